@@ -1,0 +1,80 @@
+package event
+
+import "encoding/json"
+
+// ToolStarted is the intent to run a call. It is repeated each time the call runs again.
+type ToolStarted struct {
+	Call    string `json:"call"`
+	Name    string `json:"name"`
+	Subject string `json:"subject,omitempty"` // the start of the path, command or the like
+}
+
+// ToolProgress is a live fragment of a running call's output.
+type ToolProgress struct {
+	Call string `json:"call"`
+	Text string `json:"text"`
+}
+
+// ToolSaved is a value that a running call must find again if it runs again.
+type ToolSaved struct {
+	Call  string          `json:"call"`
+	Name  string          `json:"name"`
+	Value json.RawMessage `json:"value"`
+}
+
+// ToolFinished is the outcome of a call. A call that was refused has no [ToolStarted] before it.
+type ToolFinished struct {
+	Call   string `json:"call"`
+	Name   string `json:"name"`
+	Text   string `json:"text"`
+	Files  []File `json:"files,omitempty"`
+	Diff   string `json:"diff,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	// Lost says that the call was cut off, and that nobody knows what it did.
+	Lost bool `json:"lost,omitempty"`
+	// Notes are the values that the call left for later ones.
+	Notes map[string]string `json:"notes,omitempty"`
+}
+
+// RequestOpened is something that a call needs from a person.
+type RequestOpened struct {
+	ID   string      `json:"id"`
+	Kind RequestKind `json:"kind"`
+	Call string      `json:"call"`
+	Tool string      `json:"tool"`
+
+	// An approval covers this call with these arguments, and nothing else.
+	Args    json.RawMessage `json:"args,omitempty"`
+	Subject string          `json:"subject,omitempty"`
+	Preview string          `json:"preview,omitempty"` // a unified diff
+
+	Question string   `json:"question,omitempty"`
+	Options  []string `json:"options,omitempty"`
+}
+
+// RequestKind tells approvals from questions.
+type RequestKind string
+
+// The kinds of request.
+const (
+	Approval RequestKind = "approval"
+	Question RequestKind = "question"
+)
+
+// RequestResolved closes a request.
+type RequestResolved struct {
+	ID       string   `json:"id"`
+	Decision Decision `json:"decision"`
+	Text     string   `json:"text,omitempty"` // the answer, or the reason for a denial
+}
+
+// A Decision is how a request was closed.
+type Decision string
+
+// The decisions.
+const (
+	Approve  Decision = "approve"
+	Deny     Decision = "deny" // refuses an approval, or declines a question
+	Answer   Decision = "answer"
+	Withdraw Decision = "withdraw" // the turn was cancelled first
+)

@@ -1,0 +1,163 @@
+package event
+
+import "time"
+
+// SessionCreated is the first event of every log.
+type SessionCreated struct {
+	Name string `json:"name,omitempty"`
+}
+
+// TurnQueued is a prompt, and begins a turn.
+type TurnQueued struct {
+	Prompt   string   `json:"prompt"`
+	Files    []File   `json:"files,omitempty"`
+	Settings Settings `json:"settings"`
+}
+
+// Settings are the choices that a turn keeps, whichever process resumes it. They hold no secret.
+type Settings struct {
+	Agent    string   `json:"agent,omitempty"`
+	Dir      string   `json:"dir,omitempty"`
+	Mode     string   `json:"mode,omitempty"`
+	Model    string   `json:"model,omitempty"`
+	Fallback []string `json:"fallback,omitempty"`
+	BaseURL  string   `json:"base_url,omitempty"`
+	Effort   string   `json:"effort,omitempty"`
+}
+
+// TurnStarted says that a process began to drive the turn.
+type TurnStarted struct {
+	// Boot identifies the machine and this boot of it.
+	Boot string `json:"boot"`
+	// Instructions is the system prompt, if it differs from that of the turn before.
+	Instructions *string `json:"instructions,omitempty"`
+}
+
+// TurnResumed says that a process took up a turn that had stopped.
+type TurnResumed struct {
+	Boot string `json:"boot"`
+	// From is Interrupted after a crash, and otherwise Paused or Queued.
+	From Status `json:"from"`
+}
+
+// TurnSteered is a person's message to a turn under way. The next step delivers
+// it, even if that step belongs to a later turn.
+type TurnSteered struct {
+	Text string `json:"text"`
+}
+
+// TurnFeedback is the runtime's message to the model, which sends its reply back for another step.
+type TurnFeedback struct {
+	Text string `json:"text"`
+}
+
+// TurnCancelling is a person's wish to end the turn.
+type TurnCancelling struct{}
+
+// TurnWaiting says that the turn cannot go on until a request is resolved.
+type TurnWaiting struct{}
+
+// TurnPaused says that the turn stopped for a reason that may pass.
+type TurnPaused struct {
+	Reason  string `json:"reason"` // "outage", "quota" or "crashes"
+	Message string `json:"message"`
+}
+
+// TurnFinished ends a turn.
+type TurnFinished struct {
+	Status Status `json:"status"` // Completed, Failed or Cancelled
+	Text   string `json:"text"`   // the answer, or as much of it as there was
+	Usage  Usage  `json:"usage"`
+	Error  string `json:"error,omitempty"`
+}
+
+// StepStarted is the intent to call a model.
+type StepStarted struct {
+	Model string `json:"model"`
+}
+
+// StepFailed is a model call that gave no reply. Its fragments are void.
+type StepFailed struct {
+	Model string `json:"model"`
+	Fault string `json:"fault"` // a model.Fault
+	Error string `json:"error"`
+	Usage Usage  `json:"usage,omitzero"`
+	// Remedy is what the turn does about it, not before RetryAt.
+	Remedy  Remedy    `json:"remedy"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// A Remedy is a turn's response to a failed model call.
+type Remedy string
+
+// The remedies.
+const (
+	Retry         Remedy = "retry"          // ask the same model again
+	DropReasoning Remedy = "drop_reasoning" // ask again without the reasoning of earlier steps
+	DropFiles     Remedy = "drop_files"     // ask again without the images and PDFs that were refused
+	FallBack      Remedy = "fall_back"      // ask the next model of the chain
+	GiveUp        Remedy = "give_up"        // pause or fail
+)
+
+// StepFinished is a model's reply.
+type StepFinished struct {
+	Model   string `json:"model"`
+	Parts   []Part `json:"parts,omitempty"`
+	Stop    Stop   `json:"stop"`
+	Usage   Usage  `json:"usage"`
+	Warning string `json:"warning,omitempty"`
+}
+
+// TextDelta is a live fragment of the model's text.
+type TextDelta struct {
+	Text string `json:"text"`
+}
+
+// ReasoningDelta is a live fragment of the model's reasoning.
+type ReasoningDelta struct {
+	Text string `json:"text"`
+}
+
+// Status is the state of a turn.
+type Status string
+
+// The states of a turn. The log never says Interrupted: it is Running with nobody holding the lease.
+const (
+	Idle        Status = "idle"        // the session has no turn yet
+	Queued      Status = "queued"      // ready for a process to take it up
+	Running     Status = "running"     // a process is driving it
+	Waiting     Status = "waiting"     // on a person
+	Paused      Status = "paused"      // by a provider or a limit
+	Interrupted Status = "interrupted" // its process is gone
+	Completed   Status = "completed"
+	Failed      Status = "failed"
+	Cancelled   Status = "cancelled"
+)
+
+// Open reports whether a turn in this state has yet to finish.
+func (s Status) Open() bool {
+	return s == Queued || s == Running || s == Waiting || s == Paused || s == Interrupted
+}
+
+// After returns the state that follows s once d has happened.
+func (s Status) After(d Data) Status {
+	switch d := d.(type) {
+	case SessionCreated:
+		return Idle
+	case TurnQueued:
+		return Queued
+	case TurnStarted, TurnResumed:
+		return Running
+	case TurnWaiting:
+		return Waiting
+	case TurnPaused:
+		return Paused
+	case TurnFinished:
+		return d.Status
+	case RequestResolved, TurnCancelling:
+		if s == Waiting || s == Paused {
+			return Queued
+		}
+	}
+	return s
+}
