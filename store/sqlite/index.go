@@ -1,0 +1,195 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// index updates the tables that are read from the log. The events of an
+// ordinary step change none of them, and cost nothing here.
+func (s *Store) index(log int64, events []event.Event) error {
+	for _, e := range events {
+		var err error
+		switch d := e.Data.(type) {
+		case event.RequestOpened:
+			err = s.exec("INSERT INTO requests (id, event) VALUES (?, ?)", d.ID, eventID(log, e.Seq))
+		case event.RequestResolved:
+			err = s.exec("UPDATE requests SET decision = ? WHERE id = ?", string(d.Decision), d.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(events, changesSummary) {
+		return nil
+	}
+
+	var summary store.Session
+	if events[0].Seq > 1 {
+		var stored []byte
+		if err := s.row("SELECT summary FROM sessions WHERE log = ?", log, &stored); err != nil {
+			return err
+		}
+		if err := json.Unmarshal(stored, &summary); err != nil {
+			return err
+		}
+	}
+	for _, e := range events {
+		summary.Apply(e)
+	}
+	name := sql.NullString{String: summary.Name, Valid: summary.Name != ""}
+	if events[0].Seq == 1 && name.Valid {
+		if err := s.row("SELECT log FROM sessions WHERE name = ?", name, new(int64)); err == nil {
+			return store.ErrNameTaken
+		}
+	}
+	encoded, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	return s.exec(`INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5)
+		ON CONFLICT (log) DO UPDATE SET open = ?3, dir = ?4, summary = ?5`,
+		log, name, summary.Status.Open(), summary.Settings.Dir, string(encoded))
+}
+
+// changesSummary reports whether e can change more of a store.Session than its
+// Seq and Updated, which are read from the logs table.
+func changesSummary(e event.Event) bool {
+	switch e.Data.(type) {
+	case event.StepStarted, event.StepFailed, event.StepFinished, event.ToolStarted, event.ToolSaved, event.ToolFinished:
+		return false
+	}
+	return true
+}
+
+// Reindex drops the tables that are read from the logs, and builds them again.
+func (s *Store) Reindex(ctx context.Context) error {
+	return s.transact(ctx, func() error {
+		if err := errors.Join(s.exec("DELETE FROM sessions"), s.exec("DELETE FROM requests")); err != nil {
+			return err
+		}
+		logs := map[string]logRow{}
+		err := s.each("SELECT session, id, head FROM logs", nil, func(r *sql.Rows) error {
+			var session string
+			var l logRow
+			err := r.Scan(&session, &l.id, &l.head)
+			logs[session] = l
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		const page = 512
+		for session, l := range logs {
+			for after := int64(0); after < l.head; after += page {
+				events, err := s.read(session, l, after, page)
+				if err != nil {
+					return err
+				}
+				if err := s.index(l.id, events); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+const selectSessions = "SELECT session, head, updated, summary FROM sessions JOIN logs ON logs.id = log "
+
+// Session implements [store.Store].
+func (s *Store) Session(ctx context.Context, ref string) (store.Session, error) {
+	return only(s.sessions(ctx, `WHERE log = coalesce(
+		(SELECT id FROM logs WHERE session = ?1), (SELECT log FROM sessions WHERE name = ?1))`, ref))
+}
+
+func only[T any](found []T, err error) (one T, _ error) {
+	if err != nil {
+		return one, err
+	}
+	if len(found) == 0 {
+		return one, store.ErrNotFound
+	}
+	return found[0], nil
+}
+
+// Sessions implements [store.Store].
+func (s *Store) Sessions(ctx context.Context, f store.Filter) ([]store.Session, error) {
+	where := "WHERE (?1 = '' OR dir = ?1)"
+	if f.Open {
+		where += " AND open"
+	}
+	if f.Limit <= 0 {
+		f.Limit = -1
+	}
+	return s.sessions(ctx, where+" ORDER BY updated DESC, log DESC LIMIT ?2", f.Dir, f.Limit)
+}
+
+func (s *Store) sessions(ctx context.Context, clause string, args ...any) (list []store.Session, err error) {
+	err = s.use(ctx, func() error {
+		return s.each(selectSessions+clause, args, func(r *sql.Rows) error {
+			var (
+				id           string
+				head, micros int64
+				summary      sql.RawBytes
+				one          store.Session
+			)
+			if err := r.Scan(&id, &head, &micros, &summary); err != nil {
+				return err
+			}
+			if json.Unmarshal(summary, &one) != nil {
+				// One damaged session must not hide the others.
+				one = store.Session{Title: "(damaged)", Status: event.Failed}
+			}
+			one.ID, one.Seq, one.Updated = id, head, time.UnixMicro(micros).UTC()
+			if one.Status == event.Running && !s.leases.held(id) {
+				one.Status = event.Interrupted
+			}
+			list = append(list, one)
+			return nil
+		})
+	})
+	return list, err
+}
+
+// Request implements [store.Store].
+func (s *Store) Request(ctx context.Context, id string) (store.Request, error) {
+	return only(s.requests(ctx, "WHERE requests.id = ?", id))
+}
+
+// Requests implements [store.Store].
+func (s *Store) Requests(ctx context.Context) ([]store.Request, error) {
+	return s.requests(ctx, "WHERE decision IS NULL AND json_valid(data) ORDER BY time, event")
+}
+
+func (s *Store) requests(ctx context.Context, clause string, args ...any) (list []store.Request, err error) {
+	const query = `SELECT session, turn, time, data, coalesce(decision, '') FROM requests
+		JOIN events ON events.id = event JOIN logs ON logs.id = event >> 32 `
+	err = s.use(ctx, func() error {
+		return s.each(query+clause, args, func(r *sql.Rows) error {
+			var (
+				one    store.Request
+				micros int64
+				data   sql.RawBytes
+			)
+			if err := r.Scan(&one.Session, &one.Turn, &micros, &data, &one.Decision); err != nil {
+				return err
+			}
+			if err := json.Unmarshal(data, &one.RequestOpened); err != nil {
+				return fmt.Errorf("session %s is damaged: %w", one.Session, err)
+			}
+			one.Opened = time.UnixMicro(micros).UTC()
+			list = append(list, one)
+			return nil
+		})
+	})
+	return list, err
+}

@@ -1,0 +1,148 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+const maxSeq = 1<<32 - 1
+
+func eventID(log, seq int64) int64 { return log<<32 | seq }
+
+type logRow struct{ id, head, fence int64 }
+
+// log returns a session's row, or store.ErrNotFound.
+func (s *Store) log(session string) (l logRow, err error) {
+	err = s.row("SELECT id, head, fence FROM logs WHERE session = ?", session, &l.id, &l.head, &l.fence)
+	return l, err
+}
+
+// Append implements [store.Store].
+func (s *Store) Append(ctx context.Context, b store.Batch) error {
+	if len(b.Events) == 0 {
+		return errors.New("append: the batch is empty")
+	}
+	first, last := b.Events[0], b.Events[len(b.Events)-1]
+	data := make([]string, len(b.Events))
+	for i, e := range b.Events {
+		if e.Session != first.Session || e.Seq != first.Seq+int64(i) || e.Seq > maxSeq {
+			return fmt.Errorf("append: event %d of %s is out of place in its batch", e.Seq, e.Session)
+		}
+		encoded, err := event.Encode(e.Data)
+		if err != nil {
+			return fmt.Errorf("append: %w", err)
+		}
+		data[i] = string(encoded)
+	}
+
+	err := s.transact(ctx, func() error {
+		l, err := s.log(first.Session)
+		if errors.Is(err, store.ErrNotFound) && first.Seq == 1 {
+			err = s.row("INSERT INTO logs (session) VALUES (?) RETURNING id", first.Session, &l.id)
+		}
+		switch {
+		case err != nil:
+			return err
+		case b.Fence != 0 && b.Fence != l.fence:
+			return store.ErrFenced
+		case first.Seq != l.head+1:
+			return store.ErrConflict
+		}
+		for i, e := range b.Events {
+			err := s.exec("INSERT INTO events VALUES (?, ?, ?, ?, ?)",
+				eventID(l.id, e.Seq), e.Data.Type(), e.Turn, e.Time.UnixMicro(), data[i])
+			if err != nil {
+				return err
+			}
+		}
+		if err := s.index(l.id, b.Events); err != nil {
+			return err
+		}
+		return s.exec("UPDATE logs SET head = ?, updated = ? WHERE id = ?", last.Seq, last.Time.UnixMicro(), l.id)
+	})
+	if err != nil {
+		return err
+	}
+	if b.Sync {
+		err = s.explain(s.wal.sync())
+	}
+	s.watch.announce(last.Session, last.Seq)
+	return err
+}
+
+// Read implements [store.Store].
+func (s *Store) Read(ctx context.Context, session string, after int64, limit int) (events []event.Event, err error) {
+	err = s.use(ctx, func() error {
+		l, err := s.log(session)
+		if err != nil {
+			return err
+		}
+		if l.head == 0 {
+			return store.ErrNotFound
+		}
+		events, err = s.read(session, l, after, limit)
+		return err
+	})
+	return events, err
+}
+
+func (s *Store) read(session string, l logRow, after int64, limit int) ([]event.Event, error) {
+	after = max(after, 0)
+	count := min(int64(limit), l.head-after)
+	if count <= 0 {
+		return nil, nil
+	}
+	events := make([]event.Event, 0, count)
+	err := s.each("SELECT id, type, turn, time, data FROM events WHERE id > ? AND id <= ? ORDER BY id",
+		[]any{eventID(l.id, after), eventID(l.id, after+count)},
+		func(r *sql.Rows) (err error) {
+			var (
+				id, micros int64
+				typ, turn  string
+				data       sql.RawBytes
+			)
+			if err := r.Scan(&id, &typ, &turn, &micros, &data); err != nil {
+				return err
+			}
+			e := event.Event{Seq: id & maxSeq, Session: session, Turn: turn, Time: time.UnixMicro(micros).UTC()}
+			if e.Data, err = event.Decode(typ, data); err != nil {
+				return fmt.Errorf("session %s is damaged at event %d: %w", session, e.Seq, err)
+			}
+			events = append(events, e)
+			return nil
+		})
+	if err == nil && int64(len(events)) != count {
+		err = fmt.Errorf("session %s is damaged: events are missing after %d", session, after)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return events, nil
+}
+
+// Delete implements [store.Store].
+func (s *Store) Delete(ctx context.Context, session string) error {
+	err := s.transact(ctx, func() error {
+		l, err := s.log(session)
+		if err != nil {
+			return err
+		}
+		from, to := eventID(l.id, 0), eventID(l.id, maxSeq)
+		return errors.Join(
+			s.exec("DELETE FROM requests WHERE event BETWEEN ? AND ?", from, to),
+			s.exec("DELETE FROM events WHERE id BETWEEN ? AND ?", from, to),
+			s.exec("DELETE FROM sessions WHERE log = ?", l.id),
+			s.exec("DELETE FROM logs WHERE id = ?", l.id))
+	})
+	if err != nil {
+		return err
+	}
+	s.watch.announce(session, 0)
+	return s.explain(s.wal.sync())
+}

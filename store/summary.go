@@ -1,0 +1,64 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"github.com/pawl-runtime/pawl/event"
+)
+
+// A Session is what lists show of a session.
+type Session struct {
+	ID    string `json:"id"`
+	Name  string `json:"name,omitempty"`
+	Title string `json:"title"` // the start of the first prompt
+
+	// Turn is the latest turn. A store reports it as Interrupted, not as
+	// Running, if nobody holds the lease.
+	Turn     string         `json:"turn"`
+	Status   event.Status   `json:"status"`
+	Settings event.Settings `json:"settings"`
+
+	Usage   event.Usage `json:"usage"` // of the finished turns
+	Seq     int64       `json:"seq"`   // of the last event
+	Created time.Time   `json:"created"`
+	Updated time.Time   `json:"updated"`
+}
+
+// Apply brings s up to date with the next event of its log.
+func (s *Session) Apply(e event.Event) {
+	s.Seq, s.Updated, s.Status = e.Seq, e.Time, s.Status.After(e.Data)
+	switch d := e.Data.(type) {
+	case event.SessionCreated:
+		s.ID, s.Name, s.Created = e.Session, d.Name, e.Time
+	case event.TurnQueued:
+		s.Turn, s.Settings = e.Turn, d.Settings
+		if s.Title == "" {
+			s.Title = title(d.Prompt)
+		}
+	case event.TurnFinished:
+		s.Usage = s.Usage.Add(d.Usage)
+	}
+}
+
+func title(prompt string) string {
+	const most = 80
+	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+	n := 0
+	for i := range line {
+		if n++; n > most {
+			return line[:i] + "…"
+		}
+	}
+	return strings.TrimSpace(line)
+}
+
+// A Request is an approval or a question, with where it belongs.
+type Request struct {
+	event.RequestOpened
+	Session string    `json:"session"`
+	Turn    string    `json:"turn"`
+	Opened  time.Time `json:"opened"`
+	// Decision is empty while the request is open.
+	Decision event.Decision `json:"decision,omitempty"`
+}
