@@ -27,17 +27,22 @@ type Settings struct {
 
 // TurnStarted says that a process began to drive the turn.
 type TurnStarted struct {
-	// Boot identifies the machine and this boot of it.
-	Boot string `json:"boot"`
+	Holder Holder `json:"holder"`
 	// Instructions is the system prompt, if it differs from that of the turn before.
 	Instructions *string `json:"instructions,omitempty"`
 }
 
 // TurnResumed says that a process took up a turn that had stopped.
 type TurnResumed struct {
-	Boot string `json:"boot"`
+	Holder Holder `json:"holder"`
 	// From is Interrupted after a crash, and otherwise Paused or Queued.
 	From Status `json:"from"`
+}
+
+// A Holder is a process for as long as it holds a session's lease.
+type Holder struct {
+	ID   string `json:"id"`
+	Boot string `json:"boot"` // identifies its machine, and which boot of it
 }
 
 // TurnSteered is a person's message to a turn under way. The next step delivers

@@ -1,0 +1,111 @@
+// Package state decides what a session does next.
+//
+// [State.Fold] reads the log into a [State], and [Next] says what follows from
+// it. Neither has a clock, I/O or a goroutine, so starting a turn and recovering
+// one are the same code, and a test can run any order of events.
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/model"
+)
+
+// State is a log, folded. Its zero value is the empty log.
+type State struct {
+	Seq          int64
+	Instructions string
+	Messages     []*model.Message // the conversation, as a model is sent it
+	Steering     []string         // waiting for the next step
+	Notes        map[string]string
+	Turn         Turn // the latest
+
+	accepted int             // how many of Messages a model has answered
+	callIDs  map[string]bool // all that the session has used
+}
+
+// A Turn is the work that one prompt set off.
+type Turn struct {
+	ID       string
+	Seq      int64 // of its turn.queued
+	Status   event.Status
+	Settings event.Settings
+	Holder   event.Holder
+	Usage    event.Usage
+	Text     string // the answer so far
+
+	Cancelling bool
+	// Ending is the turn.finished, turn.paused or turn.waiting that stopped it last.
+	Ending event.Data
+
+	// Calls are those of the latest reply, until all have results.
+	Calls []Call
+
+	reply     *event.StepFinished // the latest, until the next step or feedback
+	cutText   bool                // Text stopped at the output limit, and the next reply goes on with it
+	strikes   int                 // replies in a row that were empty or cut
+	callCount int
+	recent    [recentCalls]uint64 // fingerprints of finished calls, newest first
+
+	model    int               // position in the fallback chain
+	attempts int               // failures in a row of that model
+	failure  *event.StepFailed // of the latest attempt
+	passing  *event.StepFailed // the first in the chain that waiting may mend
+
+	recoveries int  // since the last progress
+	lost       bool // the last call to end has an unknown outcome
+}
+
+// A Call is a tool call on its way to a result.
+type Call struct {
+	*event.Call
+	Key string // the idempotency key
+
+	Started time.Time // when it first ran; zero if it has not
+	Saved   []event.ToolSaved
+	// Answers are the requests that it has made and a person has resolved.
+	Answers []Answer
+
+	running bool   // started, and has neither ended nor stopped to ask
+	boot    string // where it first ran
+	request *event.RequestOpened
+	result  *event.ToolFinished
+}
+
+// An Answer is a resolved request.
+type Answer struct {
+	Request *event.RequestOpened
+	event.RequestResolved
+}
+
+// Approval returns the decision on the call's approval, if there is one.
+func (c *Call) Approval() (Answer, bool) {
+	i := slices.IndexFunc(c.Answers, func(a Answer) bool { return a.Request.Kind == event.Approval })
+	if i < 0 {
+		return Answer{}, false
+	}
+	return c.Answers[i], true
+}
+
+// Requests returns the turn's open requests.
+func (t *Turn) Requests() []event.RequestOpened {
+	var open []event.RequestOpened
+	for _, c := range t.Calls {
+		if c.request != nil {
+			open = append(open, *c.request)
+		}
+	}
+	return open
+}
+
+// Checkpoint returns a state to go back to if the events that s folds next are
+// not committed. It takes constant time, because the two share their maps. That
+// is safe for one use only: what writes to the maps is the outcome of a step or
+// a call, and an outcome is folded again after going back.
+func (s *State) Checkpoint() State {
+	c := *s
+	c.Turn.Calls = slices.Clone(s.Turn.Calls)
+	return c
+}
