@@ -1,0 +1,79 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"charm.land/catwalk/pkg/catwalk"
+	"charm.land/catwalk/pkg/embedded"
+
+	"github.com/pawl-runtime/pawl/model"
+)
+
+// A listing is what the catalog says about a model. A zero field is unknown.
+type listing struct {
+	window, output int
+	price          *model.Price
+}
+
+// catalogOf parses the whole catalog, some 700 KB, to return one provider.
+func catalogOf(provider string) catwalk.Provider {
+	for _, p := range embedded.GetAll() {
+		if string(p.ID) == provider {
+			return p
+		}
+	}
+	return catwalk.Provider{}
+}
+
+func lookUp(provider, id string) listing {
+	models := catalogOf(provider).Models
+	i := slices.IndexFunc(models, func(m catwalk.Model) bool { return m.ID == id })
+	if i < 0 {
+		i = slices.IndexFunc(models, func(m catwalk.Model) bool { return family(m.ID) == family(id) })
+	}
+	if i < 0 {
+		return listing{}
+	}
+	m := models[i]
+	return listing{window: int(m.ContextWindow), output: int(m.DefaultMaxTokens), price: priceOf(m)}
+}
+
+// family returns id without what tells an alias from a snapshot:
+// claude-sonnet-4-5-20250929, gpt-5-2025-08-07 and claude-opus-4-0 each lose their end.
+func family(id string) string {
+	for _, shape := range []string{"-00000000", "-0000-00-00"} {
+		if start := len(id) - len(shape); start > 0 && strings.Map(digitToZero, id[start:]) == shape {
+			return id[:start]
+		}
+	}
+	for _, alias := range []string{"-latest", "-0", "-customtools"} {
+		id = strings.TrimSuffix(id, alias)
+	}
+	return id
+}
+
+func digitToZero(r rune) rune {
+	if '0' <= r && r <= '9' {
+		return '0'
+	}
+	return r
+}
+
+// priceOf reads the catalog's two cache columns by their size, because their
+// meaning differs from row to row: reading is in either, the other being
+// zero, a copy, the price of writing or that of output. Reading costs less
+// than plain input; writing costs more, and is only ever in the first.
+func priceOf(m catwalk.Model) *model.Price {
+	input := m.CostPer1MIn
+	if input <= 0 && m.CostPer1MOut <= 0 {
+		return nil // the catalog writes zero for a price that it does not know
+	}
+	return &model.Price{
+		Input:      input,
+		Output:     m.CostPer1MOut,
+		CacheRead:  min(input, cmp.Or(m.CostPer1MInCached, input), cmp.Or(m.CostPer1MOutCached, input)),
+		CacheWrite: max(input, m.CostPer1MInCached),
+	}
+}

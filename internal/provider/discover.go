@@ -1,0 +1,115 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pawl-runtime/pawl/internal/wire"
+	"github.com/pawl-runtime/pawl/model"
+)
+
+const (
+	probeTimeout = 500 * time.Millisecond // for a server that may not be there
+	listTimeout  = 15 * time.Second       // for one that the user named
+)
+
+// Default picks a model for a user who has named none: the first of the
+// server at baseURL if that is given, else the default of the first hosted
+// provider that has a key, else the first of a local server that is running.
+func (s Set) Default(ctx context.Context, baseURL string) (name string, err error) {
+	if baseURL != "" {
+		name, err := s.firstModel(ctx, custom, baseURL, listTimeout)
+		if err != nil {
+			return "", fmt.Errorf("no model is set, and the server names none: %w; give --model", err)
+		}
+		return name, nil
+	}
+	var keyVars, local []string
+	for _, b := range builtins() {
+		e := s.Entries[b.name]
+		switch {
+		case b.local:
+			local = append(local, b.name)
+		case e.APIKeyCommand != "", e.APIKeyEnv != "" && s.getenv(e.APIKeyEnv) != "", e.APIKeyEnv == "" && s.usualKey(b) != "":
+			return b.name + "/" + cmp.Or(catalogOf(b.name).DefaultLargeModelID, b.model), nil
+		default:
+			keyVars = append(keyVars, cmp.Or(e.APIKeyEnv, b.keyVars[0]))
+		}
+	}
+
+	found := make([]string, len(local))
+	var probes sync.WaitGroup
+	for i, provider := range local {
+		probes.Go(func() { found[i], _ = s.firstModel(ctx, provider, "", probeTimeout) })
+	}
+	probes.Wait()
+	if name := cmp.Or(found...); name != "" || ctx.Err() != nil {
+		return name, ctx.Err()
+	}
+	return "", fmt.Errorf("no model to use: set one of %s; or start Ollama, llama.cpp, LM Studio or vLLM with a model; "+
+		"or give --model provider/model, or --base-url for another server", strings.Join(keyVars, ", "))
+}
+
+// firstModel returns the full name of the first model of a Chat Completions server that can converse.
+func (s Set) firstModel(ctx context.Context, provider, baseURL string, timeout time.Duration) (string, error) {
+	t, err := s.target(provider, baseURL)
+	if err != nil {
+		return "", err
+	}
+	cfg, err := s.config(ctx, t)
+	if err != nil {
+		return "", err
+	}
+	var list struct {
+		Data []struct {
+			ID string `json:"id"`
+		} `json:"data"`
+	}
+	if err := t.get(ctx, cfg, t.format.listRoute, timeout, &list); err != nil {
+		return "", err
+	}
+	for _, m := range list.Data {
+		if m.ID != "" && !strings.Contains(strings.ToLower(m.ID), "embed") {
+			return provider + "/" + m.ID, nil
+		}
+	}
+	return "", errors.New("its list of models is empty")
+}
+
+// Check reports whether the provider of the model called name can be reached
+// and accepts the key. It lists models, which costs no tokens.
+func (s Set) Check(ctx context.Context, name, baseURL string) error {
+	t, err := s.resolve(name, baseURL)
+	if err != nil {
+		return err
+	}
+	cfg, err := s.config(ctx, t)
+	if err != nil {
+		return err
+	}
+	err = t.get(ctx, cfg, cmp.Or(t.builtin.keyRoute, t.format.listRoute), listTimeout, &struct{}{})
+	switch refusal, _ := errors.AsType[*model.Error](err); {
+	case refusal == nil:
+		return err
+	case refusal.Fault == model.Denied:
+		return fmt.Errorf("%s refuses the key: %w", t.provider, err)
+	case refusal.Status == http.StatusNotFound:
+		return fmt.Errorf("%s has no list of models, so its base URL may be wrong: %w", t.provider, err)
+	}
+	return fmt.Errorf("%s: %w", t.provider, err)
+}
+
+// get decodes the JSON at route, below cfg's base URL, into v.
+func (t target) get(ctx context.Context, cfg model.Config, route string, timeout time.Duration, v any) error {
+	dialect := wire.Dialect{KeyHeader: t.format.keyHeader}
+	if t.format.version != "" {
+		dialect.Headers = map[string]string{"Anthropic-Version": t.format.version}
+	}
+	return wire.NewClient(cfg, dialect).Get(ctx, route, timeout, v)
+}

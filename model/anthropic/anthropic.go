@@ -1,0 +1,7 @@
+// Package anthropic speaks that vendor's wire format.
+package anthropic
+
+import "github.com/pawl-runtime/pawl/model"
+
+// New is not implemented yet.
+func New(model.Config) model.Model { return nil }
