@@ -1,47 +1,15 @@
 // Package files gives an agent its tools for reading, searching and changing files.
+//
+// [Read], [Glob] and [Grep] take bounded time and memory, whatever they are
+// pointed at. [Write], [Edit] and [ApplyPatch] share one way of changing files:
+//
+//  1. Work out the new content of every file, and refuse the whole call if any
+//     part fails, or if a file has changed since the model last saw it.
+//  2. Record each file's hash before and after, with [tool.Once].
+//  3. Bring each file that has the first hash to the second, atomically.
+//
+// A call that a crash cut off runs again, and finds the record. Only the third
+// step is repeated, and it passes over what has already landed.
+//
+// Relative paths start at the turn's directory, [tool.Call.Dir].
 package files
-
-import (
-	"context"
-	"errors"
-	"os"
-	"path/filepath"
-
-	"github.com/pawl-runtime/pawl/tool"
-)
-
-type pathInput struct {
-	Path string `json:"path"`
-}
-
-// Read returns the tool that shows a file.
-func Read() tool.Tool {
-	return tool.New("read", "Read a file.", func(ctx context.Context, in pathInput) (string, error) {
-		if !filepath.IsAbs(in.Path) {
-			in.Path = filepath.Join(tool.CallOf(ctx).Dir, in.Path)
-		}
-		data, err := os.ReadFile(in.Path)
-		return string(data), err
-	}, tool.ReadOnly)
-}
-
-// Write returns the tool that creates or replaces a file.
-func Write() tool.Tool { return unsupported("write", tool.Idempotent) }
-
-// Edit returns the tool that replaces text in a file.
-func Edit() tool.Tool { return unsupported("edit", tool.Idempotent) }
-
-// ApplyPatch returns the tool that changes several files at once.
-func ApplyPatch() tool.Tool { return unsupported("apply_patch", tool.Idempotent) }
-
-// Glob returns the tool that finds files by name.
-func Glob() tool.Tool { return unsupported("glob", tool.ReadOnly) }
-
-// Grep returns the tool that finds lines by pattern.
-func Grep() tool.Tool { return unsupported("grep", tool.ReadOnly) }
-
-func unsupported(name string, trait tool.Trait) tool.Tool {
-	return tool.New(name, "Not supported.", func(context.Context, pathInput) (string, error) {
-		return "", errors.ErrUnsupported
-	}, trait)
-}

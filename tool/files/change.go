@@ -1,0 +1,167 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/tool"
+)
+
+// maxChanged is the size of the largest file that the tools change.
+const maxChanged = 32 << 20
+
+// A changer is the input of a tool that changes files.
+type changer interface {
+	// changes reads no content, so it is cheap, and gives the same answer when
+	// the call runs again. A file has one change at most, which comes after any
+	// change that has the file as its source.
+	changes(w workspace) ([]change, error)
+}
+
+// A change is what a call does to one file.
+type change struct {
+	file
+	source file   // whose content it starts from: the file itself, unless it is moved here
+	derive derive // nil deletes the file
+	// existing says that the source must exist, and vacant that the file must not.
+	existing, vacant bool
+}
+
+// A derive returns new content from old, which is nil for a file that does not
+// exist, and perhaps a remark for the model. It depends on nothing else.
+type derive func(old []byte) (data []byte, remark string, err error)
+
+// A snapshot is a file as it is on disk. The zero value is a file that does not exist.
+type snapshot struct {
+	data []byte
+	hash hash
+	info fs.FileInfo // of a regular file
+}
+
+func (w workspace) snapshot(f file) (snapshot, error) {
+	info, err := w.fs.Lstat(f.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return snapshot{}, nil
+	case err != nil:
+		return snapshot{}, f.fault(err)
+	case info.Mode().Type() == fs.ModeSymlink: // only a link that is being deleted is not followed
+		target, err := w.fs.Readlink(f.path)
+		return snapshot{hash: hashOf([]byte("\x00link " + target))}, err
+	case info.Size() > maxChanged:
+		return snapshot{}, fmt.Errorf("%s is over the limit of %d MB; change it with a command", f.name, maxChanged>>20)
+	}
+	data, info, err := disk.Head(w.fs, f.path, maxChanged+1)
+	if err != nil {
+		return snapshot{}, f.fault(err)
+	}
+	return snapshot{data, hashOf(data), info}, nil
+}
+
+// An outcome is a change, worked out against the disk.
+type outcome struct {
+	change
+	old    snapshot // of the source
+	data   []byte
+	after  hash
+	remark string
+}
+
+// work returns the outcome of c, given the present state of its file.
+func (w workspace) work(c change, present snapshot) (o outcome, err error) {
+	o = outcome{change: c, old: present}
+	if c.source.path != c.path {
+		if o.old, err = w.snapshot(c.source); err != nil {
+			return o, err
+		}
+	}
+	if c.existing && o.old.hash == "" {
+		return o, w.missing(c.source)
+	}
+	if c.derive == nil {
+		return o, nil
+	}
+	if o.data, o.remark, err = c.derive(o.old.data); err != nil {
+		return o, c.source.fault(err)
+	}
+	o.after = hashOf(o.data)
+	return o, nil
+}
+
+// A step is all that the log holds of a change.
+type step struct {
+	Before hash `json:"before,omitempty"`
+	After  hash `json:"after,omitempty"`
+}
+
+// plan checks that every change can be made, and makes none. It returns their
+// steps by file id, and shows each outcome to visit.
+func (w workspace) plan(ctx context.Context, changes []change, visit func(outcome)) (map[string]step, error) {
+	steps := make(map[string]step)
+	for _, c := range changes {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		present, err := w.snapshot(c.file)
+		if err != nil {
+			return nil, err
+		}
+		if c.vacant && present.hash != "" {
+			return nil, fmt.Errorf("%s already exists; delete it earlier in the patch, or choose another name", c.name)
+		}
+		// A file that has vanished may be made again: nobody's work is lost by that.
+		if present.info != nil {
+			if seen := lastSeen(ctx, c.file); seen != "" && seen != present.hash {
+				return nil, fmt.Errorf("%s has changed since you last read it, so nothing was changed; read it again, then redo your change", c.name)
+			}
+			if !disk.Writable(w.fs, c.path, present.info) {
+				return nil, fmt.Errorf("%s is read-only; if it is meant to change, make it writable first", c.name)
+			}
+		}
+		o, err := w.work(c, present)
+		if err != nil {
+			return nil, err
+		}
+		steps[c.id] = step{present.hash, o.after}
+		visit(o)
+	}
+	return steps, nil
+}
+
+// intent describes a call that changes files.
+func intent(ctx context.Context, in changer) tool.Intent {
+	w := workspaceOf(ctx)
+	changes, err := in.changes(w)
+	var names, paths []string
+	for _, c := range changes {
+		names, paths = append(names, c.name), append(paths, c.path)
+	}
+	preview := func() string {
+		var d diff
+		failure := err
+		if failure == nil {
+			_, failure = w.plan(ctx, changes, d.add)
+		}
+		if failure != nil {
+			return "This would fail: " + failure.Error()
+		}
+		return d.String()
+	}
+	return tool.Intent{Subject: strings.Join(names, ", "), Writes: paths, Preview: preview}
+}
+
+// only returns the changes of a call that makes one file's content from its own.
+func (w workspace) only(path string, existing bool, derive derive) ([]change, error) {
+	if path == "" || strings.HasSuffix(path, "/") {
+		return nil, fmt.Errorf("the path %q names no file", path)
+	}
+	f, err := w.lookup(path)
+	if err != nil {
+		return nil, err
+	}
+	return []change{{file: f, source: f, derive: derive, existing: existing}}, nil
+}
