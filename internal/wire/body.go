@@ -90,8 +90,27 @@ func (b *Body) Encoded(m *model.Message, key any, encode func(*model.Message) ([
 	return data
 }
 
-// WriteTo writes the body to w.
-func (b *Body) WriteTo(w io.Writer) (int64, error) { return io.Copy(w, b.reader()) }
+// Walk calls add with the encoding of each message that has one. What
+// [WithAttachment] joined to a result comes after the last result of its step,
+// as the user's.
+func (b *Body) Walk(history []*model.Message, key any, encode func(*model.Message) ([]byte, error), add func(model.Role, []byte)) {
+	var attachments [][]byte
+	for i, m := range history {
+		data, attachment := cutAttachment(m, b.Encoded(m, key, encode))
+		if len(data) > 0 {
+			add(m.Role, data)
+		}
+		if attachment != nil {
+			attachments = append(attachments, attachment)
+		}
+		if i+1 == len(history) || history[i+1].Role != model.Result {
+			for _, a := range attachments {
+				add(model.User, a)
+			}
+			attachments = nil
+		}
+	}
+}
 
 func (b *Body) reader() io.ReadCloser { return &bodyReader{rest: b.pieces} }
 

@@ -20,7 +20,7 @@ func Failure(data []byte) error {
 	c := readComplaint(data)
 	return &model.Error{
 		Fault:      c.fault(c.status),
-		Message:    cmp.Or(c.message, "the stream reported an error: "+readable(data)),
+		Message:    cmp.Or(c.message, "the stream reported an error: "+cmp.Or(readable(data), "no reason given")),
 		RetryAfter: c.wait,
 	}
 }

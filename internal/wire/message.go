@@ -51,8 +51,8 @@ func WithAttachment(result, attachment []byte) []byte {
 	return slices.Concat(result, []byte("\n"), attachment)
 }
 
-// CutAttachment undoes [WithAttachment] for the encoding of m.
-func CutAttachment(m *model.Message, encoded []byte) (result, attachment []byte) {
+// cutAttachment undoes [WithAttachment] for the encoding of m.
+func cutAttachment(m *model.Message, encoded []byte) (result, attachment []byte) {
 	if m.Role != model.Result || !slices.ContainsFunc(m.Parts, func(p event.Part) bool { return p.File != nil }) {
 		return encoded, nil
 	}

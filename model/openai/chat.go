@@ -106,8 +106,8 @@ func (c *chat) body(req *model.Request) *wire.Body {
 	body := c.client.NewBody(c.settings(req), preamble, len(req.Messages)+4)
 	comma, last := "", model.Role("")
 	add := func(role model.Role, message []byte) {
-		if c.quirks.alternate {
-			body.Add(bridge(last, role), nil)
+		if filler := bridge(last, role); c.quirks.alternate && filler != "" {
+			body.Add(filler, nil)
 		}
 		body.Add(comma, message)
 		comma, last = ",", role
@@ -115,24 +115,7 @@ func (c *chat) body(req *model.Request) *wire.Body {
 	if preamble.Lead != nil {
 		add("", preamble.Lead)
 	}
-
-	var attachments [][]byte
-	encode := c.encode
-	for i, m := range req.Messages {
-		message, attachment := wire.CutAttachment(m, body.Encoded(m, c, encode))
-		if len(message) > 0 {
-			add(m.Role, message)
-		}
-		if attachment != nil {
-			attachments = append(attachments, attachment)
-		}
-		if i+1 == len(req.Messages) || req.Messages[i+1].Role != model.Result {
-			for _, a := range attachments {
-				add(model.User, a)
-			}
-			attachments = nil
-		}
-	}
+	body.Walk(req.Messages, c, c.encode, add)
 	body.Add("]}", nil)
 	return body
 }
