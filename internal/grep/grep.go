@@ -15,8 +15,12 @@ import (
 	"github.com/pawl-runtime/pawl/internal/textfile"
 )
 
-// MaxLine is the longest line that is searched whole. A longer one is searched in pieces.
-const MaxLine = 1 << 20
+// A line longer than maxLine is searched in pieces. They overlap, so that only
+// a very long match can fall between two.
+const (
+	maxLine = 1 << 20
+	overlap = 4 << 10
+)
 
 // A Pattern is a compiled expression. It is safe for concurrent use.
 type Pattern struct {
@@ -87,7 +91,7 @@ func (s *Searcher) Search(ctx context.Context, r io.Reader, found func(Match) bo
 		return err
 	}
 	blocks := bufio.NewScanner(text)
-	blocks.Buffer(s.block, MaxLine)
+	blocks.Buffer(s.block, maxLine)
 	blocks.Split(splitBlocks)
 	reported := 0 // the pieces of a long line count once
 	once := func(m Match) bool {
@@ -115,8 +119,8 @@ func splitBlocks(data []byte, atEOF bool) (int, []byte, error) {
 	n := bytes.LastIndexByte(data, '\n') + 1
 	if atEOF {
 		n = len(data)
-	} else if n == 0 && len(data) >= MaxLine {
-		n = len(textfile.Clip(data, len(data)-1))
+	} else if n == 0 && len(data) >= maxLine {
+		return len(textfile.Clip(data, len(data)-overlap)), textfile.Clip(data, len(data)-1), nil
 	}
 	if n == 0 {
 		return 0, nil, nil

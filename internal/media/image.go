@@ -66,17 +66,15 @@ func damaged(err error) error {
 // at a time, at which the fast scaler still takes in every pixel; the better
 // scalers need hundreds of megabytes for a photograph.
 func shrink(img image.Image, side int) image.Image {
-	for {
-		from := img.Bounds()
-		long := max(from.Dx(), from.Dy())
-		if long <= side {
-			return img
-		}
-		next := max(side, (long+1)/2)
-		small := image.NewRGBA(image.Rect(0, 0, max(from.Dx()*next/long, 1), max(from.Dy()*next/long, 1)))
-		draw.ApproxBiLinear.Scale(small, small.Bounds(), img, from, draw.Src, nil)
+	w, h := img.Bounds().Dx(), img.Bounds().Dy()
+	long := max(w, h)
+	for next := long; next > side; {
+		next = max(side, (next+1)/2)
+		small := image.NewRGBA(image.Rect(0, 0, max(w*next/long, 1), max(h*next/long, 1)))
+		draw.ApproxBiLinear.Scale(small, small.Bounds(), img, img.Bounds(), draw.Src, nil)
 		img = small
 	}
+	return img
 }
 
 // onWhite fills in what is transparent, which JPEG would turn black.

@@ -66,6 +66,9 @@ func read(ctx context.Context, in readInput) (tool.Result, error) {
 		err = fmt.Errorf("%w of %d bytes; inspect it with a command such as file or xxd", err, info.Size())
 	}
 	if err != nil {
+		if ctx.Err() == nil {
+			markSeen(ctx, f, "") // or a file that can no longer be shown could never be replaced
+		}
 		return tool.Result{}, f.fault(err)
 	}
 	return result, nil

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ type search struct {
 	w       workspace
 	root    file
 	isDir   bool
-	pattern string // relative to root; "" is every file
+	pattern string // relative to root
+	negated bool   // the files wanted are those that do not match
 	depth   int    // how far below root the pattern reaches; 0 is any depth
 	unread  int    // directories, known after files has returned
 }
@@ -39,9 +41,12 @@ func (w workspace) search(path, pattern string) (*search, error) {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
-	s := &search{w: w, pattern: pattern}
-	// The walk starts after the pattern's plain directories, which may lead anywhere.
-	if strings.Contains(pattern, "/") {
+	s := &search{w: w}
+	s.pattern, s.negated = strings.CutPrefix(pattern, "!")
+	if !strings.Contains(pattern, "/") {
+		s.pattern = "**/" + cmp.Or(s.pattern, "*")
+	} else if !s.negated {
+		// The walk starts after the pattern's plain directories, which may lead anywhere.
 		var base string
 		base, s.pattern = doublestar.SplitPattern(pattern)
 		if filepath.IsAbs(base) || base == "~" || strings.HasPrefix(base, "~/") {
@@ -52,8 +57,6 @@ func (w workspace) search(path, pattern string) (*search, error) {
 		if !strings.Contains(s.pattern, "**") {
 			s.depth = 1 + strings.Count(s.pattern, "/")
 		}
-	} else if pattern != "" {
-		s.pattern = "**/" + pattern
 	}
 
 	var err error
@@ -85,7 +88,7 @@ func alternatives(pattern string) int {
 
 // files calls visit with each file, in order, until it returns false or ctx ends.
 func (s *search) files(ctx context.Context, visit func(f file, kind fs.FileMode) bool) {
-	matches := func(rel string) bool { return s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, rel) }
+	matches := func(rel string) bool { return doublestar.MatchUnvalidated(s.pattern, rel) != s.negated }
 	if !s.isDir {
 		if matches(filepath.Base(s.root.name)) {
 			visit(s.root, 0)
