@@ -70,6 +70,8 @@ type Result struct {
 	Diff string
 	// Failed marks a result that reports a failure, as returning an error does.
 	Failed bool
+	// Lost says that the tool cannot tell what became of its work.
+	Lost bool
 }
 
 // MaxText is the most bytes of a result's text that reach the model.
@@ -95,7 +97,7 @@ type Inspector interface {
 
 // A Canceller is a [Tool] whose work can outlive its calls. When a turn is
 // cancelled, Cancel must end all that the turn left running. [CallOf] names the
-// session and the turn.
+// session and the turn; with no turn, the session is being deleted.
 type Canceller interface {
 	Cancel(ctx context.Context) error
 }

@@ -7,13 +7,14 @@ import (
 	"encoding/hex"
 )
 
-// ID is the same for all processes until the machine goes down. If the system
-// does not say, it differs on every call, so that nothing is taken to have survived.
-func ID() string {
+// ID is the same for all processes that give the same salt, until the machine
+// goes down. If the system does not say which boot this is, it differs on every
+// call, so that nothing is taken to have survived.
+func ID(salt string) string {
 	id, err := systemID()
 	if err != nil || id == "" {
 		id = rand.Text()
 	}
-	sum := sha256.Sum256([]byte(id))
+	sum := sha256.Sum256([]byte(id + salt))
 	return hex.EncodeToString(sum[:8])
 }

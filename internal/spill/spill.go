@@ -5,6 +5,7 @@
 package spill
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,6 +58,22 @@ func Join(head, tail string, omitted int64, where string) string {
 		}
 	}
 	return fmt.Sprintf("%s\n[… %d bytes left out; %s …]\n%s", head, omitted, where, tail)
+}
+
+// ID tells root from other directories, and from one that took its place after
+// it was removed. It is empty if root cannot be written.
+func ID(root string) string {
+	path := filepath.Join(root, ".id")
+	if id, err := os.ReadFile(path); err == nil {
+		return string(id)
+	}
+	draft := path + rand.Text()
+	defer os.Remove(draft)
+	if os.MkdirAll(root, 0o700) == nil && os.WriteFile(draft, []byte(filepath.Base(draft)), 0o600) == nil {
+		_ = os.Link(draft, path) // a rival's is as good
+	}
+	id, _ := os.ReadFile(path)
+	return string(id)
 }
 
 // Sweep removes what has expired under root. It does the work at most once a

@@ -57,20 +57,20 @@ func (s *State) Fold(e event.Event) {
 		s.stepFinished(d)
 
 	case event.ToolStarted:
-		if c := t.call(d.Call); c != nil {
+		if c := t.Call(d.Call); c != nil {
 			if c.running = true; c.Started.IsZero() {
 				c.Started, c.boot = e.Time, t.Holder.Boot
 			}
 		}
 	case event.ToolSaved:
-		if c := t.call(d.Call); c != nil {
+		if c := t.Call(d.Call); c != nil {
 			c.Saved = append(slices.Clip(c.Saved), d)
 		}
 	case event.ToolFinished:
 		s.toolFinished(d)
 
 	case event.RequestOpened:
-		if c := t.call(d.Call); c != nil {
+		if c := t.Call(d.Call); c != nil {
 			c.request, c.running = &d, false
 		}
 	case event.RequestResolved:
@@ -82,7 +82,8 @@ func (s *State) Fold(e event.Event) {
 	}
 }
 
-func (t *Turn) call(id string) *Call {
+// Call returns the pending call with the given id, or nil.
+func (t *Turn) Call(id string) *Call {
 	for i := range t.Calls {
 		if t.Calls[i].ID == id {
 			return &t.Calls[i]
@@ -145,7 +146,7 @@ func (s *State) stepFinished(d event.StepFinished) {
 
 func (s *State) toolFinished(d event.ToolFinished) {
 	t := &s.Turn
-	c := t.call(d.Call)
+	c := t.Call(d.Call)
 	if c == nil {
 		return
 	}

@@ -1,0 +1,169 @@
+package pawl
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/spill"
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/internal/toolcall"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/tool"
+)
+
+// runCalls admits each call, commits the intents, runs the calls side by side,
+// and stages what became of them.
+func (d *driver) runCalls(calls state.Run) error {
+	var admitted []*call
+	changesWorld := false
+	for _, pending := range calls {
+		if c := d.admit(pending); c != nil {
+			admitted = append(admitted, c)
+			changesWorld = changesWorld || !c.tool.spec.Traits.Has(tool.ReadOnly)
+		}
+	}
+	if len(admitted) == 0 {
+		return nil
+	}
+	// Synced first: a call that changed something must never be missing from the log.
+	if err := d.log.commit(changesWorld); err != nil {
+		return err
+	}
+
+	ended := make(chan *call, len(admitted))
+	for _, c := range admitted {
+		c.Started = d.log.state.Turn.Call(c.ID).Started
+		c.open()
+	}
+	for _, c := range admitted {
+		go func() {
+			defer func() { ended <- c }()
+			c.run(d.log.work)
+		}()
+	}
+	for left := len(admitted); left > 0; left-- {
+		if outcome := d.outcome(<-ended); outcome != nil {
+			d.log.observe(outcome)
+		}
+		// The last outcome shares the next commit. The others must not wait for a slow neighbour.
+		if left > 1 {
+			if err := d.log.flush(false); err != nil {
+				d.log.stopWork(err)
+			}
+		}
+	}
+	return nil
+}
+
+// admit stages a call's start and returns it, or else stages its refusal or a request for approval.
+func (d *driver) admit(pending state.Call) *call {
+	turn := &d.log.state.Turn
+	t, args, err := d.tools.match(pending.Call)
+	if err != nil {
+		d.log.decide(turn.WarnOfRepeat(pending.Call, pending.Refuse("Not run: "+err.Error())))
+		return nil
+	}
+	c := &call{Call: pending, driver: d, tool: t, args: args, turn: turn.ID, dir: turn.Settings.Dir}
+
+	var intent tool.Intent
+	var preview string
+	asks := false
+	err = contain(func() error {
+		if inspector, ok := t.Tool.(tool.Inspector); ok {
+			intent = inspector.Inspect(toolcall.With(d.log.work, c), args)
+		}
+		_, approved := pending.Approval()
+		asks = !approved && pending.Started.IsZero() && policy.Mode(turn.Settings.Mode).Asks(t.spec.Traits, intent, c.dir)
+		if asks && intent.Preview != nil {
+			preview = intent.Preview()
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		d.log.decide(pending.Refuse("Not run: " + d.clean(err.Error())))
+		return nil
+	case asks:
+		d.log.decide(event.RequestOpened{
+			ID: newID("r"), Kind: event.Approval, Call: c.ID, Tool: c.Name,
+			Args: args, Subject: validUTF8(intent.Subject), Preview: d.clean(preview),
+		})
+		return nil
+	}
+	d.log.decide(event.ToolStarted{Call: c.ID, Name: c.Name, Subject: fmt.Sprintf("%.200s", d.clean(intent.Subject))})
+	return c
+}
+
+func (c *call) run(ctx context.Context) {
+	c.err = errors.New("the tool ended its goroutine") // stays if it does
+	c.err = contain(func() (err error) {
+		c.result, err = c.tool.Run(toolcall.With(ctx, c), c.args)
+		return err
+	})
+}
+
+// contain turns a panic in a tool's code into that tool's error.
+func contain(f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the tool panicked: %v", p)
+		}
+	}()
+	return f()
+}
+
+// outcome returns the event that ends a call, or nil if the call is to be
+// recovered as after a crash.
+func (d *driver) outcome(c *call) event.Data {
+	question, notes := c.close()
+	result := c.result
+	switch cause := context.Cause(d.log.work); {
+	case c.err == nil:
+	case errors.Is(cause, tool.ErrCancelled):
+		result = tool.Result{Text: "The user cancelled the turn while this call was running: " + c.err.Error(), Failed: true}
+	case question != nil:
+		for key := range notes { // it will run again, and must find them as they were
+			d.log.view(func(s *state.State) { d.notes.swap(key, s.Notes[key]) })
+		}
+		return *question
+	case cause != nil:
+		return nil
+	default:
+		result = tool.Result{Text: "Error: " + c.err.Error(), Failed: true}
+	}
+	text := spill.Clip(d.clean(result.Text), tool.MaxText, filepath.Join(d.rt.outputDir, d.log.session, c.Key+".txt"))
+	finished := event.ToolFinished{
+		Call: c.ID, Name: c.Name, Text: text, Files: result.Files, Diff: d.clean(result.Diff),
+		Failed: result.Failed || result.Lost, Lost: result.Lost, Notes: notes,
+	}
+	d.log.view(func(s *state.State) { finished = s.Turn.WarnOfRepeat(c.Call.Call, finished) })
+	return finished
+}
+
+// cancelTools ends the work that tools left running for a turn, or for the whole session if turn is empty.
+func (rt *Runtime) cancelTools(ctx context.Context, tools []tool.Tool, session, turn string) error {
+	ctx = toolcall.With(ctx, noCall{Session: session, Turn: turn, OutputDir: filepath.Join(rt.outputDir, session)})
+	var errs []error
+	for _, t := range tools {
+		if canceller, ok := t.(tool.Canceller); ok {
+			errs = append(errs, contain(func() error { return canceller.Cancel(ctx) }))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// noCall is the host of code that serves no running call.
+type noCall toolcall.Info
+
+func (n noCall) Info() toolcall.Info                { return toolcall.Info(n) }
+func (noCall) Progress(string)                      {}
+func (noCall) Ask(string, []string) (string, error) { return "", errNotRunning }
+func (noCall) Note(string) string                   { return "" }
+func (noCall) SetNote(string, string) string        { return "" }
+func (noCall) Once(string, func() (json.RawMessage, error)) (json.RawMessage, error) {
+	return nil, errNotRunning
+}

@@ -1,0 +1,175 @@
+package pawl
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/internal/toolcall"
+	"github.com/pawl-runtime/pawl/tool"
+)
+
+var errNotRunning = errors.New("only a running call can do this")
+
+// A call is one run of a tool call. It is the toolcall.Host behind the functions of package tool.
+type call struct {
+	state.Call
+	driver    *driver
+	tool      *boxed
+	args      json.RawMessage
+	turn, dir string
+
+	result tool.Result
+	err    error
+
+	mu       sync.Mutex
+	running  bool // false while the call is only inspected, and after it has returned
+	question *event.RequestOpened
+	notes    map[string]string
+}
+
+func (c *call) open() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running = true
+}
+
+// close cuts off any goroutine that the tool left behind, and returns what the call asked and noted.
+func (c *call) close() (*event.RequestOpened, map[string]string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running = false
+	return c.question, c.notes
+}
+
+func (c *call) Info() toolcall.Info {
+	d := c.driver
+	return toolcall.Info{
+		Session: d.log.session, Turn: c.turn, Key: c.Key, Started: c.Started, Secrets: d.agent.Secrets,
+		Dir: c.dir, OutputDir: filepath.Join(d.rt.outputDir, d.log.session),
+	}
+}
+
+func (c *call) Progress(text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.running && text != "" {
+		c.driver.live(c.turn, event.ToolProgress{Call: c.ID, Text: c.driver.clean(text)})
+	}
+}
+
+// Ask matches answers by the words of their question, so an answer never covers
+// a question that the person did not see. Each answer is given out once in a run.
+func (c *call) Ask(question string, options []string) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.running {
+		return "", errNotRunning
+	}
+	question = c.driver.clean(question)
+	i := slices.IndexFunc(c.Answers, func(a state.Answer) bool {
+		return a.Request.Kind == event.Question && a.Request.Question == question
+	})
+	if i < 0 {
+		if c.question == nil {
+			c.question = &event.RequestOpened{ID: newID("r"), Kind: event.Question, Call: c.ID, Tool: c.Name, Question: question}
+			for _, option := range options {
+				c.question.Options = append(c.question.Options, c.driver.clean(option))
+			}
+		}
+		return "", tool.ErrWaiting
+	}
+	answer := c.Answers[i]
+	c.Answers = slices.Delete(slices.Clone(c.Answers), i, i+1)
+	switch {
+	case answer.Decision == event.Answer:
+		return answer.Text, nil
+	case answer.Text != "":
+		return "", errors.New("the user declined to answer: " + answer.Text)
+	}
+	return "", errors.New("the user declined to answer")
+}
+
+func (c *call) Once(name string, compute func() (json.RawMessage, error)) (json.RawMessage, error) {
+	if value, err := c.saved(name); value != nil || err != nil {
+		return value, err
+	}
+	value, err := compute()
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.running {
+		return nil, errNotRunning
+	}
+	saved := event.ToolSaved{Call: c.ID, Name: name, Value: value}
+	c.driver.log.observe(saved)
+	if err := c.driver.log.flush(true); err != nil {
+		c.driver.log.stopWork(err)
+		return nil, err
+	}
+	c.Saved = append(slices.Clip(c.Saved), saved)
+	return value, nil
+}
+
+func (c *call) saved(name string) (json.RawMessage, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.running {
+		return nil, errNotRunning
+	}
+	if i := slices.IndexFunc(c.Saved, func(s event.ToolSaved) bool { return s.Name == name }); i >= 0 {
+		return c.Saved[i].Value, nil
+	}
+	return nil, nil
+}
+
+func (c *call) Note(key string) string { return c.driver.notes.get(key) }
+
+func (c *call) SetNote(key, value string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.running {
+		return c.Note(key)
+	}
+	previous := c.driver.notes.swap(key, value)
+	if previous != value {
+		if c.notes == nil {
+			c.notes = map[string]string{}
+		}
+		c.notes[key] = value
+	}
+	return previous
+}
+
+// notes are the session's notes as running calls see them: ahead of the log,
+// so that calls that run side by side see each other's.
+type notes struct {
+	mu     sync.Mutex
+	values map[string]string
+}
+
+func newNotes(logged map[string]string) *notes {
+	n := &notes{values: map[string]string{}}
+	maps.Copy(n.values, logged)
+	return n
+}
+
+func (n *notes) get(key string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.values[key]
+}
+
+func (n *notes) swap(key, value string) (previous string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	previous, n.values[key] = n.values[key], value
+	return previous
+}

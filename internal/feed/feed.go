@@ -1,0 +1,134 @@
+// Package feed passes the recent events of a running turn to its watchers.
+//
+// There is one buffer, and each watcher has only a position in it. So the writer
+// never waits for anyone, and a late watcher finds the fragments of the open
+// reply in place. One that falls far behind reads the gap from the store.
+package feed
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/pawl-runtime/pawl/event"
+)
+
+const (
+	keep = 256 // events of steps that have ended
+	// maxProgress bounds what a talkative tool can add to one step.
+	maxProgress = 4096
+)
+
+// A Feed is safe for concurrent use.
+type Feed struct {
+	mu       sync.Mutex
+	events   []event.Event
+	after    []int64 // for each of events, the seq of the stored event before it
+	dropped  int     // the position of events[0]
+	head     int64
+	open     int // the position at which the reply under way began, or -1
+	progress int
+	closed   bool
+	changed  chan struct{} // nil while nobody waits
+}
+
+// New returns a feed that goes on from seq head of a log.
+func New(head int64) *Feed { return &Feed{head: head, open: -1} }
+
+// Head returns the seq of the last stored event that was published.
+func (f *Feed) Head() int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.head
+}
+
+// Publish adds live fragments, and stored events in their order. Those that it has had already are passed over.
+func (f *Feed) Publish(events ...event.Event) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, e := range events {
+		if f.closed || e.Seq != 0 && e.Seq <= f.head {
+			continue
+		}
+		switch e.Data.(type) {
+		case event.StepStarted:
+			f.trim()
+			f.open, f.progress = f.dropped+len(f.events), 0
+		case event.StepFinished, event.StepFailed:
+			f.open = -1
+		case event.ToolProgress:
+			if f.progress++; f.progress > maxProgress {
+				f.trim() // progress is of passing interest: the newest matters
+				f.progress = 0
+			}
+		}
+		f.events, f.after = append(f.events, e), append(f.after, f.head)
+		f.head = max(f.head, e.Seq)
+	}
+	f.wake()
+}
+
+// trim copies, because watchers may still be reading the old array.
+func (f *Feed) trim() {
+	if n := len(f.events) - keep; n > keep {
+		f.events, f.after, f.dropped = slices.Clone(f.events[n:]), slices.Clone(f.after[n:]), f.dropped+n
+	}
+}
+
+// Close says that nothing more will be published.
+func (f *Feed) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
+	f.wake()
+}
+
+func (f *Feed) wake() {
+	if f.changed != nil {
+		close(f.changed)
+		f.changed = nil
+	}
+}
+
+// A Batch is what a feed has from some position on.
+type Batch struct {
+	After  int64         // the seq of the stored event before Events
+	Events []event.Event // read-only
+	Open   int           // fragments from this index on belong to the reply under way
+	Next   int           // the position to ask for next
+	Last   bool          // the feed is closed
+}
+
+// Next waits until there are events at or after position, which starts at 0, or the feed is closed.
+func (f *Feed) Next(ctx context.Context, position int) (Batch, error) {
+	for ctx.Err() == nil {
+		batch, changed := f.read(position)
+		if changed == nil {
+			return batch, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return Batch{}, context.Cause(ctx)
+}
+
+func (f *Feed) read(position int) (Batch, <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	from := max(position-f.dropped, 0)
+	b := Batch{After: f.head, Events: f.events[from:], Next: f.dropped + len(f.events), Last: f.closed}
+	if b.Open = len(b.Events); f.open >= 0 {
+		b.Open = f.open - f.dropped - from
+	}
+	if len(b.Events) > 0 {
+		b.After = f.after[from]
+	} else if !f.closed {
+		if f.changed == nil {
+			f.changed = make(chan struct{})
+		}
+		return b, f.changed
+	}
+	return b, nil
+}

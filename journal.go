@@ -1,0 +1,240 @@
+package pawl
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/feed"
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/store"
+	"github.com/pawl-runtime/pawl/tool"
+)
+
+// A journal is the holder's end of a log.
+//
+// Events are staged, and folded at once, but committed only when an effect is
+// about to start. The outcome of one effect and the intent of the next thus share
+// a commit. If an input got into the log first, the journal folds it, keeps what
+// was observed, and forgets what was decided, to be decided again.
+type journal struct {
+	db      store.Store
+	session string
+	loaded  int64 // the head when the log was read
+	lease   store.Lease
+	feed    *feed.Feed
+
+	// work is the context of effects. It ends as soon as the log shows a cancel or a new holder.
+	work     context.Context
+	stopWork context.CancelCauseFunc
+
+	// mu guards the rest. The loop reads state without it: only the loop and the
+	// calls that it waits for ever change it.
+	mu        sync.Mutex
+	state     state.State // committed, and then staged
+	committed state.State
+	staged    []staged
+	failed    error // after a failed commit, nobody knows what the log holds
+}
+
+type staged struct {
+	event.Event
+	observed bool
+}
+
+// load folds a log as far as info saw it.
+func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, error) {
+	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq)}
+	for e, err := range stored(ctx, rt.db, info.ID, 0, info.Seq) {
+		if err != nil {
+			return nil, err
+		}
+		j.state.Fold(e)
+	}
+	j.committed = j.state.Checkpoint()
+	return j, nil
+}
+
+// hold is load with the lease. It returns [store.ErrConflict] if the log has moved on since info.
+func (rt *Runtime) hold(ctx context.Context, info store.Session) (*journal, error) {
+	lease, err := rt.db.Acquire(ctx, info.ID)
+	if err != nil {
+		return nil, err
+	}
+	j, err := rt.load(ctx, info)
+	if err == nil && info.Seq > 0 {
+		var newer []event.Event
+		if newer, err = rt.db.Read(ctx, info.ID, info.Seq, 1); len(newer) > 0 {
+			err = store.ErrConflict
+		}
+	}
+	if err != nil {
+		lease.Release()
+		return nil, err
+	}
+	j.lease = lease
+	return j, nil
+}
+
+// view reads the state while calls are running.
+func (j *journal) view(f func(*state.State)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	f(&j.state)
+}
+
+// decide stages events that follow from the state, and may not follow from a newer one.
+func (j *journal) decide(data ...event.Data) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, d := range data {
+		j.stage(d, false)
+	}
+}
+
+// observe stages the outcome of an effect, which is true whatever else has happened.
+func (j *journal) observe(d event.Data) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.stage(d, true)
+}
+
+func (j *journal) stage(d event.Data, observed bool) {
+	e := event.Event{Seq: j.state.Seq + 1, Session: j.session, Turn: j.state.Turn.ID, Time: now(), Data: d}
+	if _, ok := d.(event.TurnQueued); ok {
+		e.Turn = newID("t")
+	}
+	j.state.Fold(e)
+	j.staged = append(j.staged, staged{e, observed})
+}
+
+// commit appends what is staged. After [store.ErrConflict], the decisions are gone and the state is current.
+func (j *journal) commit(sync bool) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.failed != nil || len(j.staged) == 0 {
+		return j.failed
+	}
+	events := make([]event.Event, len(j.staged))
+	for i, s := range j.staged {
+		events[i] = s.Event
+	}
+	// No context cuts this short: an outcome must be recorded, even while closing.
+	err := j.db.Append(context.Background(), store.Batch{Events: events, Fence: j.lease.Fence(), Sync: sync})
+	switch {
+	case err == nil:
+		j.committed, j.staged = j.state.Checkpoint(), nil
+		j.feed.Publish(events...)
+	case errors.Is(err, store.ErrConflict):
+		if j.failed = j.rebase(); j.failed != nil {
+			return j.failed
+		}
+	default:
+		j.failed = err
+	}
+	return err
+}
+
+// flush commits what was observed, however many inputs get in first.
+func (j *journal) flush(sync bool) error {
+	for {
+		if err := j.commit(sync); !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// refresh folds the inputs that the listener has seen.
+func (j *journal) refresh() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.failed == nil && j.feed.Head() > j.committed.Seq {
+		j.failed = j.rebase()
+	}
+	return j.failed
+}
+
+func (j *journal) rebase() error {
+	missed, err := j.hear(j.committed.Seq)
+	if err != nil {
+		return err
+	}
+	for _, e := range missed {
+		j.committed.Fold(e)
+	}
+	old := j.staged
+	j.state, j.staged = j.committed.Checkpoint(), nil
+	for _, s := range old {
+		if s.observed {
+			j.stage(s.Data, true)
+		}
+	}
+	return nil
+}
+
+// hear reads and publishes what others appended after a seq.
+func (j *journal) hear(after int64) ([]event.Event, error) {
+	events, err := j.db.Read(context.Background(), j.session, after, 256)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(events, isTakeover) {
+		return nil, store.ErrFenced
+	}
+	j.feed.Publish(events...)
+	if j.stopWork != nil && slices.ContainsFunc(events, isCancel) {
+		j.stopWork(tool.ErrCancelled)
+	}
+	return events, nil
+}
+
+func isCancel(e event.Event) bool { return e.Data.Type() == event.TurnCancelling{}.Type() }
+
+func isTakeover(e event.Event) bool {
+	switch e.Data.(type) {
+	case event.TurnStarted, event.TurnResumed:
+		return true
+	}
+	return false
+}
+
+// listen hears inputs as they come, so that a cancel need not wait for an effect
+// to end. It leaves the state alone, and runs until stop is called.
+func (j *journal) listen(ctx context.Context) (stop func()) {
+	j.work, j.stopWork = context.WithCancelCause(ctx)
+	heads, unwatch := j.db.Watch(j.session)
+	quit := make(chan struct{})
+	var listener sync.WaitGroup
+	listener.Go(func() {
+		for {
+			select {
+			case <-quit:
+				return
+			case head := <-heads:
+				j.catchUp(head)
+			}
+		}
+	})
+	return func() {
+		close(quit)
+		listener.Wait()
+		unwatch()
+		j.stopWork(nil)
+	}
+}
+
+func (j *journal) catchUp(head int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for j.failed == nil && j.feed.Head() < head {
+		var heard []event.Event
+		if heard, j.failed = j.hear(j.feed.Head()); len(heard) == 0 {
+			break
+		}
+	}
+	if j.failed != nil {
+		j.stopWork(j.failed)
+	}
+}

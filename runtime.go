@@ -1,0 +1,136 @@
+package pawl
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pawl-runtime/pawl/internal/boot"
+	"github.com/pawl-runtime/pawl/internal/feed"
+	"github.com/pawl-runtime/pawl/internal/spill"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// ErrClosed means that the runtime was closed. A turn that it was driving is
+// interrupted, and can be resumed.
+var ErrClosed = errors.New("the runtime was closed")
+
+// A Runtime drives turns. It is safe for concurrent use, and any number of
+// runtimes, in any number of processes, can share a store.
+type Runtime struct {
+	db        store.Store
+	agents    Agents
+	outputDir string
+	boot      func() string
+
+	ctx     context.Context // ends when the runtime does
+	stop    context.CancelCauseFunc
+	drivers sync.WaitGroup
+
+	mu    sync.Mutex
+	feeds map[string]*feed.Feed // by session, for the turns that are being driven
+}
+
+// An Option configures a [Runtime].
+type Option func(*Runtime)
+
+// WithOutputDir sets where long results and the records of running commands are
+// kept, for seven days. Runtimes that share a store should share it, or they
+// cannot recover each other's commands. The default is under [os.UserCacheDir].
+func WithOutputDir(dir string) Option { return func(rt *Runtime) { rt.outputDir = dir } }
+
+// Open returns a runtime that lives until ctx ends or it is closed. It resumes
+// nothing by itself. The store stays the caller's, to close after the runtime.
+func Open(ctx context.Context, db store.Store, agents Agents, options ...Option) (*Runtime, error) {
+	if a, ok := agents.(Agent); ok {
+		if err := a.check(); err != nil {
+			return nil, err
+		}
+	}
+	rt := &Runtime{db: db, agents: agents, feeds: map[string]*feed.Feed{}}
+	for _, option := range options {
+		option(rt)
+	}
+	if rt.outputDir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("no place for long output (use WithOutputDir): %w", err)
+		}
+		rt.outputDir = filepath.Join(cache, "pawl", "output")
+	}
+	var err error
+	if rt.outputDir, err = filepath.Abs(rt.outputDir); err != nil {
+		return nil, err
+	}
+	// A detached call is found again by its record. Where that may be gone, or
+	// may never have reached the disk, no record does not mean that it never ran.
+	rt.boot = func() string { return boot.ID(spill.ID(rt.outputDir)) }
+	rt.ctx, rt.stop = context.WithCancelCause(ctx)
+	return rt, nil
+}
+
+// Close interrupts the turns that the runtime is driving, and waits until it has
+// let go of them. Their commands keep running, and a resume gets their results.
+func (rt *Runtime) Close() error {
+	rt.mu.Lock()
+	rt.stop(ErrClosed)
+	rt.mu.Unlock()
+	rt.drivers.Wait()
+	return nil
+}
+
+// Sessions lists sessions, the most recently active first.
+func (rt *Runtime) Sessions(ctx context.Context, f store.Filter) ([]store.Session, error) {
+	return rt.db.Sessions(ctx, f)
+}
+
+// drive runs the journal's latest turn in the background, and takes over the lease.
+func (rt *Runtime) drive(j *journal, agent Agent) (*Turn, error) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if rt.ctx.Err() != nil {
+		j.lease.Release()
+		return nil, context.Cause(rt.ctx)
+	}
+	turn := rt.newTurn(j)
+	rt.feeds[j.session] = j.feed
+	rt.drivers.Go(func() {
+		err := newDriver(rt, j, agent).run()
+		rt.mu.Lock()
+		delete(rt.feeds, j.session)
+		rt.mu.Unlock()
+		j.lease.Release()
+		turn.end(j, err)
+		spill.Sweep(rt.outputDir, time.Now())
+	})
+	return turn, nil
+}
+
+func (rt *Runtime) feed(session string) *feed.Feed {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	return rt.feeds[session]
+}
+
+// newID returns 60 random bits after a letter that says what they name.
+func newID(kind string) string { return kind + "_" + strings.ToLower(rand.Text()[:12]) }
+
+// now is as precise as a store is, so that an event reads back as it was written.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,88 @@
+package pawl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/redact"
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/tool"
+)
+
+// generate makes one attempt at a model call, or waits until it is due.
+func (d *driver) generate(a state.Generate) error {
+	ctx, s := d.log.work, &d.log.state
+	if wait := time.Until(a.NotBefore); wait > 0 {
+		if err := d.log.commit(false); err != nil {
+			return err
+		}
+		_ = sleep(ctx, wait) // if it is cut short, the loop finds out why
+		return nil
+	}
+
+	m := d.models[min(a.Model, len(d.models)-1)]
+	d.log.decide(event.StepStarted{Model: m.Name()})
+	if err := d.log.commit(false); err != nil {
+		return err
+	}
+	var text strings.Builder
+	reply, err := m.Generate(ctx, &model.Request{
+		Session:      d.log.session,
+		Instructions: s.Instructions,
+		Tools:        d.tools.offered,
+		Messages:     s.Messages,
+		Effort:       s.Turn.Settings.Effort,
+	}, func(delta model.Delta) {
+		if delta.Reasoning != "" {
+			d.live(s.Turn.ID, event.ReasoningDelta{Text: delta.Reasoning})
+		}
+		if delta.Text != "" {
+			text.WriteString(delta.Text)
+			d.live(s.Turn.ID, event.TextDelta{Text: delta.Text})
+		}
+	})
+
+	switch {
+	case err == nil:
+	case errors.Is(context.Cause(ctx), tool.ErrCancelled):
+		reply = model.Reply{Parts: []event.Part{{Text: text.String()}}, Stop: event.StopCancelled, Usage: reply.Usage}
+		// Nobody says what a stream cost that was cut off.
+		reply.Usage.Unpriced = reply.Usage.Unpriced || reply.Usage.Cost == 0
+	case ctx.Err() != nil:
+		return nil // interrupted: as after a crash, the fragment is void
+	default:
+		d.log.observe(d.failure(m, reply.Usage, err))
+		return nil
+	}
+	d.log.observe(event.StepFinished{
+		Model: m.Name(), Parts: s.Settle(reply.Parts), Stop: cmp.Or(reply.Stop, event.StopDone),
+		Usage: reply.Usage, Warning: validUTF8(reply.Warning),
+	})
+	return nil
+}
+
+func (d *driver) failure(m model.Model, usage event.Usage, err error) event.StepFailed {
+	fault, ok := errors.AsType[*model.Error](err)
+	if !ok {
+		fault = &model.Error{Fault: model.Transient}
+	}
+	failed := event.StepFailed{Model: m.Name(), Fault: string(fault.Fault), Error: d.clean(err.Error()), Usage: usage}
+	var wait time.Duration
+	if failed.Remedy, wait = d.log.state.Remedy(fault, len(d.models), rand.Float64()); wait > 0 {
+		failed.RetryAt = now().Add(wait).Truncate(time.Microsecond)
+	} else if fault.RetryAfter > 0 {
+		failed.Error += "; it asks for a wait of " + fault.RetryAfter.Round(time.Second).String()
+	}
+	return failed
+}
+
+// clean makes text from outside fit for the log.
+func (d *driver) clean(text string) string { return validUTF8(redact.String(text, d.agent.Secrets)) }
+
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

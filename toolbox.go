@@ -1,0 +1,87 @@
+package pawl
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/tool"
+)
+
+// A toolbox is an agent's tools, ready for a turn.
+type toolbox struct {
+	// offered is sorted by name: tools are part of the prefix that providers cache.
+	offered []model.Tool
+	byName  map[string]*boxed
+}
+
+type boxed struct {
+	tool.Tool
+	spec tool.Spec
+	// schema is compiled on first use. It is nil if the validator cannot read it,
+	// and then the tool checks its own arguments.
+	schema func() *jsonschema.Resolved
+}
+
+func newToolbox(tools []tool.Tool) *toolbox {
+	box := &toolbox{byName: map[string]*boxed{}}
+	for _, t := range tools {
+		spec := t.Spec()
+		box.offered = append(box.offered, model.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
+		box.byName[spec.Name] = &boxed{t, spec, sync.OnceValue(func() *jsonschema.Resolved {
+			var schema jsonschema.Schema
+			if json.Unmarshal(spec.Schema, &schema) != nil {
+				return nil
+			}
+			resolved, _ := schema.Resolve(nil)
+			return resolved
+		})}
+	}
+	slices.SortFunc(box.offered, func(a, b model.Tool) int { return strings.Compare(a.Name, b.Name) })
+	return box
+}
+
+func (box *toolbox) traits(name string) tool.Trait {
+	if t := box.byName[name]; t != nil {
+		return t.spec.Traits
+	}
+	return 0
+}
+
+// match finds a call's tool and checks its arguments. Its error is for the model.
+func (box *toolbox) match(c *event.Call) (*boxed, json.RawMessage, error) {
+	t := box.byName[c.Name]
+	if t == nil {
+		return nil, nil, fmt.Errorf("there is no tool named %q. The tools are: %s",
+			c.Name, strings.Join(slices.Sorted(maps.Keys(box.byName)), ", "))
+	}
+	// What is approved and what runs must be the same, so the tool gets the
+	// arguments as they were checked: no key twice, for parsers to disagree about.
+	var fields map[string]any
+	var exact map[string]json.RawMessage
+	if err := json.Unmarshal(c.Args, &fields); err != nil {
+		return nil, nil, fmt.Errorf("the arguments cannot be read: %w", err)
+	}
+	_ = json.Unmarshal(c.Args, &exact)
+	if schema := t.schema(); schema != nil && schema.Validate(fields) != nil {
+		// Models say null for an argument that they mean to leave out.
+		maps.DeleteFunc(fields, func(_ string, v any) bool { return v == nil })
+		maps.DeleteFunc(exact, func(_ string, v json.RawMessage) bool { return string(v) == "null" })
+		if err := schema.Validate(fields); err != nil {
+			return nil, nil, fmt.Errorf("the arguments do not fit the schema: %.1000s\nThe schema of %s is: %s", err, c.Name, t.spec.Schema)
+		}
+	}
+	var args bytes.Buffer
+	enc := json.NewEncoder(&args)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(exact)
+	return t, bytes.TrimSpace(args.Bytes()), err
+}
