@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,11 @@ import (
 	"github.com/pawl-runtime/pawl/tool"
 )
 
-// maxChanged is the size of the largest file that the tools change.
-const maxChanged = 32 << 20
+// The largest file that the tools change. Comparing and matching cost memory for each line.
+const (
+	maxChanged      = 32 << 20
+	maxChangedLines = 1_000_000
+)
 
 // A changer is the input of a tool that changes files.
 type changer interface {
@@ -110,17 +114,8 @@ func (w workspace) plan(ctx context.Context, changes []change, visit func(outcom
 		if err != nil {
 			return nil, err
 		}
-		if c.vacant && present.hash != "" {
-			return nil, fmt.Errorf("%s already exists; delete it earlier in the patch, or choose another name", c.name)
-		}
-		// A file that has vanished may be made again: nobody's work is lost by that.
-		if present.info != nil {
-			if seen := lastSeen(ctx, c.file); seen != "" && seen != present.hash {
-				return nil, fmt.Errorf("%s has changed since you last read it, so nothing was changed; read it again, then redo your change", c.name)
-			}
-			if !disk.Writable(w.fs, c.path, present.info) {
-				return nil, fmt.Errorf("%s is read-only; if it is meant to change, make it writable first", c.name)
-			}
+		if err := w.admit(ctx, c, present); err != nil {
+			return nil, err
 		}
 		o, err := w.work(c, present)
 		if err != nil {
@@ -130,6 +125,23 @@ func (w workspace) plan(ctx context.Context, changes []change, visit func(outcom
 		visit(o)
 	}
 	return steps, nil
+}
+
+// admit says whether a file in its present state may be changed at all.
+func (w workspace) admit(ctx context.Context, c change, present snapshot) error {
+	switch seen := lastSeen(ctx, c.file); {
+	case c.vacant && present.hash != "":
+		return fmt.Errorf("%s already exists; delete it earlier in the patch, or choose another name", c.name)
+	case present.info == nil:
+		return nil // even if it has vanished since it was read: nobody's work is lost
+	case seen != "" && seen != present.hash:
+		return fmt.Errorf("%s has changed since you last read it, so nothing was changed; read it again, then redo your change", c.name)
+	case !disk.Writable(w.fs, c.path, present.info):
+		return fmt.Errorf("%s is read-only; if it is meant to change, make it writable first", c.name)
+	case bytes.Count(present.data, []byte("\n")) > maxChangedLines:
+		return fmt.Errorf("%s is over the limit of %d lines; change it with a command", c.name, maxChangedLines)
+	}
+	return nil
 }
 
 // intent describes a call that changes files.

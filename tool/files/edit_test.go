@@ -150,14 +150,15 @@ func TestAChangeKeepsModeOwnerAndSymlinks(t *testing.T) {
 }
 
 func TestOnlyWritableRegularFilesAreChanged(t *testing.T) {
-	s := newSession(t, tree{"locked": "a", "dir/f": "a", "huge": ""})
+	s := newSession(t, tree{"locked": "a", "dir/f": "a", "huge": "", "tall": strings.Repeat("\n", 2<<20)})
 	s.must(os.Chmod(s.path("locked"), 0o444))
 	s.must(syscall.Mkfifo(s.path("pipe"), 0o644))
 	s.must(os.Symlink("loop", s.path("loop")))
 	s.must(os.Truncate(s.path("huge"), 5<<30))
 	for path, want := range map[string]string{
 		"locked": "read-only", "dir": "is a directory", "pipe": "named pipe", "loop": "too many levels",
-		"huge": "limit of 32 MB", "dir/f/g": "not a directory", "": "names no file", "new/": "names no file",
+		"huge": "limit of 32 MB", "tall": "1000000 lines",
+		"dir/f/g": "not a directory", "": "names no file", "new/": "names no file",
 	} {
 		s.fails(writeInput{path, "b"}, want)
 	}
