@@ -46,7 +46,7 @@ func (c *Client) setExtra(extra json.RawMessage) error {
 // the preamble's and the user's extra ones. It ends inside the array that holds
 // the conversation: the caller adds about n pieces, and closes with "]}".
 func (c *Client) NewBody(settings any, preamble *Preamble, n int) *Body {
-	b := &Body{pieces: make([]piece, 0, n+len(preamble.Fields)+4), preamble: preamble}
+	b := &Body{pieces: make([]piece, 0, n+2*len(preamble.Fields)+4), preamble: preamble}
 	head, err := Marshal(settings)
 	if b.err = cmp.Or(preamble.err, err); b.err != nil {
 		return b

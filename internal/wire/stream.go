@@ -17,7 +17,7 @@ const (
 	maxEvent  = 32 << 20
 	maxStream = 128 << 20
 
-	// trailerWait is how long a whole reply waits for its usage and end marker.
+	// trailerWait is how long a whole reply waits for each further event, such as its usage.
 	trailerWait = 3 * time.Second
 	// drainWait is how long the end of the body is awaited after the end
 	// marker. Seeing it saves the next step a new connection.
@@ -129,10 +129,9 @@ func (c *Client) parse(ctx context.Context, in *watchedReader, p Parser) error {
 		if err != nil && progress == Partial {
 			return transient("%s sent an event that cannot be read: %s", c.base.Host, readable(e.Data))
 		}
-		if progress == Partial && next == Whole {
+		if progress = max(progress, next); progress == Whole {
 			in.hurry(trailerWait)
 		}
-		progress = max(progress, next)
 	}
 	return nil
 }

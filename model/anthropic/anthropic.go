@@ -79,7 +79,7 @@ const ephemeral = `{"type":"ephemeral"}`
 func (a *messages) body(req *model.Request) *wire.Body {
 	s := settings{Model: a.id, Stream: true, MaxTokens: a.maxOutput}
 	s.Thinking, s.OutputConfig.Effort = a.thinking(req)
-	body := a.client.NewBody(s, a.preambles.For(req, preamble), len(req.Messages)+2)
+	body := a.client.NewBody(s, a.preambles.For(req, preamble), len(req.Messages)+4)
 
 	latest, previous := cacheMarks(req.Messages)
 	encode, started, wasAssistant := a.encode, false, false

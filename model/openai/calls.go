@@ -117,7 +117,13 @@ func startsAnother(call *callDraft, f callFragment) bool {
 	case sofar == "":
 		return newID && (more == "" || isWhole(more))
 	}
-	return newID && isWhole(more)
+	// The call so far is broken if a whole object follows where no value can.
+	return newID && isWhole(more) && !strings.ContainsAny(lastByte(sofar), ":[,")
+}
+
+func lastByte(s string) string {
+	s = strings.TrimSpace(s)
+	return s[max(len(s)-1, 0):]
 }
 
 // isWhole reports whether args is a complete JSON object, or one encoded as a string.

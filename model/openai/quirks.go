@@ -73,12 +73,14 @@ func quirksOf(cfg model.Config) quirks {
 		{"", "stral", quirks{shortIDs: true, alternate: true}}, // Mistral, Devstral, Ministral, Codestral, Magistral
 		{"", "mixtral", quirks{shortIDs: true, alternate: true}},
 		{"", "gemma", quirks{alternate: true}},
+		{"", "gpt-5", quirks{completionTokens: true}},
 		{"openrouter", "anthropic/", quirks{cacheControl: true}},
 	}
 	for _, f := range families {
 		if (f.provider == "" || f.provider == name) && strings.Contains(strings.ToLower(cfg.Model), f.word) {
 			q.shortIDs = q.shortIDs || f.shortIDs
 			q.alternate = q.alternate || f.alternate
+			q.completionTokens = q.completionTokens || f.completionTokens
 			q.cacheControl = q.cacheControl || f.cacheControl
 		}
 	}
