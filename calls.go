@@ -94,7 +94,9 @@ func (d *driver) admit(pending state.Call) *call {
 		})
 		return nil
 	}
-	d.log.decide(event.ToolStarted{Call: c.ID, Name: c.Name, Subject: fmt.Sprintf("%.200s", d.clean(intent.Subject))})
+	if !pending.Running { // or its intent is in the log from before the crash
+		d.log.decide(event.ToolStarted{Call: c.ID, Name: c.Name, Subject: fmt.Sprintf("%.200s", d.clean(intent.Subject))})
+	}
 	return c
 }
 

@@ -35,6 +35,8 @@ type Outcome struct {
 	Reason string
 	// Requests are what the turn waits for.
 	Requests []event.RequestOpened
+	// Seq is that of the last event, and so a cursor from which to watch on.
+	Seq int64
 }
 
 func (rt *Runtime) newTurn(j *journal) *Turn {
@@ -43,7 +45,7 @@ func (rt *Runtime) newTurn(j *journal) *Turn {
 
 func (t *Turn) end(j *journal, err error) {
 	s := &j.committed.Turn
-	t.outcome, t.err = Outcome{Status: s.Status, Text: s.Text, Usage: s.Usage, Requests: s.Requests()}, err
+	t.outcome, t.err = Outcome{Status: s.Status, Text: s.Text, Usage: s.Usage, Requests: s.Requests(), Seq: j.committed.Seq}, err
 	switch d := s.Ending.(type) {
 	case event.TurnPaused:
 		if s.Status == event.Paused {

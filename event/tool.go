@@ -2,7 +2,8 @@ package event
 
 import "encoding/json"
 
-// ToolStarted is the intent to run a call. It is repeated each time the call runs again.
+// ToolStarted is the intent to run a call. It is repeated when the call runs
+// again after a question, but not when the call is recovered after a crash.
 type ToolStarted struct {
 	Call    string `json:"call"`
 	Name    string `json:"name"`

@@ -64,9 +64,19 @@ type TurnWaiting struct{}
 
 // TurnPaused says that the turn stopped for a reason that may pass.
 type TurnPaused struct {
-	Reason  string `json:"reason"` // "outage", "quota" or "crashes"
-	Message string `json:"message"`
+	Reason  PauseReason `json:"reason"`
+	Message string      `json:"message"`
 }
+
+// A PauseReason says what paused a turn.
+type PauseReason string
+
+// The reasons for a pause.
+const (
+	Outage  PauseReason = "outage"  // no model of the chain answers
+	Quota   PauseReason = "quota"   // the credit or a quota is spent
+	Crashes PauseReason = "crashes" // recovery makes no progress, so only a person should resume it
+)
 
 // TurnFinished ends a turn.
 type TurnFinished struct {

@@ -15,9 +15,10 @@ type Session struct {
 
 	// Turn is the latest turn. A store reports it as Interrupted, not as
 	// Running, if nobody holds the lease.
-	Turn     string         `json:"turn"`
-	Status   event.Status   `json:"status"`
-	Settings event.Settings `json:"settings"`
+	Turn     string            `json:"turn"`
+	Status   event.Status      `json:"status"`
+	Paused   event.PauseReason `json:"paused,omitempty"` // why, if the status is Paused
+	Settings event.Settings    `json:"settings"`
 
 	Usage   event.Usage `json:"usage"` // of the finished turns
 	Seq     int64       `json:"seq"`   // of the last event
@@ -28,7 +29,12 @@ type Session struct {
 // Apply brings s up to date with the next event of its log.
 func (s *Session) Apply(e event.Event) {
 	s.Seq, s.Updated, s.Status = e.Seq, e.Time, s.Status.After(e.Data)
+	if s.Status != event.Paused {
+		s.Paused = ""
+	}
 	switch d := e.Data.(type) {
+	case event.TurnPaused:
+		s.Paused = d.Reason
 	case event.SessionCreated:
 		s.ID, s.Name, s.Created = e.Session, d.Name, e.Time
 	case event.TurnQueued:

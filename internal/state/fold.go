@@ -58,7 +58,7 @@ func (s *State) Fold(e event.Event) {
 
 	case event.ToolStarted:
 		if c := t.Call(d.Call); c != nil {
-			if c.running = true; c.Started.IsZero() {
+			if c.Running = true; c.Started.IsZero() {
 				c.Started, c.boot = e.Time, t.Holder.Boot
 			}
 		}
@@ -71,7 +71,7 @@ func (s *State) Fold(e event.Event) {
 
 	case event.RequestOpened:
 		if c := t.Call(d.Call); c != nil {
-			c.request, c.running = &d, false
+			c.request, c.Running = &d, false
 		}
 	case event.RequestResolved:
 		for i := range t.Calls {
@@ -150,7 +150,7 @@ func (s *State) toolFinished(d event.ToolFinished) {
 	if c == nil {
 		return
 	}
-	c.result, c.running = &d, false
+	c.result, c.Running = &d, false
 	t.remember(c.Call, d.Text)
 	for key, value := range d.Notes {
 		put(&s.Notes, key, value)

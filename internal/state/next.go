@@ -60,7 +60,7 @@ func Next(s *State, env Env) Action {
 	case t.Cancelling:
 		return t.cancel()
 	case t.recoveries > maxRecoveries:
-		return Record{event.TurnPaused{Reason: "crashes", Message: fmt.Sprintf(
+		return Record{event.TurnPaused{Reason: event.Crashes, Message: fmt.Sprintf(
 			"the turn was recovered %d times and made no progress; one of its commands may be what ends the process", maxRecoveries)}}
 	case len(t.Calls) > 0:
 		return t.nextCalls(env)
@@ -123,7 +123,7 @@ func (t *Turn) instead(c Call, traits tool.Trait) event.Data {
 	switch {
 	case c.request != nil:
 		return event.TurnWaiting{}
-	case c.running && !repeatable:
+	case c.Running && !repeatable:
 		return c.lose()
 	case t.reply.Stop == event.StopLength:
 		return c.Refuse(sayCutCall)
@@ -168,7 +168,7 @@ func (t *Turn) cancel() Cancel {
 		if c.request != nil {
 			events = append(events, event.RequestResolved{ID: c.request.ID, Decision: event.Withdraw})
 		}
-		if c.running {
+		if c.Running {
 			events = append(events, c.lose())
 		} else if c.result == nil {
 			events = append(events, c.Refuse(sayNotRun))

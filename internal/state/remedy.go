@@ -53,12 +53,12 @@ func (t *Turn) giveUp() event.Data {
 	return t.finish(event.Failed, message)
 }
 
-func pauseReason(fault string) string {
+func pauseReason(fault string) event.PauseReason {
 	switch model.Fault(fault) {
 	case model.Transient:
-		return "outage"
+		return event.Outage
 	case model.Quota:
-		return "quota"
+		return event.Quota
 	}
 	return ""
 }

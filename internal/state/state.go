@@ -64,11 +64,11 @@ type Call struct {
 	Key string // the idempotency key
 
 	Started time.Time // when it first ran; zero if it has not
+	Running bool      // it has started, and has neither ended nor stopped to ask
 	Saved   []event.ToolSaved
 	// Answers are the requests that it has made and a person has resolved.
 	Answers []Answer
 
-	running bool   // started, and has neither ended nor stopped to ask
 	boot    string // where it first ran
 	request *event.RequestOpened
 	result  *event.ToolFinished

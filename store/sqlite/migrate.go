@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -72,6 +73,19 @@ func (s *Store) isCurrent(ctx context.Context) (bool, error) {
 			ErrNewerFormat, version, formatVersion)
 	}
 	return version == formatVersion, nil
+}
+
+// Check reads the whole file, and reports the first damage that it finds.
+func (s *Store) Check(ctx context.Context) error {
+	return s.use(ctx, func() error {
+		return s.each("PRAGMA quick_check(1)", nil, func(r *sql.Rows) error {
+			var verdict string
+			if err := r.Scan(&verdict); err != nil || verdict == "ok" {
+				return err
+			}
+			return fmt.Errorf("it is damaged (%s); restore it from a backup", verdict)
+		})
+	})
 }
 
 // lockDir waits for an exclusive lock on a directory, which it makes if need be.

@@ -1,0 +1,103 @@
+// Package cli is the command line. It turns arguments into calls of the
+// library, and events into text; it holds no agent logic.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/plain"
+)
+
+// Main runs the command that args name, and returns the exit code.
+func Main(args []string) int {
+	root := &cobra.Command{
+		Use:   "pawl",
+		Short: "Run LLM agents so that a crash loses nothing and repeats nothing",
+		Example: `  pawl demo                          # see it survive kill -9; needs no key
+  pawl exec "fix the failing test"   # run a turn in this directory
+  pawl resume SESSION                # go on after a crash, an outage or an approval`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddGroup(&cobra.Group{ID: "turns", Title: "Run turns:"}, &cobra.Group{ID: "people", Title: "Answer and direct them:"})
+	add := func(group string, commands ...*cobra.Command) {
+		for _, c := range commands {
+			c.GroupID = group
+			root.AddCommand(c)
+		}
+	}
+	add("turns", execCommand(), resumeCommand(), drainCommand())
+	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), cancelCommand())
+	add("", sessionsCommand(), doctorCommand(), demoCommand())
+
+	// Whatever fails before a command begins is a mistake in the arguments.
+	began := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	if err != nil && !began {
+		err = usagef("%s\nSee: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath())
+	}
+	return report(err)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// withApp makes a command of a function that needs the user's home.
+func withApp(run func(ctx context.Context, a *app.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := openApp(cmd.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return run(cmd.Context(), a, args)
+	}
+}
+
+func openApp(ctx context.Context, ephemeral bool) (*app.App, error) {
+	if os.Getenv("PAWL_DATABASE_URL") != "" && !ephemeral {
+		return nil, usageError{errors.New("PAWL_DATABASE_URL is set, but this build keeps sessions in SQLite only: unset it")}
+	}
+	paths, err := config.FindPaths()
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return app.Open(ctx, app.Options{Paths: paths, Ephemeral: ephemeral, Warn: func(err error) { say("pawl: warning: %v", err) }})
+}
+
+// fromEnvironment gives each flag that was not typed the value of its variable:
+// PAWL_BASE_URL for --base-url, and so on.
+func fromEnvironment(flags *pflag.FlagSet, except ...string) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "PAWL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !f.Changed && !slices.Contains(except, f.Name) && err == nil {
+			if f.Value.Set(value) != nil {
+				err = usagef("%s=%q is not a value for --%s", name, value, f.Name)
+			}
+		}
+	})
+	return err
+}
+
+// say tells the person something on standard error, with any control characters spelled out.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, plain.Visible(fmt.Sprintf(format, args...)))
+}

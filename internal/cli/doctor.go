@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/model/modeltest"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+func doctorCommand() *cobra.Command {
+	var d doctor
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the settings, the store, the model and the shell",
+		Long:  "Check the settings, the store, the model and the shell. It spends no tokens, and exits 1 if anything is wrong.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := fromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			return d.run(cmd.Context())
+		},
+	}
+	cmd.Flags().StringVarP(&d.settings.Model, "model", "m", "", "check this `provider/model`")
+	cmd.Flags().StringVar(&d.settings.BaseURL, "base-url", "", "the `URL` of its server")
+	cmd.Flags().BoolVar(&d.reindex, "reindex", false, "rebuild the lists of sessions and requests from the logs")
+	return cmd
+}
+
+type doctor struct {
+	settings event.Settings
+	reindex  bool
+	failed   bool
+}
+
+func (d *doctor) line(what, fine string, err error) {
+	verdict := "ok  "
+	if err != nil {
+		d.failed, verdict, fine = true, "FAIL", strings.ReplaceAll(err.Error(), "\n", "\n"+strings.Repeat(" ", 15))
+	}
+	fmt.Printf("%s %-9s %s\n", verdict, what, plain.Visible(fine))
+}
+
+func (d *doctor) run(ctx context.Context) error {
+	d.line("pawl", fmt.Sprintf("%s, %s, %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH), nil)
+	paths, err := config.FindPaths()
+	if err != nil {
+		return usageError{err}
+	}
+	summary, err := d.checkStore(ctx)
+	d.line("store", paths.Database+summary, err)
+
+	// The rest needs no store, and must be checked without one.
+	a, err := app.Open(ctx, app.Options{Paths: paths, Ephemeral: true})
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	file := paths.ConfigFile()
+	if _, err := os.Stat(file); err != nil {
+		file += " (none; the defaults apply)"
+	}
+	if d.line("settings", file, a.ConfigError()); a.ConfigError() == nil {
+		settings, err := a.Complete(ctx, d.settings, event.Settings{})
+		if err == nil {
+			err = a.CheckModel(ctx, settings.Model, settings.BaseURL)
+		}
+		d.line("model", settings.Model, err)
+		for _, name := range settings.Fallback {
+			d.line("fallback", name, a.CheckModel(ctx, name, ""))
+		}
+	}
+	shell, err := checkShell(ctx)
+	d.line("commands", shell+", with no sandbox", err)
+	if d.failed {
+		return exitFailed
+	}
+	return nil
+}
+
+func (d *doctor) checkStore(ctx context.Context) (summary string, err error) {
+	a, err := openApp(ctx, false)
+	if err != nil {
+		return "", err
+	}
+	defer a.Close()
+	if err := a.CheckHome(ctx); err != nil {
+		return "", err
+	}
+	if d.reindex {
+		if err := a.Store.Reindex(ctx); err != nil {
+			return "", err
+		}
+	}
+	open, err := a.Sessions(ctx, store.Filter{Open: true})
+	if len(open) > 0 {
+		summary = fmt.Sprintf(" (unfinished turns: %d; see pawl sessions list --open)", len(open))
+	}
+	return summary, err
+}
+
+// checkShell runs a real command through a real keeper, in a scratch home.
+func checkShell(ctx context.Context) (string, error) {
+	scratch, err := os.MkdirTemp("", "pawl-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	script := modeltest.Script(
+		modeltest.Reply(modeltest.Call("bash", `{"command": "echo \"$0\""}`)), modeltest.Reply(modeltest.Say("Done.")))
+	a, err := app.Open(ctx, app.Options{Paths: config.PathsIn(scratch), Model: script})
+	if err != nil {
+		return "", err
+	}
+	defer a.Close()
+	turn, err := a.NewSession().Prompt(ctx, "Check.", pawl.WithSettings(event.Settings{Agent: app.AgentName, Mode: "all", Dir: scratch}))
+	if err != nil {
+		return "", err
+	}
+	for e, err := range turn.Events(ctx) {
+		if err != nil {
+			return "", err
+		}
+		if result, ok := e.Data.(event.ToolFinished); ok && result.Failed {
+			return "", errors.New(result.Text)
+		} else if ok {
+			shell, _, _ := strings.Cut(result.Text, "\n")
+			return shell, nil
+		}
+	}
+	return "", errors.New("the command never ran")
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/progress"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+func sessionsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "sessions", Short: "List, show and delete sessions", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(listCommand(), showCommand(), deleteCommand())
+	return cmd
+}
+
+func listCommand() *cobra.Command {
+	var asJSON bool
+	var filter store.Filter
+	cmd := &cobra.Command{
+		Use: "list", Short: "List sessions, the most recently active first", Args: cobra.NoArgs,
+		RunE: withApp(func(ctx context.Context, a *app.App, _ []string) error {
+			sessions, err := a.Sessions(ctx, filter)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printArray(sessions)
+			case len(sessions) == 0:
+				say("There are no sessions. Start one with: pawl exec PROMPT")
+				return nil
+			}
+			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "ID\tNAME\tSTATUS\tACTIVE\tCOST\tFIRST PROMPT")
+			for _, s := range sessions {
+				cost := "-"
+				if s.Usage != (event.Usage{}) {
+					cost = progress.Cost(s.Usage)
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+					s.ID, plain.Line(cmp.Or(s.Name, "-"), 40), s.Status, ago(s.Updated), cost, plain.Line(s.Title, 50))
+			}
+			return table.Flush()
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	cmd.Flags().BoolVar(&filter.Open, "open", false, "only those whose latest turn has not finished")
+	cmd.Flags().IntVarP(&filter.Limit, "limit", "n", 0, "at most this `many`")
+	return cmd
+}
+
+func showCommand() *cobra.Command {
+	var asJSON bool
+	var after int64
+	cmd := &cobra.Command{
+		Use: "show SESSION", Short: "Show a session's conversation", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
+		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+			session := a.Session(args[0])
+			info, err := session.Info(ctx)
+			if err != nil {
+				return err
+			}
+			printer := progress.New(os.Stdout, progress.Options{Transcript: true})
+			defer printer.Close()
+			if !asJSON {
+				header := fmt.Sprintf("%s · %s · %s · %s", cmp.Or(info.Name, info.ID), info.Status, info.Settings.Model, info.Settings.Dir)
+				fmt.Println(progress.StyleOf(os.Stdout).Dim(plain.Visible(header)))
+			}
+			for e, err := range session.Log(ctx, after) {
+				if err == nil && asJSON {
+					err = printLine(e)
+				} else if err == nil {
+					printer.Print(e)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the events as JSON lines")
+	cmd.Flags().Int64Var(&after, "after", 0, "start after the event with this `seq`")
+	return cmd
+}
+
+func deleteCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use: "delete SESSION", Short: "Delete a session and its output, and stop its jobs",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
+		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+			info, err := a.Session(args[0]).Info(ctx)
+			if err == nil && !yes {
+				err = confirm(fmt.Sprintf("Delete session %s (%s) for good?", info.ID, plain.Line(info.Title, 50)))
+			}
+			if err != nil {
+				return err
+			}
+			return a.Session(info.ID).Delete(ctx)
+		}),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+func confirm(question string) error {
+	tty, err := openTerminal(false)
+	if err != nil {
+		return usagef("there is no terminal to ask on: add --yes")
+	}
+	defer tty.Close()
+	tty.discardInput()
+	fmt.Fprint(os.Stderr, question+" [y/N] ")
+	if line, _ := tty.readLine(func() error { return nil }); !strings.EqualFold(line, "y") && !strings.EqualFold(line, "yes") {
+		say("Nothing was deleted.")
+		return exitFailed
+	}
+	return nil
+}

@@ -1,0 +1,227 @@
+// Package progress shows a turn's events to a person, as lines of text.
+//
+// All that comes from a model, a tool or a user goes through package plain
+// first, so none of it can command the terminal.
+package progress
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/plain"
+)
+
+const (
+	lineWidth   = 200
+	diffLines   = 40
+	outputLines = 4
+)
+
+// Options say what a [Printer] shows.
+type Options struct {
+	// Transcript shows all that was said. Otherwise the user's own words are left
+	// out, and so is the answer, unless it is streamed.
+	Transcript bool
+	// Prefix starts each line, where several turns share a file. There is then no streaming.
+	Prefix string
+}
+
+// A Printer writes events to a file. On a terminal it streams text and shows a spinner.
+type Printer struct {
+	Options
+	style  Style
+	screen *screen
+
+	streamed bool   // the text of the latest reply is on the screen
+	held     string // the text of a reply, until it is known not to be the answer
+	running  []event.ToolStarted
+	lastLine string // the call whose line was printed last
+}
+
+// New returns a printer, which must be closed.
+func New(f *os.File, o Options) *Printer {
+	live := !o.Transcript && o.Prefix == "" && os.Getenv("TERM") != "dumb" && IsTerminal(f)
+	return &Printer{Options: o, style: StyleOf(f), screen: newScreen(f, live)}
+}
+
+// Close takes the spinner away.
+func (p *Printer) Close() { p.screen.close() }
+
+// Streamed reports whether the answer has been shown as it came.
+func (p *Printer) Streamed() bool { return p.streamed }
+
+// Print shows an event.
+func (p *Printer) Print(e event.Event) {
+	switch d := e.Data.(type) {
+	case event.TurnQueued:
+		p.said(d.Prompt)
+		for _, f := range d.Files {
+			p.said("[" + f.Name + "]")
+		}
+	case event.TurnSteered:
+		p.lines(p.style.bold("> " + plain.Visible(d.Text)))
+	case event.TurnResumed:
+		if d.From == event.Interrupted {
+			p.note("recovered after an interruption")
+		}
+		p.screen.status("resuming")
+	case event.TurnFeedback:
+		p.note("told the model: " + d.Text)
+	case event.TurnCancelling:
+		p.screen.status("cancelling")
+	case event.TurnWaiting, event.TurnPaused, event.TurnFinished:
+		p.stopped(d)
+
+	case event.StepStarted:
+		p.release()
+		p.streamed = false
+		p.screen.status("waiting for " + d.Model)
+	case event.ReasoningDelta:
+		p.screen.relabel("reasoning")
+	case event.TextDelta:
+		if p.screen.live {
+			p.streamed = true
+			p.screen.write(plain.Visible(strings.ReplaceAll(d.Text, "\r", "")))
+		}
+	case event.StepFailed:
+		p.failed(e.Time, d)
+	case event.StepFinished:
+		p.replied(d)
+
+	case event.ToolStarted:
+		p.running = append(p.running, d)
+		p.call(d)
+		p.screen.status(d.Name)
+	case event.ToolProgress:
+		if lines := lastLines(d.Text, 1); len(lines) > 0 {
+			p.screen.relabel(lines[0])
+		}
+	case event.ToolFinished:
+		p.finished(d)
+
+	case event.RequestOpened:
+		if p.Transcript {
+			p.lines(p.style.Request(d))
+		}
+	case event.RequestResolved:
+		if p.Transcript {
+			p.said(strings.TrimSpace(fmt.Sprintf("[%s] %s", d.Decision, d.Text)))
+		}
+	}
+}
+
+func (p *Printer) lines(text string) {
+	if text = strings.TrimRight(text, "\n"); text != "" {
+		p.lastLine = ""
+		p.screen.writeLines(p.Prefix + strings.ReplaceAll(text, "\n", "\n"+p.Prefix) + "\n")
+	}
+}
+
+func (p *Printer) said(text string) {
+	if p.Transcript {
+		p.lines(p.style.bold("> " + strings.ReplaceAll(plain.Visible(strings.TrimSpace(text)), "\n", "\n> ")))
+	}
+}
+
+func (p *Printer) note(text string) { p.lines(p.style.yellow("! " + plain.Line(text, 3*lineWidth))) }
+
+func (p *Printer) release() {
+	p.lines(plain.Visible(p.held))
+	p.held = ""
+}
+
+func (p *Printer) replied(d event.StepFinished) {
+	last := d.Stop != event.StopCancelled && !p.Transcript
+	for _, part := range d.Parts {
+		if last = last && part.Call == nil; !p.streamed {
+			p.held += part.Text
+		}
+	}
+	if p.screen.writeLines(""); !last {
+		p.release()
+	}
+	if d.Warning != "" {
+		p.note(d.Warning)
+	}
+}
+
+func (p *Printer) failed(at time.Time, d event.StepFailed) {
+	remedy := map[event.Remedy]string{
+		event.Retry:         fmt.Sprintf("trying again in %s", d.RetryAt.Sub(at).Round(100*time.Millisecond)),
+		event.FallBack:      "falling back to the next model",
+		event.DropFiles:     "trying again without the attached files",
+		event.DropReasoning: "trying again without the earlier reasoning",
+	}[d.Remedy]
+	if remedy != "" { // or the turn's end will say it
+		p.note(d.Model + ": " + plain.Line(d.Error, 2*lineWidth) + "; " + remedy)
+		p.screen.status("waiting to retry")
+	}
+}
+
+func (p *Printer) call(d event.ToolStarted) {
+	p.lines(strings.TrimSpace("• " + p.style.bold(plain.Visible(d.Name)) + " " + plain.Line(d.Subject, lineWidth)))
+	p.lastLine = d.Call
+}
+
+// finished shows what a person wants of a result: a diff, a failure, or the end of a command's output.
+func (p *Printer) finished(d event.ToolFinished) {
+	started := event.ToolStarted{Call: d.Call, Name: d.Name}
+	if i := slices.IndexFunc(p.running, func(s event.ToolStarted) bool { return s.Call == d.Call }); i >= 0 {
+		started = p.running[i]
+		p.running = slices.Delete(p.running, i, i+1)
+	}
+	var detail string
+	switch {
+	case d.Diff != "":
+		detail = p.style.diff(d.Diff, diffLines)
+	case d.Failed && d.Name != "bash":
+		first, _, _ := strings.Cut(d.Text, "\n")
+		detail = indent(p.style.red(plain.Line(first, lineWidth)))
+	case d.Name == "bash" || d.Name == "job":
+		lines := lastLines(d.Text, outputLines+1)
+		for i, line := range lines {
+			if d.Failed && i == len(lines)-1 {
+				detail += indent(p.style.red(line))
+			} else {
+				detail += indent(p.style.Dim(line))
+			}
+		}
+	default:
+		return
+	}
+	if p.lastLine != d.Call {
+		p.call(started)
+	}
+	p.lines(detail)
+}
+
+func lastLines(text string, n int) []string {
+	lines := strings.Split(strings.TrimSpace(text[max(0, len(text)-4096):]), "\n")
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	lines = lines[max(0, len(lines)-n):]
+	for i, line := range lines {
+		lines[i] = fmt.Sprintf("%.*s", lineWidth, plain.Visible(line))
+	}
+	return lines
+}
+
+func (p *Printer) stopped(d event.Data) {
+	p.screen.status("")
+	if !p.Transcript {
+		p.held = "" // the answer, which the caller prints
+		return
+	}
+	switch d := d.(type) {
+	case event.TurnPaused:
+		p.note("paused: " + d.Message)
+	case event.TurnFinished:
+		if d.Error != "" {
+			p.note(d.Error)
+		}
+		p.lines(p.style.Dim(fmt.Sprintf("%s · %s", d.Status, Usage(d.Usage))))
+	}
+}

@@ -1,0 +1,134 @@
+package progress
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/plain"
+)
+
+// IsTerminal reports whether f is a terminal.
+func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// A Style says whether text is coloured.
+type Style bool
+
+// StyleOf colours a terminal, unless NO_COLOR is set or the terminal is dumb.
+func StyleOf(f *os.File) Style {
+	return Style(os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && IsTerminal(f))
+}
+
+func (s Style) paint(code, text string) string {
+	if !s || text == "" {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// Dim makes text recede.
+func (s Style) Dim(text string) string { return s.paint("2", text) }
+
+func (s Style) bold(text string) string   { return s.paint("1", text) }
+func (s Style) red(text string) string    { return s.paint("31", text) }
+func (s Style) green(text string) string  { return s.paint("32", text) }
+func (s Style) yellow(text string) string { return s.paint("33", text) }
+
+// diff indents and colours a unified diff, up to most lines, or all if most is 0.
+func (s Style) diff(diff string, most int) string {
+	lines := strings.Split(strings.TrimSuffix(plain.Visible(diff), "\n"), "\n")
+	var out strings.Builder
+	for i, line := range lines {
+		if i == most && most > 0 {
+			return out.String() + s.Dim(fmt.Sprintf("    … %d more lines", len(lines)-i)) + "\n"
+		}
+		switch {
+		case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "@@"):
+			line = s.Dim(line)
+		case strings.HasPrefix(line, "+"):
+			line = s.green(line)
+		case strings.HasPrefix(line, "-"):
+			line = s.red(line)
+		}
+		out.WriteString("    " + line + "\n")
+	}
+	return out.String()
+}
+
+// Request shows a request whole: what a person approves is never cut short.
+func (s Style) Request(r event.RequestOpened) string {
+	if r.Kind == event.Question {
+		text := s.bold("? "+plain.Visible(r.Question)) + "\n"
+		for i, option := range r.Options {
+			text += fmt.Sprintf("    %d. %s\n", i+1, plain.Visible(option))
+		}
+		return text
+	}
+	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + "\n"
+	if r.Subject != "" {
+		text += indent(plain.Visible(r.Subject))
+	}
+	if r.Preview != "" {
+		return text + s.diff(r.Preview, 0)
+	}
+	if rest := otherArgs(r); rest != "" {
+		text += indent(plain.Visible(rest))
+	}
+	return text
+}
+
+// otherArgs returns the arguments that the subject does not show.
+func otherArgs(r event.RequestOpened) string {
+	var args map[string]json.RawMessage
+	if json.Unmarshal(r.Args, &args) != nil {
+		return string(r.Args)
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		var text string
+		if json.Unmarshal(args[name], &text) != nil || text != r.Subject {
+			lines = append(lines, name+": "+string(args[name]))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func indent(text string) string {
+	return "    " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n    ") + "\n"
+}
+
+// Usage says what model calls consumed and cost.
+func Usage(u event.Usage) string {
+	in := tokens(u.Input+u.CacheRead+u.CacheWrite) + " in"
+	if u.CacheRead > 0 {
+		in += " (" + tokens(u.CacheRead) + " cached)"
+	}
+	return in + ", " + tokens(u.Output) + " out, " + Cost(u)
+}
+
+// Cost never shows an unknown price as zero.
+func Cost(u event.Usage) string {
+	switch {
+	case u.Unpriced && u.Cost == 0:
+		return "unpriced"
+	case u.Unpriced:
+		return fmt.Sprintf("$%.4f + unpriced", u.Cost)
+	}
+	return fmt.Sprintf("$%.4f", u.Cost)
+}
+
+func tokens(n int64) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.2fM", float64(n)/1e6)
+	case n >= 1e4:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprint(n)
+}
