@@ -1,0 +1,53 @@
+package pawl_test
+
+import (
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists every package from the top down. A package imports only those of
+// later rows, so none in a row imports another.
+var layers = [][]string{
+	{"cmd/pawl", "examples/*"},
+	{"internal/cli"},
+	{"internal/demo"},
+	{"internal/app", "internal/progress"},
+	{"internal/config"},
+	{"internal/provider"},
+	{"tool/*", "store/*", "model/*"},
+	{"."},
+	{"internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch", "internal/wire/wiretest"},
+	{"policy", "internal/wire", "internal/walk", "internal/match"},
+	{"tool", "store", "model", "internal/ignore"},
+	{"internal/*", "internal/wire/*"},
+	{"event"},
+}
+
+func layerOf(pkg string) int {
+	if exact := slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) }); exact >= 0 {
+		return exact
+	}
+	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, path.Dir(pkg)+"/*") })
+}
+
+func TestImportsPointDown(t *testing.T) {
+	const module = "github.com/pawl-runtime/pawl"
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	check(t, err)
+	relative := func(pkg string) string { return path.Clean("." + strings.TrimPrefix(pkg, module)) }
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Fields(line)
+		from := relative(fields[0])
+		if layerOf(from) < 0 {
+			t.Errorf("%s has no place in the layers", from)
+		}
+		for _, imported := range fields[1:] {
+			if strings.HasPrefix(imported, module) && layerOf(relative(imported)) <= layerOf(from) {
+				t.Errorf("%s imports %s, which is not below it", from, relative(imported))
+			}
+		}
+	}
+}
