@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 )
@@ -18,6 +19,7 @@ func init() {
 	if len(os.Args) == 1 && os.Args[0] == processName {
 		const fd = 3
 		syscall.CloseOnExec(fd)
+		runtime.GOMAXPROCS(1) // it only waits, and idle threads that spin take a core from its commands
 		serve(os.NewFile(fd, "runtime"))
 		os.Exit(0)
 	}

@@ -95,7 +95,7 @@ func (s *Shell) start(call tool.Call, record keeper.Record, in bashInput) (<-cha
 	if _, err := os.Stat(call.Dir); err != nil {
 		return nil, fmt.Errorf("the working directory was deleted or moved; tell the user: %w", err)
 	}
-	shell, err := findShell()
+	shell, err := s.path()
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *Shell) start(call tool.Call, record keeper.Record, in bashInput) (<-cha
 		argv = []string{shell, script}
 	}
 	return s.keeper.Start(keeper.Command{
-		Record: record, Argv: argv, Dir: call.Dir, Env: s.environment(call.Dir),
+		Record: record, Argv: argv, Dir: call.Dir, Env: s.environment(shell, call.Dir),
 		Timeout: time.Duration(in.Timeout * float64(time.Second)), Input: in.Background, Secrets: call.Secrets,
 	})
 }

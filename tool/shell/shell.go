@@ -35,11 +35,14 @@ type Options struct {
 type Shell struct {
 	wait   time.Duration
 	hide   []string
+	path   func() (string, error)
 	keeper keeper.Client
 }
 
 // New returns a Shell. It starts no process before the first command.
-func New(o Options) *Shell { return &Shell{wait: cmp.Or(o.Wait, 30*time.Second), hide: o.Hide} }
+func New(o Options) *Shell {
+	return &Shell{wait: cmp.Or(o.Wait, 30*time.Second), hide: o.Hide, path: sync.OnceValues(findShell)}
+}
 
 // Tools returns the tools bash and job.
 func (s *Shell) Tools() []tool.Tool {
@@ -88,12 +91,15 @@ func findShell() (string, error) {
 }
 
 // environment is this process's, changed so that nothing waits for a person at a terminal.
-func (s *Shell) environment(dir string) []string {
+func (s *Shell) environment(shell, dir string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		// The first two name start-up files, which may print or hang.
 		return name == "BASH_ENV" || name == "ENV" || slices.Contains(s.hide, name)
 	})
+	if os.Getenv("SHELL") == "" {
+		env = append(env, "SHELL="+shell) // or bash asks the user database, on every start
+	}
 	return append(env, "PWD="+dir, "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
 		"EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0",
 		"DEBIAN_FRONTEND=noninteractive", "PYTHONUNBUFFERED=1")
