@@ -71,12 +71,19 @@ func settleArgs(sent []byte) (args json.RawMessage, broken string) {
 	switch {
 	case text == "" || text == "null":
 		return json.RawMessage("{}"), ""
-	case text[0] == '{' && json.Compact(&compact, []byte(text)) == nil:
+	case text[0] == '{' && json.Compact(&compact, []byte(text)) == nil && hasRoomToNest(text):
 		return compact.Bytes(), ""
 	case len(text) > maxBroken:
 		text = validUTF8(text[:maxBroken/2] + " … " + text[len(text)-maxBroken/2:])
 	}
 	return json.RawMessage("{}"), text
+}
+
+// hasRoomToNest reports whether valid JSON stays readable inside an event.
+// encoding/json stops at 10,000 levels, and a log that it cannot read is lost.
+func hasRoomToNest(text string) bool {
+	const room = 9000 // which leaves the arguments 1,000
+	return len(text) < 2000 || json.Valid([]byte(strings.Repeat("[", room)+text+strings.Repeat("]", room)))
 }
 
 // WarnOfRepeat adds a warning to a result if the model is going round in

@@ -1,0 +1,64 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+// serveModel starts a Chat Completions server, and writes a config.toml for it in home.
+// The nth request gets the nth line of the script, the last line repeats, and each
+// request is saved in home as requestN. A line is one of:
+//
+//	say TEXT          TEXT may hold Go's escapes
+//	call NAME ARGS
+//	error STATUS CODE
+//	hang TEXT         send TEXT, then nothing more
+func serveModel(home, script string) (*httptest.Server, error) {
+	lines := strings.Split(strings.TrimSpace(script), "\n")
+	var asked atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			fmt.Fprint(w, `{"data": [{"id": "m"}]}`)
+			return
+		}
+		n := int(asked.Add(1))
+		body, _ := io.ReadAll(r.Body)
+		_ = os.WriteFile(filepath.Join(home, fmt.Sprint("request", n)), body, 0o600)
+
+		quote := func(text string) []byte { b, _ := json.Marshal(text); return b }
+		kind, rest, _ := strings.Cut(strings.TrimSpace(lines[min(n, len(lines))-1]), " ")
+		first, second, _ := strings.Cut(rest, " ")
+		text, _ := strconv.Unquote(`"` + rest + `"`)
+		delta := fmt.Sprintf(`{"content": %s}`, quote(text))
+		switch kind {
+		case "error":
+			status, _ := strconv.Atoi(first)
+			w.WriteHeader(status)
+			fmt.Fprintf(w, `{"error": {"message": "the server says %s", "code": %q}}`, second, second)
+			return
+		case "call":
+			delta = fmt.Sprintf(`{"tool_calls": [{"index": 0, "function": {"name": %q, "arguments": %s}}]}`, first, quote(second))
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "data: {\"choices\": [{\"delta\": %s}]}\n\n", delta)
+		if kind == "hang" {
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+			return
+		}
+		fmt.Fprint(w, `data: {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}`+"\n\ndata: [DONE]\n\n")
+	}))
+	config := fmt.Sprintf("model = \"local/m\"\n[providers.local]\nbase_url = \"%s/v1\"\napi_key_env = \"LOCAL_KEY\"\n", server.URL)
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return server, err
+	}
+	return server, os.WriteFile(filepath.Join(home, "config.toml"), []byte(config), 0o600)
+}
