@@ -16,9 +16,9 @@ import (
 )
 
 // TestARealModelsTurnSurvivesAKill needs llama-server on the PATH, and the path of
-// a chat model in PAWL_TEST_GGUF. A small model cannot be trusted to choose a tool,
-// so the first step is forced to call one; the model writes the call itself. The
-// turn runs in mode ask, and the test approves only the command that it asked for.
+// a ChatML model in PAWL_TEST_GGUF. A small model's own template may know no tools,
+// so the test brings one, and forces the first step to call a tool; the model writes
+// the call itself. The test approves only the command that the prompt asked for.
 func TestARealModelsTurnSurvivesAKill(t *testing.T) {
 	gguf := os.Getenv("PAWL_TEST_GGUF")
 	if gguf == "" {
@@ -35,8 +35,8 @@ func TestARealModelsTurnSurvivesAKill(t *testing.T) {
 		write(filepath.Join(c.home, "config.toml"), fmt.Sprintf(`model = "llamacpp/m"
 			[providers.llamacpp]
 			base_url = %q
-			max_output = 200
-			extra_body = { temperature = 0, parallel_tool_calls = false, tool_choice = %q }`, url+"/v1", choice))
+			max_output = 80
+			extra_body = { temperature = 0, stop = ["</tool_call>"], tool_choice = %q }`, url+"/v1", choice))
 	}
 	run := func(want int, args ...string) string {
 		t.Helper()
@@ -81,7 +81,8 @@ func serveLlama(t *testing.T, gguf string) (url string) {
 	url = "http://" + listener.Addr().String()
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	_ = listener.Close()
-	server := exec.CommandContext(t.Context(), "llama-server", "-m", gguf, "--host", "127.0.0.1", "--port", port, "--jinja", "-c", "8192", "-np", "1")
+	server := exec.CommandContext(t.Context(), "llama-server", "-m", gguf, "--host", "127.0.0.1", "--port", port,
+		"--jinja", "--chat-template-file", "testdata/chatml.jinja", "-c", "8192", "-np", "1")
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
