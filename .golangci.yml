@@ -18,7 +18,7 @@ linters:
     - usetesting
   settings:
     misspell:
-      ignore-rules: [cancelled, cancelling, canceller]
+      ignore-rules: [cancelled, cancelling, canceller, modle]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -55,7 +55,7 @@ func (d *driver) generate(a state.Generate) error {
 		// Nobody says what a stream cost that was cut off.
 		reply.Usage.Unpriced = reply.Usage.Unpriced || reply.Usage.Cost == 0
 	case ctx.Err() != nil:
-		return nil // interrupted: as after a crash, the fragment is void
+		return context.Cause(ctx) // interrupted: as after a crash, the fragment is void
 	default:
 		d.log.observe(d.failure(m, reply.Usage, err))
 		return nil

@@ -76,7 +76,7 @@ func (box *toolbox) match(c *event.Call) (*boxed, json.RawMessage, error) {
 		maps.DeleteFunc(fields, func(_ string, v any) bool { return v == nil })
 		maps.DeleteFunc(exact, func(_ string, v json.RawMessage) bool { return string(v) == "null" })
 		if err := schema.Validate(fields); err != nil {
-			return nil, nil, fmt.Errorf("the arguments do not fit the schema: %.1000s\nThe schema of %s is: %s", err, c.Name, t.spec.Schema)
+			return nil, nil, fmt.Errorf("the arguments do not fit the schema: %.1000s\nThe schema of %s is: %s", err.Error(), c.Name, t.spec.Schema)
 		}
 	}
 	var args bytes.Buffer

@@ -38,11 +38,9 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			home, err := os.MkdirTemp("", "pawl-home-")
-			env.Defer(func() { _ = os.RemoveAll(home) })
-			env.Vars = append(env.Vars, "PAWL_HOME="+home, "PAWL_PERMISSIONS=all", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
+			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
 			env.Values["background"] = &background{}
-			return err
+			return nil
 		},
 		Condition: func(name string) (bool, error) { return name == "root" && os.Geteuid() == 0, nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

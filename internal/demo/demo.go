@@ -95,8 +95,9 @@ func show(ctx context.Context, turn *pawl.Turn) error {
 		if err != nil {
 			return err
 		}
-		if printer.Print(e); e.Data.Type() == (event.TurnFinished{}).Type() {
-			fmt.Println("  ", e.Data.(event.TurnFinished).Text)
+		printer.Print(e)
+		if finished, ok := e.Data.(event.TurnFinished); ok {
+			fmt.Println("  ", finished.Text)
 		}
 	}
 	return nil

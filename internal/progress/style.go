@@ -64,11 +64,11 @@ func (s Style) diff(diff string, most int) string {
 // Request shows a request whole: what a person approves is never cut short.
 func (s Style) Request(r event.RequestOpened) string {
 	if r.Kind == event.Question {
-		text := s.bold("? "+plain.Visible(r.Question)) + "\n"
+		lines := []string{s.bold("? " + plain.Visible(r.Question))}
 		for i, option := range r.Options {
-			text += fmt.Sprintf("    %d. %s\n", i+1, plain.Visible(option))
+			lines = append(lines, fmt.Sprintf("    %d. %s", i+1, plain.Visible(option)))
 		}
-		return text
+		return strings.Join(lines, "\n") + "\n"
 	}
 	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + "\n"
 	if r.Subject != "" {

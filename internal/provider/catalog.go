@@ -2,11 +2,12 @@ package provider
 
 import (
 	"cmp"
+	_ "embed"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"charm.land/catwalk/pkg/catwalk"
-	"charm.land/catwalk/pkg/embedded"
 
 	"github.com/pawl-runtime/pawl/model"
 )
@@ -17,14 +18,21 @@ type listing struct {
 	price          *model.Price
 }
 
-// catalogOf parses the whole catalog, some 700 KB, to return one provider.
-func catalogOf(provider string) catwalk.Provider {
-	for _, p := range embedded.GetAll() {
-		if string(p.ID) == provider {
-			return p
+// catalog is catwalk's figures for the built-in providers, one provider to a line.
+// catwalk itself gives all its providers or none, which would double the time
+// that Pawl takes to start. A test keeps the two the same.
+//
+//go:generate go test -run TestTheCatalogIsCatwalks -update
+//go:embed catalog.jsonl
+var catalog string
+
+func catalogOf(provider string) (p catwalk.Provider) {
+	for line := range strings.Lines(catalog) {
+		if strings.HasPrefix(line, `{"id":"`+provider+`",`) {
+			_ = json.Unmarshal([]byte(line), &p)
 		}
 	}
-	return catwalk.Provider{}
+	return p
 }
 
 func lookUp(provider, id string) listing {

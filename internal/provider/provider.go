@@ -1,8 +1,8 @@
 // Package provider turns settings into a model: it knows the built-in
 // providers, where keys come from, and what models cost and hold.
 //
-// Opening a model makes no request, and reads the catalog only for a built-in
-// hosted provider, because both would show in the time that Pawl takes to start.
+// Opening a model makes no request, because that would show in the time that
+// Pawl takes to start.
 package provider
 
 import (

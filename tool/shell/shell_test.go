@@ -146,7 +146,7 @@ func (r *rig) file(name string) string {
 	return strings.TrimSpace(string(text))
 }
 
-func (r *rig) touch(name string) { r.check(os.WriteFile(filepath.Join(r.work, name), nil, 0o600)) }
+func (r *rig) letGo() { r.check(os.WriteFile(filepath.Join(r.work, "go"), nil, 0o600)) }
 
 // alive reports whether the process whose id is in a file is running.
 func (r *rig) alive(pidFile string) bool {
@@ -255,7 +255,7 @@ func TestACommandOutlivesItsRuntimeAndItsKeeperThenExits(t *testing.T) {
 	r.start("bash", command("echo x >>count; echo $PPID >keeper; "+waitForGo+"echo real; exit 37"))
 	r.file("keeper")
 	r.restart(shell.Options{})
-	r.touch("go")
+	r.letGo()
 	r.ended("keeper")
 	r.matches(r.resume(), `^real\n\[exit code 37\]$`)
 	r.matches(r.file("count"), `^x$`)
@@ -268,7 +268,7 @@ func TestIfTheKeeperDiesTheOutcomeIsUnknownAndANewOneStarts(t *testing.T) {
 	pid, _ := strconv.Atoi(r.file("keeper"))
 	r.check(syscall.Kill(pid, syscall.SIGKILL))
 	r.matches(r.result(turn), `the outcome is unknown`)
-	r.touch("go")
+	r.letGo()
 	r.ended("command")
 	r.matches(r.bash("cat count"), `^x\n\[exit code 0\]$`)
 }
@@ -280,7 +280,7 @@ func TestASlowCommandBecomesAJobUnlessItHasATimeout(t *testing.T) {
 	first := r.bash("echo one; " + waitForGo + "echo two; exit 5")
 	r.matches(r.job(first, `"input":"x"`), `no standard input`)
 	r.restart(shell.Options{})
-	r.touch("go")
+	r.letGo()
 	rest := r.job(first, `"wait":60`)
 	r.matches(regexp.MustCompile(`\[still.*\]`).ReplaceAllString(first, "")+rest, `^one\ntwo\n\[exit code 5\]$`)
 }
@@ -302,7 +302,7 @@ func TestWhatACommandLeavesBehindBecomesAJob(t *testing.T) {
 	r := newRig(t, shell.Options{})
 	first := r.bash("(" + waitForGo + "echo late; sleep 999) & echo $! >server; echo started")
 	r.matches(first, `^started\n\[exit code 0; processes that it started are still running`)
-	r.touch("go")
+	r.letGo()
 	r.matches(r.job(first), `^late\n`)
 	r.job(first, `"stop":true`)
 	r.ended("server")
@@ -316,7 +316,7 @@ func TestARunningCommandShowsProgress(t *testing.T) {
 		switch d := e.Data.(type) {
 		case event.ToolProgress:
 			r.matches(d.Text, "^working\n$")
-			r.touch("go")
+			r.letGo()
 		case event.ToolFinished:
 			r.matches(d.Text, "exit code 0")
 		}
