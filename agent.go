@@ -45,18 +45,20 @@ type Agents interface {
 	// those that the log recorded when a turn is resumed. Where the settings give
 	// a directory, a mode or an effort, they win over the agent's.
 	//
-	// If For fails, it should still return the agent's tools where it can, so
-	// that the turn can be cancelled and its commands stopped.
+	// To stop a turn's commands, For is called with no model in the settings. Then
+	// only the agent's tools are used, even if they come with an error.
 	For(ctx context.Context, s event.Settings) (Agent, error)
 }
 
 // For returns a, unless the turn belongs to an agent of another name.
 func (a Agent) For(_ context.Context, s event.Settings) (Agent, error) {
-	if s.Agent != a.Name && s.Agent != "" {
-		return Agent{}, fmt.Errorf("the turn belongs to the agent %q, and this runtime has only %q", s.Agent, a.Name)
+	if s.Agent != a.name() && s.Agent != "" {
+		return a, fmt.Errorf("the turn belongs to the agent %q, and this runtime has only %q", s.Agent, a.name())
 	}
 	return a, nil
 }
+
+func (a *Agent) name() string { return cmp.Or(a.Name, "default") }
 
 func (a *Agent) models() []model.Model { return append([]model.Model{a.Model}, a.Fallback...) }
 
@@ -87,7 +89,7 @@ func isToolName(name string) bool {
 
 // settle completes the settings that a new turn was asked for, as the log will keep them.
 func (a *Agent) settle(s event.Settings) (event.Settings, error) {
-	s.Agent, s.Model, s.Fallback = a.Name, a.Model.Name(), nil
+	s.Agent, s.Model, s.Fallback = a.name(), a.Model.Name(), nil
 	for _, m := range a.Fallback {
 		s.Fallback = append(s.Fallback, m.Name())
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/spill"
@@ -23,7 +24,7 @@ func (d *driver) runCalls(calls state.Run) error {
 	for _, pending := range calls {
 		if c := d.admit(pending); c != nil {
 			admitted = append(admitted, c)
-			changesWorld = changesWorld || !c.tool.spec.Traits.Has(tool.ReadOnly)
+			changesWorld = changesWorld || !c.tool.spec.Traits.HasAny(tool.ReadOnly)
 		}
 	}
 	if len(admitted) == 0 {
@@ -76,7 +77,9 @@ func (d *driver) admit(pending state.Call) *call {
 		if inspector, ok := t.Tool.(tool.Inspector); ok {
 			intent = inspector.Inspect(toolcall.With(d.log.work, c), args)
 		}
-		_, approved := pending.Approval()
+		// A link may have been changed since the person looked.
+		answer, approved := pending.Approval()
+		approved = approved && slices.Equal(answer.Request.Paths, intent.Writes)
 		asks = !approved && pending.Started.IsZero() && policy.Mode(turn.Settings.Mode).Asks(t.spec.Traits, intent, c.dir)
 		if asks && intent.Preview != nil {
 			preview = intent.Preview()
@@ -90,7 +93,7 @@ func (d *driver) admit(pending state.Call) *call {
 	case asks:
 		d.log.decide(event.RequestOpened{
 			ID: newID("r"), Kind: event.Approval, Call: c.ID, Tool: c.Name,
-			Args: args, Subject: validUTF8(intent.Subject), Preview: d.clean(preview),
+			Args: args, Paths: intent.Writes, Subject: validUTF8(intent.Subject), Preview: d.clean(preview),
 		})
 		return nil
 	}

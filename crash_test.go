@@ -195,25 +195,31 @@ func TestWhatRunsAgainAfterACrashDependsOnItsTraits(t *testing.T) {
 }
 
 func TestATurnThatKeepsTakingItsProcessDownIsPaused(t *testing.T) {
-	w, g := newWorld(t), newGate()
-	// The model asks again each time that it hears that the outcome is unknown.
-	agent := pawl.Agent{Model: modeltest.Script(reply(call("bomb", ""))), Tools: []tool.Tool{simple("bomb", g.pass)}}
-	p := w.start(agent)
-	p.prompt("Go.")
-	for range 3 {
-		<-g.reached
-		p.crash()
-		p = w.start(agent)
-		p.resume()
-	}
-	<-g.reached
-	p.crash()
-	p = w.start(agent)
-	contains(t, p.wait(p.resume(), event.Paused).Reason, "recovered 3 times")
-	equal(t, len(g.reached), 0)
+	// Whether its outcome is unknown or it has a real result, the model asks for it again.
+	for _, traits := range []tool.Trait{0, tool.Detached} {
+		w, g := newWorld(t), newGate()
+		var ran sync.Map
+		bomb := simple("bomb", func(ctx context.Context) (string, error) {
+			if _, again := ran.LoadOrStore(tool.IdempotencyKey(ctx), true); again {
+				return "it went off", nil
+			}
+			return g.pass(ctx)
+		}, traits)
+		agent := pawl.Agent{Model: modeltest.Script(reply(call("bomb", ""))), Tools: []tool.Tool{bomb}}
+		p := w.start(agent)
+		turn := p.prompt("Go.")
+		for range 4 {
+			<-g.reached
+			p.crash()
+			p = w.start(agent)
+			turn = p.resume()
+		}
+		contains(t, p.wait(turn, event.Paused).Reason, "recovered 3 times")
+		equal(t, len(g.reached), 0)
 
-	p.resume() // a person may insist
-	<-g.reached
+		p.resume() // a person may insist
+		<-g.reached
+	}
 }
 
 func TestAReplyThatWasStreamingLeavesNoTrace(t *testing.T) {

@@ -14,7 +14,7 @@
 // # Stopping and going on
 //
 // A turn runs until it has finished, needs a person, or is paused by a provider.
-// Then it holds no goroutine and no memory: all that it is, is in the log.
+// Then it holds no goroutine and no lease: all that it is, is in the log.
 // [Session.Resume] takes it up again, in this process or any other, and is also
 // how a turn is recovered after a crash. [Runtime.Approve], [Runtime.Deny] and
 // [Runtime.Answer] record what a person decided, for the next resume to act on.

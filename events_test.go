@@ -128,7 +128,7 @@ func BenchmarkResume(b *testing.B) {
 	m, look := stepper(500)
 	p := start(b, m, look)
 	p.run(event.Completed)
-	for b.Loop() {
+	for b.Loop() { // only the first is spared the reading
 		p.wait(p.resume(), event.Completed)
 	}
 }

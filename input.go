@@ -59,7 +59,10 @@ func (s *Session) Steer(ctx context.Context, text string) error {
 // ended; if ctx ends first, the cancel is still in the log, and will be acted on.
 func (s *Session) Cancel(ctx context.Context) error {
 	target, err := s.input(ctx, s.toOpenTurn(event.TurnCancelling{}))
-	if err != nil {
+	if err != nil && target.Status.Open() {
+		// The disk may be full, and one of the turn's commands may be what fills it.
+		return errors.Join(err, s.rt.cancelTools(ctx, s.rt.toolsOf(ctx, target), target.ID, target.Turn))
+	} else if err != nil {
 		return err
 	}
 	for {

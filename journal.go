@@ -46,8 +46,8 @@ type staged struct {
 
 // load folds a log as far as info saw it.
 func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, error) {
-	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq)}
-	for e, err := range stored(ctx, rt.db, info.ID, 0, info.Seq) {
+	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), state: rt.takeState(info)}
+	for e, err := range stored(ctx, rt.db, info.ID, j.state.Seq, info.Seq) {
 		if err != nil {
 			return nil, err
 		}

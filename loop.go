@@ -8,6 +8,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/store"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 // A driver carries out what state.Next says, for one turn, for as long as it holds the lease.
@@ -37,6 +38,9 @@ func newDriver(rt *Runtime, log *journal, agent Agent) *driver {
 // run is the loop. It returns nil when the turn has finished, waits or is paused.
 func (d *driver) run() error {
 	defer d.log.listen(d.rt.ctx)()
+	if d.log.state.Turn.Cancelling {
+		d.log.stopWork(tool.ErrCancelled)
+	}
 	for {
 		if err := d.log.refresh(); err != nil {
 			return err

@@ -3,6 +3,8 @@ package pawl_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/tool"
+	"github.com/pawl-runtime/pawl/tool/files"
 )
 
 func counter(name string, runs *atomic.Int64, traits ...tool.Trait) tool.Tool {
@@ -197,4 +200,37 @@ func TestOpenRefusesAnAgentThatCannotRun(t *testing.T) {
 		_, err := pawl.Open(ctx, nil, agent)
 		contains(t, err.Error(), want)
 	}
+}
+
+func TestAnApprovalIsAskedForAgainIfThePathNowLeadsElsewhere(t *testing.T) {
+	w, outside := newWorld(t), t.TempDir()
+	m := modeltest.Script(reply(call("write", `{"path":"sub/a","content":""}`)), done)
+	p := w.start(pawl.Agent{Model: m, Tools: []tool.Tool{files.Write()}, Mode: policy.Ask})
+	check(t, p.Approve(ctx, p.run(event.Waiting).Requests[0].ID))
+	check(t, os.Symlink(outside, filepath.Join(w.work, "sub")))
+	contains(t, p.wait(p.resume(), event.Waiting).Requests[0].Paths[0], filepath.Base(outside))
+}
+
+type cancellable struct {
+	tool.Tool
+	cancels *atomic.Int64
+}
+
+func (c cancellable) Cancel(context.Context) error {
+	c.cancels.Add(1)
+	return nil
+}
+
+func TestCancelStopsWorkEvenIfItCannotBeRecordedOrTheAgentIsAnother(t *testing.T) {
+	var cancels atomic.Int64
+	w := newWorld(t)
+	agent := pawl.Agent{Model: modeltest.Script(reply(call("a", ""))), Tools: []tool.Tool{cancellable{simple("a", nil, tool.NeedsApproval), &cancels}}}
+	p := w.start(agent)
+	p.run(event.Waiting)
+	p.db.kill()
+	is(t, p.session.Cancel(ctx), errCrashed)
+	equal(t, cancels.Load(), 1)
+	agent.Name = "another"
+	check(t, w.start(agent).session.Cancel(ctx))
+	equal(t, cancels.Load(), 2)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/boot"
 	"github.com/pawl-runtime/pawl/internal/feed"
 	"github.com/pawl-runtime/pawl/internal/spill"
+	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -35,6 +36,9 @@ type Runtime struct {
 
 	mu    sync.Mutex
 	feeds map[string]*feed.Feed // by session, for the turns that are being driven
+	// last is the turn that stopped most recently. It is the likeliest to go on, after
+	// an approval or a new prompt, and is then spared a reading of its whole log.
+	last *journal
 }
 
 // An Option configures a [Runtime].
@@ -48,6 +52,9 @@ func WithOutputDir(dir string) Option { return func(rt *Runtime) { rt.outputDir 
 // Open returns a runtime that lives until ctx ends or it is closed. It resumes
 // nothing by itself. The store stays the caller's, to close after the runtime.
 func Open(ctx context.Context, db store.Store, agents Agents, options ...Option) (*Runtime, error) {
+	if a, ok := agents.(*Agent); ok && a != nil {
+		agents = *a
+	}
 	if a, ok := agents.(Agent); ok {
 		if err := a.check(); err != nil {
 			return nil, err
@@ -104,12 +111,26 @@ func (rt *Runtime) drive(j *journal, agent Agent) (*Turn, error) {
 		err := newDriver(rt, j, agent).run()
 		rt.mu.Lock()
 		delete(rt.feeds, j.session)
+		turn.settle(j, err)
+		if err == nil {
+			rt.last = j
+		}
 		rt.mu.Unlock()
 		j.lease.Release()
-		turn.end(j, err)
+		turn.end()
 		spill.Sweep(rt.outputDir, time.Now())
 	})
 	return turn, nil
+}
+
+// takeState returns the state that is known of a session up to some seq, which is the caller's from then on.
+func (rt *Runtime) takeState(info store.Session) (s state.State) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if j := rt.last; j != nil && j.session == info.ID && j.committed.Seq <= info.Seq {
+		s, rt.last = j.committed, nil
+	}
+	return s
 }
 
 func (rt *Runtime) feed(session string) *feed.Feed {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/store"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 // MaxPrompt is the most bytes that a prompt, a steering message or an answer may have.
@@ -156,6 +157,14 @@ func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, e
 	return agent, nil
 }
 
+// toolsOf finds a session's tools, without the cost or the risk of opening its model.
+func (rt *Runtime) toolsOf(ctx context.Context, info store.Session) []tool.Tool {
+	settings := info.Settings
+	settings.Model, settings.Fallback = "", nil
+	agent, _ := rt.agents.For(ctx, settings)
+	return agent.Tools
+}
+
 func cleanText(what, text string) (string, error) {
 	switch {
 	case len(text) > MaxPrompt:
@@ -198,12 +207,15 @@ func (s *Session) resume(ctx context.Context, toCancel bool) (*Turn, error) {
 				return nil, err
 			}
 			turn := s.rt.newTurn(j)
-			turn.end(j, nil)
+			turn.settle(j, nil)
+			turn.end()
 			return turn, nil
 		}
-		agent, agentErr := s.rt.agent(ctx, info.Settings)
-		if agentErr != nil && !toCancel {
-			return nil, agentErr
+		var agent Agent
+		if toCancel {
+			agent.Tools = s.rt.toolsOf(ctx, info)
+		} else if agent, err = s.rt.agent(ctx, info.Settings); err != nil {
+			return nil, err
 		}
 		j, err := s.rt.hold(ctx, info)
 		if err != nil {
@@ -228,15 +240,15 @@ func (s *Session) Delete(ctx context.Context) error {
 		if info.Status == event.Running {
 			return nil, busy(info)
 		}
+		// First, since one of the commands may be why the store cannot be written.
+		if err := s.rt.cancelTools(ctx, s.rt.toolsOf(ctx, info), info.ID, ""); err != nil {
+			return nil, err
+		}
 		lease, err := s.rt.db.Acquire(ctx, info.ID)
 		if err != nil {
 			return nil, err
 		}
 		defer lease.Release()
-		agent, _ := s.rt.agents.For(ctx, info.Settings) // only its tools are needed
-		if err := s.rt.cancelTools(ctx, agent.Tools, info.ID, ""); err != nil {
-			return nil, err
-		}
 		if err := s.rt.db.Delete(ctx, info.ID); err != nil {
 			return nil, err
 		}

@@ -112,6 +112,7 @@ func TestRepliesThatAreNoAnswerEndVisibly(t *testing.T) {
 		"cut text":         {[]any{cut(say("Do")), reply(say("ne."))}, event.Completed, "Done.", "cut off"},
 		"a cut call":       {[]any{cut(call("never", "")), done}, event.Completed, "Done.", "Not run: your reply was cut off"},
 		"always cut calls": {[]any{cut(call("never", ""))}, event.Failed, "", "Not run"},
+		"a refused call":   {[]any{model.Reply{Parts: []event.Part{call("never", "")}, Stop: event.StopRefused}, done}, event.Failed, "", "Go."},
 		"a refusal":        {[]any{model.Reply{Parts: []event.Part{say("No.")}, Stop: event.StopRefused}}, event.Failed, "No.", "Go."},
 	} {
 		t.Run(name, func(t *testing.T) {

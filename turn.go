@@ -43,7 +43,7 @@ func (rt *Runtime) newTurn(j *journal) *Turn {
 	return &Turn{ID: j.state.Turn.ID, Session: j.session, rt: rt, feed: j.feed, after: j.loaded, done: make(chan struct{})}
 }
 
-func (t *Turn) end(j *journal, err error) {
+func (t *Turn) settle(j *journal, err error) {
 	s := &j.committed.Turn
 	t.outcome, t.err = Outcome{Status: s.Status, Text: s.Text, Usage: s.Usage, Requests: s.Requests(), Seq: j.committed.Seq}, err
 	switch d := s.Ending.(type) {
@@ -57,6 +57,9 @@ func (t *Turn) end(j *journal, err error) {
 	if err != nil {
 		t.outcome.Status = event.Interrupted
 	}
+}
+
+func (t *Turn) end() {
 	close(t.done)
 	t.feed.Close()
 }

@@ -47,6 +47,7 @@ type RequestOpened struct {
 	// An approval covers this call with these arguments, and nothing else.
 	Args    json.RawMessage `json:"args,omitempty"`
 	Subject string          `json:"subject,omitempty"`
+	Paths   []string        `json:"paths,omitempty"`   // the files that it reaches, with links resolved
 	Preview string          `json:"preview,omitempty"` // a unified diff
 
 	Question string   `json:"question,omitempty"`

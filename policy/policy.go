@@ -41,9 +41,9 @@ func (m Mode) Asks(traits tool.Trait, intent tool.Intent, dir string) bool {
 	switch {
 	case m == All, intent.Harmless:
 		return false
-	case traits.Has(tool.NeedsApproval):
+	case traits.HasAny(tool.NeedsApproval):
 		return true
-	case traits.Has(tool.ReadOnly):
+	case traits.HasAny(tool.ReadOnly):
 		return false
 	case m == Edit:
 		return slices.ContainsFunc(intent.Writes, func(path string) bool { return !editable(dir, path) })

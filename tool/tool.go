@@ -50,14 +50,15 @@ const (
 	Idempotent
 	// Detached tools do their work in a process that outlives the runtime, and
 	// find it again by the [IdempotencyKey]. They run again after a crash, but
-	// not on another machine or after a reboot.
+	// not on another machine or after a reboot. If the turn was cancelled meanwhile,
+	// they run with a context that has ended, and must not start anything.
 	Detached
 	// NeedsApproval tools wait for a person in every mode but "all".
 	NeedsApproval
 )
 
-// Has reports whether t includes any of the given traits.
-func (t Trait) Has(traits Trait) bool { return t&traits != 0 }
+// HasAny reports whether t includes any of the given traits.
+func (t Trait) HasAny(traits Trait) bool { return t&traits != 0 }
 
 // A Result is the outcome of a call.
 type Result struct {

@@ -1,7 +1,7 @@
 // Command refund is an agent whose refunds wait for a person, for as long as it takes.
 //
 //	refund "Order 1204 arrived broken."   # stops at the approval
-//	refund approve                        # any time later
+//	refund approve REQUEST                # any time later
 package main
 
 import (
@@ -31,16 +31,17 @@ func main() {
 	defer rt.Close()
 
 	var turn *pawl.Turn
-	if session, text := rt.Session("ticket-81"), strings.Join(os.Args[1:], " "); text != "approve" {
-		turn = must(session.Prompt(ctx, text))
-	} else {
-		for _, request := range must(rt.Requests(ctx)) {
-			must(0, rt.Approve(ctx, request.ID))
-		}
+	if session := rt.Session("ticket-81"); len(os.Args) == 3 && os.Args[1] == "approve" {
+		must(0, rt.Approve(ctx, os.Args[2]))
 		turn = must(session.Resume(ctx))
+	} else {
+		turn = must(session.Prompt(ctx, strings.Join(os.Args[1:], " ")))
 	}
 	outcome := must(turn.Wait(ctx))
 	fmt.Println(outcome.Status, outcome.Text, outcome.Reason)
+	for _, request := range outcome.Requests {
+		fmt.Printf("%s %s: to allow it, run: refund approve %s\n", request.Tool, request.Args, request.ID)
+	}
 }
 
 func must[T any](value T, err error) T {

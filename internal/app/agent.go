@@ -66,9 +66,13 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 		return agent, a.configErr
 	}
 
+	if s.Model == "" && a.options.Model == nil {
+		return agent, errors.New("no model is set")
+	}
+
 	first, err := a.openModel(ctx, s.Model, s.BaseURL)
 	if err != nil {
-		if s.Model == a.config.Model {
+		if s.Model == a.config.Model && s.BaseURL == a.config.BaseURL {
 			err = a.config.Blame(err, "model")
 		}
 		return agent, err

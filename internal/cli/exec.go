@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,13 +13,8 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
-	"github.com/pawl-runtime/pawl/internal/media"
-	"github.com/pawl-runtime/pawl/internal/progress"
-	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/store"
 )
-
-const maxAttachments = 20
 
 type execFlags struct {
 	settings  event.Settings
@@ -38,7 +31,8 @@ func execCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec [PROMPT]",
 		Short: "Run one turn",
-		Long: `Run one turn. With - or no PROMPT, the prompt is read from standard input.
+		Long: `Run one turn. With - or no PROMPT, the prompt is read from standard input;
+a - after PROMPT adds standard input to it.
 
 The answer goes to standard output and progress to standard error. Each flag has
 a variable, such as PAWL_BASE_URL for --base-url, which wins over config.toml.
@@ -163,61 +157,4 @@ func (f *execFlags) choose(ctx context.Context, a *app.App) (*pawl.Session, even
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func readPrompt(args []string) (prompt string, piped bool, err error) {
-	if prompt = strings.Join(args, " "); len(args) > 0 && prompt != "-" {
-		return prompt, false, nil
-	}
-	if progress.IsTerminal(os.Stdin) {
-		say("Type the prompt, and end it with Ctrl-D.")
-	}
-	prompt, err = readText(os.Stdin)
-	if err != nil {
-		return "", true, usagef("standard input %w", err)
-	}
-	return prompt, true, nil
-}
-
-// readText's errors follow the name of what was read.
-func readText(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, pawl.MaxPrompt+1))
-	if err != nil {
-		return "", fmt.Errorf("cannot be read: %w", err)
-	}
-	if len(data) > pawl.MaxPrompt {
-		return "", fmt.Errorf("is over the limit of %d MiB for a prompt; name the file in the prompt, for the model to search", pawl.MaxPrompt>>20)
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return "", err
-	}
-	return text.String(), nil
-}
-
-// attach loads images and PDFs, and adds text files to the prompt.
-func attach(prompt string, paths []string) (_ string, files []event.File, err error) {
-	if len(paths) > maxAttachments {
-		return "", nil, usagef("at most %d files can be attached", maxAttachments)
-	}
-	for _, path := range paths {
-		file, err := media.Load(path)
-		if err == nil {
-			files = append(files, file)
-			continue
-		}
-		if !errors.Is(err, media.ErrNotMedia) {
-			return "", nil, usagef("--attach: %w", err)
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return "", nil, usagef("--attach: %w", err)
-		}
-		text, err := readText(f)
-		if _ = f.Close(); err != nil {
-			return "", nil, usagef("--attach takes text, PNG, JPEG, GIF, WebP and PDF: %s %w", path, err)
-		}
-		prompt += fmt.Sprintf("\n\n<file name=%q>\n%s\n</file>", path, strings.TrimSuffix(text, "\n"))
-	}
-	return prompt, files, nil
 }

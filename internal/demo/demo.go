@@ -4,7 +4,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -114,13 +113,16 @@ func startAndKill(ctx context.Context, work string, args []string) (pid int, err
 	if err := child.Start(); err != nil {
 		return 0, err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- child.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = child.Wait()
+	}()
 	for begun := false; !begun; {
 		begun = releases(work) > 0 // one more pause follows, for the child to print that it has
 		select {
-		case err := <-exited:
-			return 0, errors.Join(errors.New("the child ended before it could be killed"), err)
+		case <-exited:
+			return 0, fmt.Errorf("the child ended before it could be killed: %s", child.ProcessState)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -47,6 +47,9 @@ type waiter struct {
 
 // A Client has one keeper, which it starts on first use. Its zero value is ready, and it is safe for concurrent use.
 type Client struct {
+	// Env returns the keeper's own environment. If it is nil, that is this process's.
+	Env func() []string
+
 	mu      sync.Mutex
 	socket  *os.File // nil while there is no keeper
 	waiting map[Record][]waiter
@@ -102,6 +105,9 @@ func (c *Client) spawn() error {
 	cmd := &exec.Cmd{
 		Path: self, Args: []string{processName}, Dir: "/",
 		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if c.Env != nil {
+		cmd.Env = c.Env()
 	}
 	if err := cmd.Start(); err != nil {
 		_ = ours.Close()

@@ -3,6 +3,7 @@ package keeper
 import (
 	"bytes"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,4 +28,8 @@ func processes() []process {
 func hasEnv(pid int, entry string) bool {
 	argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return bytes.Contains(argsAndEnv, []byte("\x00"+entry+"\x00"))
+}
+
+func sessionHasMembers(session int) bool {
+	return slices.ContainsFunc(processes(), func(p process) bool { return p.session == session })
 }

@@ -3,8 +3,11 @@ package keeper
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // executable names this very build, even after its file was replaced or removed.
@@ -43,4 +46,22 @@ func processes() []process {
 func hasEnv(pid int, entry string) bool {
 	env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return bytes.Contains(append([]byte{0}, env...), []byte("\x00"+entry+"\x00"))
+}
+
+// sessionHasMembers is asked after every command, so it opens no process's files.
+func sessionHasMembers(session int) bool {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return false
+	}
+	defer proc.Close()
+	names, _ := proc.Readdirnames(0)
+	return slices.ContainsFunc(names, func(name string) bool {
+		if name[0] > '9' {
+			return false
+		}
+		pid, _ := strconv.Atoi(name)
+		sid, _ := unix.Getsid(pid)
+		return sid == session
+	})
 }

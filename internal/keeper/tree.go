@@ -29,9 +29,9 @@ type tree struct {
 	leaderReaped atomic.Bool // from then on, the leader's id may be given to a stranger
 }
 
-// alive looks at the process table only if the leader's group has members, which is rare.
+// alive reads the process table only if the session has members, which is rare.
 func (t *tree) alive() bool {
-	return syscall.Kill(-t.leader, 0) == nil && len(t.members(nil, false)) > 0
+	return sessionHasMembers(t.leader) && len(t.members(nil, false)) > 0
 }
 
 // members returns the live members, counting those that are known from before.

@@ -72,13 +72,23 @@ func (s Style) Request(r event.RequestOpened) string {
 	}
 	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + "\n"
 	if r.Subject != "" {
-		text += indent(plain.Visible(r.Subject))
+		text += indent(squeeze(plain.Visible(r.Subject)))
 	}
 	if r.Preview != "" {
 		return text + s.diff(r.Preview, 0)
 	}
 	if rest := otherArgs(r); rest != "" {
 		text += indent(plain.Visible(rest))
+	}
+	return text
+}
+
+// squeeze keeps blank space from pushing the start of a command off the screen,
+// and says how long the command is in case it goes anyway.
+func squeeze(text string) string {
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	if text = strings.Join(lines, "\n"); len(lines) > 10 || len(text) > 800 {
+		text += fmt.Sprintf("\n(%d lines, %d bytes: read it from its start)", len(lines), len(text))
 	}
 	return text
 }
@@ -105,6 +115,9 @@ func indent(text string) string {
 
 // Usage says what model calls consumed and cost.
 func Usage(u event.Usage) string {
+	if u == (event.Usage{}) {
+		return "no tokens used"
+	}
 	in := tokens(u.Input+u.CacheRead+u.CacheWrite) + " in"
 	if u.CacheRead > 0 {
 		in += " (" + tokens(u.CacheRead) + " cached)"

@@ -27,7 +27,7 @@ func (s *State) Fold(e event.Event) {
 	case event.TurnResumed:
 		t.Holder = d.Holder
 		if d.From == event.Interrupted {
-			t.recoveries++
+			t.recover()
 		}
 	case event.TurnSteered:
 		s.Steering = append(slices.Clip(s.Steering), d.Text)
@@ -41,6 +41,7 @@ func (s *State) Fold(e event.Event) {
 	case event.TurnPaused:
 		// Whoever resumes it gets a fresh start, with the first model.
 		t.Ending, t.recoveries, t.model, t.attempts, t.failure, t.passing = d, 0, 0, 0, nil, nil
+		t.suspected = 0
 	case event.TurnFinished:
 		t.Ending = d
 		if d.Status == event.Cancelled {
@@ -49,7 +50,7 @@ func (s *State) Fold(e event.Event) {
 
 	case event.StepStarted:
 		t.cutText = t.cutText && len(s.Steering) == 0
-		t.reply, t.failure = nil, nil
+		t.reply, t.failure, t.refused = nil, nil, false
 		s.deliverSteering()
 	case event.StepFailed:
 		s.stepFailed(d)
@@ -92,6 +93,21 @@ func (t *Turn) Call(id string) *Call {
 	return nil
 }
 
+// recover counts a crash. A command that kills only the runtime does get a real
+// result, which looks like progress; so crashes under the same call are counted too.
+func (t *Turn) recover() {
+	t.recoveries++
+	for i := range t.Calls {
+		if c := &t.Calls[i]; c.Running {
+			if mark := fingerprint(c.Call, ""); mark != t.suspect {
+				t.suspect, t.suspected = mark, 0
+			}
+			c.recovered, t.suspected = true, t.suspected+1
+			return
+		}
+	}
+}
+
 func (s *State) stepFailed(d event.StepFailed) {
 	t := &s.Turn
 	t.failure, t.Usage = &d, t.Usage.Add(d.Usage)
@@ -121,7 +137,7 @@ func (s *State) stepFinished(d event.StepFinished) {
 	}
 
 	text := textOf(d.Parts)
-	t.Calls = nil
+	t.Calls, t.refused = nil, d.Stop == event.StopRefused
 	for _, p := range d.Parts {
 		if p.Call != nil {
 			t.callCount++
@@ -157,6 +173,9 @@ func (s *State) toolFinished(d event.ToolFinished) {
 	}
 	if t.lost = d.Lost; !t.lost {
 		t.recoveries = 0
+	}
+	if !c.recovered {
+		t.suspected = 0
 	}
 
 	// Results join the conversation together and in the order of their calls,

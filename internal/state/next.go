@@ -58,8 +58,8 @@ func Next(s *State, env Env) Action {
 	case t.Status != event.Running:
 		return Stop{}
 	case t.Cancelling:
-		return t.cancel()
-	case t.recoveries > maxRecoveries:
+		return t.cancel(env)
+	case max(t.recoveries, t.suspected) > maxRecoveries:
 		return Record{event.TurnPaused{Reason: event.Crashes, Message: fmt.Sprintf(
 			"the turn was recovered %d times and made no progress; one of its commands may be what ends the process", maxRecoveries)}}
 	case len(t.Calls) > 0:
@@ -70,6 +70,8 @@ func Next(s *State, env Env) Action {
 		return Generate{Model: t.model, NotBefore: t.failure.RetryAt}
 	case len(s.Steering) > 0:
 		return Generate{Model: t.model}
+	case t.refused:
+		return Record{t.finish(event.Failed, "the model or the provider's filter refused to answer")}
 	case t.strikes > maxStrikes:
 		return Record{t.finish(event.Failed, fmt.Sprintf(
 			"the model's last %d replies were empty or cut off by the output limit", t.strikes))}
@@ -103,7 +105,7 @@ func (t *Turn) nextCalls(env Env) Action {
 		traits := env.Traits(c.Name)
 		instead := t.instead(c, traits)
 		switch {
-		case instead == nil && traits.Has(tool.ReadOnly) && len(batch) < maxParallel:
+		case instead == nil && traits.HasAny(tool.ReadOnly) && len(batch) < maxParallel:
 			batch = append(batch, c)
 		case len(batch) > 0:
 			return batch
@@ -119,7 +121,7 @@ func (t *Turn) nextCalls(env Env) Action {
 // instead returns what to record in place of running c, or nil if it may run.
 func (t *Turn) instead(c Call, traits tool.Trait) event.Data {
 	approval, _ := c.Approval()
-	repeatable := traits.Has(tool.ReadOnly|tool.Idempotent) || traits.Has(tool.Detached) && c.boot == t.Holder.Boot
+	repeatable := traits.HasAny(tool.ReadOnly|tool.Idempotent) || t.canAttach(c, traits)
 	switch {
 	case c.request != nil:
 		return event.TurnWaiting{}
@@ -127,6 +129,8 @@ func (t *Turn) instead(c Call, traits tool.Trait) event.Data {
 		return c.lose()
 	case t.reply.Stop == event.StopLength:
 		return c.Refuse(sayCutCall)
+	case t.refused:
+		return c.Refuse(sayRefusedCall)
 	case c.Broken != "":
 		return c.Refuse(sayBroken(c.Broken))
 	case approval.Decision == event.Deny && approval.Text != "":
@@ -135,6 +139,10 @@ func (t *Turn) instead(c Call, traits tool.Trait) event.Data {
 		return c.Refuse(sayDenied)
 	}
 	return nil
+}
+
+func (t *Turn) canAttach(c Call, traits tool.Trait) bool {
+	return traits.HasAny(tool.Detached) && c.boot == t.Holder.Boot
 }
 
 // Refuse returns the result of a call that does not run.
@@ -151,8 +159,6 @@ func (c *Call) lose() event.ToolFinished {
 // conclude acts on a reply that has no calls.
 func (t *Turn) conclude() event.Data {
 	switch {
-	case t.reply.Stop == event.StopRefused:
-		return t.finish(event.Failed, "the model or the provider's filter refused to answer")
 	case t.reply.Stop == event.StopLength:
 		return event.TurnFeedback{Text: sayCut}
 	case t.strikes > 0:
@@ -162,9 +168,12 @@ func (t *Turn) conclude() event.Data {
 }
 
 // cancel gives every call a result, or no provider would take the conversation again.
-func (t *Turn) cancel() Cancel {
+func (t *Turn) cancel(env Env) Action {
 	var events Cancel
 	for _, c := range t.Calls {
+		if c.Running && t.canAttach(c, env.Traits(c.Name)) {
+			return Run{c} // with a context that is cancelled, to stop its work and fetch what came of it
+		}
 		if c.request != nil {
 			events = append(events, event.RequestResolved{ID: c.request.ID, Decision: event.Withdraw})
 		}

@@ -45,6 +45,7 @@ type Turn struct {
 
 	reply     *event.StepFinished // the latest, until the next step or feedback
 	cutText   bool                // Text stopped at the output limit, and the next reply goes on with it
+	refused   bool                // the latest reply was a refusal
 	strikes   int                 // replies in a row that were empty or cut
 	callCount int
 	recent    [recentCalls]uint64 // fingerprints of finished calls, newest first
@@ -54,8 +55,10 @@ type Turn struct {
 	failure  *event.StepFailed // of the latest attempt
 	passing  *event.StepFailed // the first in the chain that waiting may mend
 
-	recoveries int  // since the last progress
-	lost       bool // the last call to end has an unknown outcome
+	recoveries int    // since the last progress
+	suspect    uint64 // the call that was running at the last crash
+	suspected  int    // how many crashes in a row found that call, or its twin, running
+	lost       bool   // the last call to end has an unknown outcome
 }
 
 // A Call is a tool call on its way to a result.
@@ -69,9 +72,10 @@ type Call struct {
 	// Answers are the requests that it has made and a person has resolved.
 	Answers []Answer
 
-	boot    string // where it first ran
-	request *event.RequestOpened
-	result  *event.ToolFinished
+	recovered bool   // it was running at a crash
+	boot      string // where it first ran
+	request   *event.RequestOpened
+	result    *event.ToolFinished
 }
 
 // An Answer is a resolved request.
@@ -80,13 +84,14 @@ type Answer struct {
 	event.RequestResolved
 }
 
-// Approval returns the decision on the call's approval, if there is one.
+// Approval returns the latest decision on the call's approval, if there is one.
 func (c *Call) Approval() (Answer, bool) {
-	i := slices.IndexFunc(c.Answers, func(a Answer) bool { return a.Request.Kind == event.Approval })
-	if i < 0 {
-		return Answer{}, false
+	for _, a := range slices.Backward(c.Answers) {
+		if a.Request.Kind == event.Approval {
+			return a, true
+		}
 	}
-	return c.Answers[i], true
+	return Answer{}, false
 }
 
 // Requests returns the turn's open requests.

@@ -8,8 +8,9 @@ const (
 	sayCut       = "[Your reply was cut off by the output limit. Go on from exactly where it stopped.]"
 	sayCutCall   = "Not run: your reply was cut off by the output limit, so its calls may be incomplete. " +
 		"Call again with less in one reply, for example by writing a large file in parts."
-	sayNotRun = "Not run: the user cancelled the turn."
-	sayLost   = "The outcome is unknown: the runtime was stopped while this call was running, and it was not run again. " +
+	sayRefusedCall = "Not run: the provider refused the reply that held this call."
+	sayNotRun      = "Not run: the user cancelled the turn."
+	sayLost        = "The outcome is unknown: the runtime was stopped while this call was running, and it was not run again. " +
 		"It may have done all, some or none of its work. Check before you repeat it."
 	sayDenied = "The user denied this call, and it was not run. Do not try to reach the same end by other means."
 	sayRepeat = "\n\n[Warning: you have made this identical call before, with the same result. " +

@@ -71,8 +71,10 @@ func changesSummary(e event.Event) bool {
 }
 
 // Reindex drops the tables that are read from the logs, and builds them again.
+// A damaged session is listed as far as it can be read, and named in the error.
 func (s *Store) Reindex(ctx context.Context) error {
-	return s.transact(ctx, func() error {
+	var damage []error
+	err := s.transact(ctx, func() error {
 		if err := errors.Join(s.exec("DELETE FROM sessions"), s.exec("DELETE FROM requests")); err != nil {
 			return err
 		}
@@ -87,20 +89,31 @@ func (s *Store) Reindex(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		const page = 512
 		for session, l := range logs {
-			for after := int64(0); after < l.head; after += page {
-				events, err := s.read(session, l, after, page)
-				if err != nil {
-					return err
-				}
-				if err := s.index(l.id, events); err != nil {
-					return err
-				}
+			if err := s.reindex(session, l); errors.Is(err, errDamaged) {
+				damage = append(damage, err)
+			} else if err != nil {
+				return err
 			}
 		}
 		return nil
 	})
+	return errors.Join(append(damage, err)...)
+}
+
+func (s *Store) reindex(session string, l logRow) error {
+	const page = 512
+	for after := int64(0); after < l.head; after += page {
+		events, err := s.read(session, l, after, page)
+		if len(events) > 0 {
+			err = errors.Join(err, s.index(l.id, events))
+		}
+		if err != nil {
+			// Without a row it could not even be found to be deleted.
+			return errors.Join(err, s.exec("INSERT OR IGNORE INTO sessions VALUES (?, NULL, 0, '', '')", l.id))
+		}
+	}
+	return nil
 }
 
 const selectSessions = "SELECT session, head, updated, summary FROM sessions JOIN logs ON logs.id = log "

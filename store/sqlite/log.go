@@ -13,6 +13,8 @@ import (
 
 const maxSeq = 1<<32 - 1
 
+var errDamaged = errors.New("the session is damaged; delete it, or restore the file from a backup")
+
 func eventID(log, seq int64) int64 { return log<<32 | seq }
 
 type logRow struct{ id, head, fence int64 }
@@ -92,6 +94,7 @@ func (s *Store) Read(ctx context.Context, session string, after int64, limit int
 	return events, err
 }
 
+// read returns the events before the damage, with any error.
 func (s *Store) read(session string, l logRow, after int64, limit int) ([]event.Event, error) {
 	after = max(after, 0)
 	count := min(int64(limit), l.head-after)
@@ -112,18 +115,15 @@ func (s *Store) read(session string, l logRow, after int64, limit int) ([]event.
 			}
 			e := event.Event{Seq: id & maxSeq, Session: session, Turn: turn, Time: time.UnixMicro(micros).UTC()}
 			if e.Data, err = event.Decode(typ, data); err != nil {
-				return fmt.Errorf("session %s is damaged at event %d: %w", session, e.Seq, err)
+				return fmt.Errorf("event %d of session %s: %w: %w", e.Seq, session, err, errDamaged)
 			}
 			events = append(events, e)
 			return nil
 		})
 	if err == nil && int64(len(events)) != count {
-		err = fmt.Errorf("session %s is damaged: events are missing after %d", session, after)
+		err = fmt.Errorf("session %s lacks events after %d: %w", session, after, errDamaged)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return events, nil
+	return events, err
 }
 
 // Delete implements [store.Store].

@@ -152,8 +152,11 @@ func TestADamagedSessionDoesNotHideTheOthers(t *testing.T) {
 	tamper(t, path, "UPDATE events SET data = '{oops'; UPDATE sessions SET summary = ''")
 	add(t, s, "good", 0, event.SessionCreated{}, event.RequestOpened{ID: "r2"})
 
-	if _, err := s.Read(t.Context(), "bad", 0, 9); err == nil || !strings.Contains(err.Error(), "damaged at event 1") {
+	if _, err := s.Read(t.Context(), "bad", 0, 9); err == nil || !strings.Contains(err.Error(), "event 1 of session bad") {
 		t.Errorf("reading it gave %v", err)
+	}
+	if err := s.Reindex(t.Context()); err == nil || !strings.Contains(err.Error(), "session bad") {
+		t.Errorf("reindexing gave %v", err)
 	}
 	if list, err := s.Sessions(t.Context(), store.Filter{}); err != nil || len(list) != 2 {
 		t.Errorf("sessions: %v, %v", list, err)

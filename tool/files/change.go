@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -121,10 +123,22 @@ func (w workspace) plan(ctx context.Context, changes []change, visit func(outcom
 		if err != nil {
 			return nil, err
 		}
+		if losesSecret(o, tool.CallOf(ctx).Secrets) {
+			return nil, fmt.Errorf("%s holds a secret that you were shown as %s, and this would overwrite it with that mark; "+
+				"edit only the other lines", c.name, redact.Mark)
+		}
 		steps[c.id] = step{present.hash, o.after}
 		visit(o)
 	}
 	return steps, nil
+}
+
+// losesSecret reports whether a model is writing back a file as it saw it, redacted.
+// The diff would be redacted too, so nobody would see the loss.
+func losesSecret(o outcome, secrets []string) bool {
+	mark := []byte(redact.Mark)
+	return bytes.Count(o.data, mark) > bytes.Count(o.old.data, mark) &&
+		slices.ContainsFunc(secrets, func(s string) bool { return bytes.Contains(o.old.data, []byte(s)) })
 }
 
 // admit says whether a file in its present state may be changed at all.

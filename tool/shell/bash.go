@@ -50,6 +50,8 @@ func (s *Shell) bash(ctx context.Context, in bashInput) (tool.Result, error) {
 		// It was started before a crash, and is only waited for.
 	case errors.Is(err, os.ErrNotExist) && time.Since(call.Started) > spill.Retention:
 		return report(ctx, record, keeper.Status{}) // it may have run, and its record expired
+	case ctx.Err() != nil:
+		return tool.Result{}, fmt.Errorf("the command was not run: %w", context.Cause(ctx))
 	default:
 		if hint, err = s.start(call, record, in); err != nil {
 			return tool.Result{}, fmt.Errorf("the command was not run: %w", err)

@@ -58,6 +58,13 @@ func job(ctx context.Context, in jobInput) (tool.Result, error) {
 		case len(in.Input) > keeper.MaxInput:
 			return tool.Result{}, fmt.Errorf("send at most %d KiB of input at a time", keeper.MaxInput>>10)
 		}
+		// Sending is the one part of the call that must not be repeated.
+		first := false
+		if _, err := tool.Once(ctx, "sending", func() (bool, error) { first = true; return true, nil }); err != nil {
+			return tool.Result{}, err
+		} else if !first {
+			return tool.Result{Text: "The runtime was stopped, and the input may or may not have been sent. Read the job to see.", Lost: true}, nil
+		}
 		if err := record.Send(in.Input, in.EOF); err != nil {
 			return tool.Result{}, fmt.Errorf("the input was not sent: %w", err)
 		}

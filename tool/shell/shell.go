@@ -41,14 +41,16 @@ type Shell struct {
 
 // New returns a Shell. It starts no process before the first command.
 func New(o Options) *Shell {
-	return &Shell{wait: cmp.Or(o.Wait, 30*time.Second), hide: o.Hide, path: sync.OnceValues(findShell)}
+	s := &Shell{wait: cmp.Or(o.Wait, 30*time.Second), hide: o.Hide, path: sync.OnceValues(findShell)}
+	s.keeper.Env = s.inherited
+	return s
 }
 
 // Tools returns the tools bash and job.
 func (s *Shell) Tools() []tool.Tool {
 	return []tool.Tool{
 		canceller{tool.New("bash", s.describeBash(), s.bash, tool.Detached, tool.NeedsApproval)},
-		tool.New("job", jobDescription, job, tool.NeedsApproval),
+		tool.New("job", jobDescription, job, tool.Idempotent, tool.NeedsApproval),
 	}
 }
 
@@ -90,13 +92,18 @@ func findShell() (string, error) {
 	return "", errors.New("neither bash nor sh was found; install one, or mend PATH")
 }
 
-// environment is this process's, changed so that nothing waits for a person at a terminal.
-func (s *Shell) environment(shell, dir string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// inherited is this process's environment, less what is hidden.
+func (s *Shell) inherited() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		// The first two name start-up files, which may print or hang.
 		return name == "BASH_ENV" || name == "ENV" || slices.Contains(s.hide, name)
 	})
+}
+
+// environment is a command's, in which nothing waits for a person at a terminal.
+func (s *Shell) environment(shell, dir string) []string {
+	env := s.inherited()
 	if os.Getenv("SHELL") == "" {
 		env = append(env, "SHELL="+shell) // or bash asks the user database, on every start
 	}

@@ -240,6 +240,13 @@ func TestCancelEndsTheTreeFromAnyProcess(t *testing.T) {
 					t.Errorf("%s outlived the cancel", name)
 				}
 			}
+			var result event.ToolFinished
+			for e := range r.session.Log(t.Context(), 0) {
+				if d, ok := e.Data.(event.ToolFinished); ok {
+					result = d
+				}
+			}
+			r.matches(result.Text, `\[stopped before it ended`)
 			if !r.alive("earlier") {
 				t.Error("an earlier turn's job was stopped")
 			}
@@ -306,6 +313,10 @@ func TestWhatACommandLeavesBehindBecomesAJob(t *testing.T) {
 	r.matches(r.job(first), `^late\n`)
 	r.job(first, `"stop":true`)
 	r.ended("server")
+
+	// This one has a process group of its own, and has let go of the output.
+	r.job(r.bash("set -m; sleep 999 >/dev/null 2>&1 & echo $! >quiet"), `"stop":true`)
+	r.ended("quiet")
 }
 
 func TestARunningCommandShowsProgress(t *testing.T) {
