@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"policy", "internal/wire", "internal/walk", "internal/match"},
 	{"tool", "store", "model", "internal/ignore"},
 	{"internal/*", "internal/wire/*"},
-	{"event"},
+	{"event", "sandbox"},
 }
 
 func layerOf(pkg string) int {

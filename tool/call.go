@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/toolcall"
+	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 var (
@@ -31,6 +32,14 @@ type Call struct {
 	Started time.Time
 	// Secrets must not reach the disk. The runtime redacts them in results.
 	Secrets []string
+
+	// Sandbox bounds the commands that the call runs, and its Dirs the files that it reaches.
+	Sandbox sandbox.Policy
+	// Granted are the paths of the call's [Intent] that the policy or a person let
+	// through. The call may reach them, even outside the workspace.
+	Granted []string
+	// Hides, if set, reports whether a search or a listing must leave a path out.
+	Hides func(path string) bool
 }
 
 // CallOf describes the call that ctx belongs to. Outside a call it returns the zero Call.

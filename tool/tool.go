@@ -82,8 +82,18 @@ const MaxText = 50_000
 type Intent struct {
 	// Subject is what the call acts on, such as a path or a command.
 	Subject string
-	// Writes lists the absolute paths of the files that the call would change.
-	Writes []string
+	// Reads and Writes list the files and directories that the call would read and
+	// change, as absolute paths with symbolic links resolved.
+	Reads, Writes []string
+	// Hosts lists the hosts that it would connect to.
+	Hosts []string
+	// Command is the shell command that it would run.
+	Command string
+	// Sandboxed says that all its work runs inside [Call].Sandbox, and Escapes
+	// that it asks to run outside, which a person must approve in every mode.
+	Sandboxed, Escapes bool
+	// Plan says that the call presents a plan, in Subject. Approving it ends the mode "plan".
+	Plan bool
 	// Harmless spares this call the approval that the tool would otherwise need.
 	Harmless bool
 	// Preview, if set, returns a diff for the person who is asked to approve.

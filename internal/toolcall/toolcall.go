@@ -7,6 +7,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 // Info describes a call. Its fields are documented on tool.Call.
@@ -15,6 +17,9 @@ type Info struct {
 	Dir, OutputDir     string
 	Started            time.Time
 	Secrets            []string
+	Sandbox            sandbox.Policy
+	Granted            []string
+	Hides              func(path string) bool
 }
 
 // A Host is what a running call can ask of the runtime. Its methods are

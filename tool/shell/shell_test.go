@@ -241,7 +241,8 @@ func TestCancelEndsTheTreeFromAnyProcess(t *testing.T) {
 				}
 			}
 			var result event.ToolFinished
-			for e := range r.session.Log(t.Context(), 0) {
+			for e, err := range r.session.Log(t.Context(), 0) {
+				r.check(err)
 				if d, ok := e.Data.(event.ToolFinished); ok {
 					result = d
 				}
