@@ -1,0 +1,54 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/pawl-runtime/pawl/internal/checkpoint/tree"
+)
+
+const cacheSuffix = ".cache"
+
+func (w *workspace) cachePath() string {
+	return filepath.Join(w.store.dir, hex.EncodeToString(w.key[:])+cacheSuffix)
+}
+
+// saveCache lets the next process go on from the last scan. It reports nothing:
+// an old cache, or none, costs time and room but loses no checkpoint.
+func (w *workspace) saveCache() {
+	w.unsaved = 0
+	header, err := json.Marshal(w.gen)
+	if err != nil {
+		return
+	}
+	file, err := os.CreateTemp(filepath.Join(w.store.dir, w.gen.Name), "cache")
+	if err != nil {
+		return
+	}
+	_, err = file.Write(w.keys.Seal(nil, w.key, tree.AppendCache(append(header, '\n'), w.entries)))
+	if file.Close() != nil || err != nil || os.Rename(file.Name(), w.cachePath()) != nil {
+		_ = os.Remove(file.Name())
+	}
+}
+
+// loadCache returns the last saved scan and its generation, or nil.
+func (w *workspace) loadCache() (*generation, []tree.Entry) {
+	sealed, err := os.ReadFile(w.cachePath())
+	if err != nil {
+		return nil, nil
+	}
+	data, ok := w.keys.Open(w.key, sealed)
+	header, body, _ := bytes.Cut(data, []byte{'\n'})
+	var gen generation
+	if !ok || json.Unmarshal(header, &gen) != nil || !w.store.intact(&gen) {
+		return nil, nil
+	}
+	entries, err := tree.DecodeCache(body)
+	if err != nil {
+		return nil, nil
+	}
+	return &gen, entries
+}

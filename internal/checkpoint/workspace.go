@@ -1,0 +1,176 @@
+package checkpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pawl-runtime/pawl/internal/checkpoint/pack"
+	"github.com/pawl-runtime/pawl/internal/checkpoint/tree"
+	"github.com/pawl-runtime/pawl/internal/checkpoint/watch"
+)
+
+const (
+	// Giving up watches costs milliseconds at exit, which a run of one call would never win back.
+	unwatchedTakes = 2
+	refusalLasts   = 5 * time.Minute
+	// The cache is saved once redoing the work since would cost more than saving it.
+	saveAfterBytes = 4 << 20
+)
+
+var errClosed = errors.New("the workspace was evicted")
+
+// A tag stands for a set of directories. It starts the name of each of their
+// checkpoints and generations, so that an id tells where to look.
+type tag [4]byte
+
+// A workspace is what a process remembers of a set of directories between checkpoints.
+type workspace struct {
+	store *Store
+	roots []string
+	keys  pack.Keys
+	key   pack.Hash // of roots
+	used  time.Time // guarded by store.mu
+
+	mu        sync.Mutex
+	closed    bool
+	takes     int
+	refusal   error
+	refusedAt time.Time
+
+	gen     *generation  // nil until loaded
+	entries []tree.Entry // the last scan, all of whose objects are in gen
+	unsaved int64        // bytes stored since the cache was saved
+	pack    string       // this process's own in gen
+	writer  *pack.Writer
+	watcher *watch.Watcher
+	watched []os.FileInfo // the roots, as they were at the last scan
+}
+
+func newWorkspace(s *Store, roots []string, keys pack.Keys) *workspace {
+	return &workspace{store: s, roots: roots, keys: keys, key: keys.Sum([]byte(strings.Join(roots, "\x00")))}
+}
+
+func (w *workspace) take(ctx context.Context) (pack.Hash, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Now()
+	switch {
+	case w.closed:
+		return pack.Hash{}, errClosed
+	case ctx.Err() != nil:
+		return pack.Hash{}, ctx.Err()
+	case w.refusal != nil && now.Sub(w.refusedAt) < refusalLasts:
+		return pack.Hash{}, w.refusal
+	}
+	name, err := w.record(ctx, now)
+	if err != nil {
+		w.forget() // events were drained and objects half written
+	}
+	if errors.Is(err, ErrTooLarge) {
+		w.refusal, w.refusedAt = err, now
+		_ = os.Remove(w.cachePath()) // so that the next attempt measures before it copies
+	}
+	return name, err
+}
+
+func (w *workspace) record(ctx context.Context, now time.Time) (name pack.Hash, err error) {
+	scanner := tree.Scanner{Keys: w.keys, Exclude: w.store.exclude(), MaxEntries: maxEntries, MaxBytes: w.store.opts.MaxBytes / 4}
+	if w.gen == nil {
+		w.gen, w.entries = w.loadCache()
+	}
+	fresh := w.gen == nil || !w.store.renew(w.gen, now)
+	if fresh {
+		w.forget()
+		// Without Put this only measures, so a home directory is refused before any of it is copied.
+		if _, err := scanner.Scan(ctx, w.roots, nil); err != nil {
+			return name, err
+		}
+		if w.gen, err = w.store.newGeneration(tag(w.key[:]), now); err != nil {
+			return name, err
+		}
+	}
+	if w.writer == nil {
+		known := map[pack.Hash]struct{}{}
+		tree.Objects(w.entries, func(h pack.Hash) { known[h] = struct{}{} })
+		w.pack = rand.Text()[:16] + packSuffix
+		w.writer = pack.NewWriter(filepath.Join(w.store.dir, w.gen.Name, w.pack), w.keys, known)
+		if w.entries != nil {
+			known[w.name(tree.Encode(w.entries))] = struct{}{}
+		}
+	}
+	scanner.Put, scanner.Watcher = w.writer.Put, w.watch()
+	if w.entries, err = scanner.Scan(ctx, w.roots, w.entries); err != nil {
+		return name, err
+	}
+	data := tree.Encode(w.entries)
+	name = w.name(data)
+	if err := w.writer.Put(name, data); err != nil {
+		return name, err
+	}
+	size, err := w.writer.Flush()
+	if err != nil {
+		return name, err
+	}
+	if grown := size - w.gen.Packs[w.pack]; grown > 0 {
+		w.unsaved += grown
+		w.gen.Packs[w.pack] = size
+		w.gen.Size += grown
+	}
+	if fresh {
+		w.gen.Base = size
+	}
+	if fresh || w.unsaved > saveAfterBytes {
+		w.saveCache()
+	}
+	return name, nil
+}
+
+// name returns the name of the checkpoint with these encoded roots.
+func (w *workspace) name(roots []byte) pack.Hash {
+	name := w.keys.Sum(roots)
+	copy(name[:len(tag{})], w.key[:])
+	return name
+}
+
+// watch returns the watcher for the next scan, or nil.
+func (w *workspace) watch() *watch.Watcher {
+	if w.takes++; w.takes <= unwatchedTakes {
+		return nil
+	}
+	roots := make([]os.FileInfo, len(w.roots))
+	for i, root := range w.roots {
+		roots[i], _ = os.Lstat(root)
+	}
+	// No event tells that a directory above a root was replaced.
+	if w.watcher == nil || !slices.EqualFunc(roots, w.watched, func(a, b os.FileInfo) bool { return a == b || os.SameFile(a, b) }) {
+		w.watcher.Close()
+		w.watcher, w.watched = watch.New(), roots
+	}
+	return w.watcher
+}
+
+// forget drops all that the cache on disk, or a scan, can tell again.
+func (w *workspace) forget() {
+	if w.writer != nil {
+		w.writer.Close()
+	}
+	w.watcher.Close()
+	w.gen, w.entries, w.writer, w.watcher, w.unsaved = nil, nil, nil, nil, 0
+}
+
+func (w *workspace) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.unsaved > 0 {
+		w.saveCache()
+	}
+	w.forget()
+	w.closed = true
+}
