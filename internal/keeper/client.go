@@ -16,6 +16,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/pawl-runtime/pawl/internal/confine"
 )
 
 // A Command is what a keeper is asked to run.
@@ -30,6 +32,8 @@ type Command struct {
 	// Input gives the command a pipe for [Record.Send]. Otherwise it reads from the null device.
 	Input   bool
 	Secrets []string // redacted from its output
+	// Sandbox, if set, confines the command.
+	Sandbox *confine.Spec `json:",omitempty"`
 }
 
 // A notice is the keeper's word on a command: first that it has been started, or

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pawl-runtime/pawl/internal/confine"
 )
 
 // A job is a command in its keeper.
@@ -22,12 +24,13 @@ type job struct {
 	record  *os.File // locked for as long as the command has processes
 	control *os.File
 	output  *output
+	box     *confine.Box // nil outside a sandbox
 }
 
 // claim makes the command's record. It returns no job if there was one already.
 // Nothing starts that could not be recorded.
 func claim(cmd Command) (_ *job, err error) {
-	if err := os.MkdirAll(filepath.Dir(string(cmd.Record)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(cmd.Record.control()), 0o700); err != nil {
 		return nil, err
 	}
 	record, err := os.OpenFile(cmd.Record.file(extStatus), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
@@ -49,17 +52,21 @@ func claim(cmd Command) (_ *job, err error) {
 			j.release()
 		}
 	}()
-	if err := unix.Mkfifo(cmd.Record.file(extControl), 0o600); err != nil && !errors.Is(err, unix.EEXIST) {
-		return nil, &os.PathError{Op: "mkfifo", Path: cmd.Record.file(extControl), Err: err}
+	if err := unix.Mkfifo(cmd.Record.control(), 0o600); err != nil && !errors.Is(err, unix.EEXIST) {
+		return nil, &os.PathError{Op: "mkfifo", Path: cmd.Record.control(), Err: err}
 	}
-	if j.control, err = os.OpenFile(cmd.Record.file(extControl), os.O_RDWR, 0); err != nil {
+	if j.control, err = os.OpenFile(cmd.Record.control(), os.O_RDWR, 0); err != nil {
 		return nil, err
 	}
 	if j.output, err = newOutput(cmd.Record, cmd.Secrets); err != nil {
 		return nil, err
 	}
+	h := header{Input: cmd.Input}
+	if cmd.Sandbox != nil {
+		h.Sandbox = cmd.Sandbox.Policy
+	}
 	// This line also takes the disk block that the exit will need.
-	if err := json.NewEncoder(record).Encode(header{Input: cmd.Input}); err != nil {
+	if err := json.NewEncoder(record).Encode(h); err != nil {
 		return nil, err
 	}
 	return j, nil
@@ -69,7 +76,7 @@ func (j *job) release() {
 	if j.output != nil {
 		j.output.close()
 	}
-	_ = os.Remove(j.Record.file(extControl))
+	_ = os.Remove(j.Record.control())
 	_ = j.control.Close()
 	_ = j.record.Close()
 }
@@ -96,15 +103,21 @@ func (j *job) run(ctx context.Context, tell func(ended bool)) {
 		procs.kill()
 		close(killed)
 	})
+	settle := sync.OnceFunc(func() {
+		if !spare() {
+			<-killed
+		}
+		if j.box != nil {
+			j.box.Close()
+		}
+	})
 	var helpers sync.WaitGroup
 	drained, eof := make(chan struct{}), make(chan struct{})
 	helpers.Go(func() { j.output.copy(stdout, drained, eof) })
 	helpers.Go(func() { j.obey(stdin, stop) })
 	helpers.Go(func() { j.keepFresh(ctx) })
 
-	_ = cmd.Wait()
-	procs.leaderReaped.Store(true)
-	exit := exitOf(cmd.ProcessState)
+	exit := j.wait(cmd, procs)
 	if ctx.Err() != nil {
 		<-killed
 		exit.TimedOut = errors.Is(context.Cause(ctx), context.DeadlineExceeded)
@@ -115,8 +128,10 @@ func (j *job) run(ctx context.Context, tell func(ended bool)) {
 
 	// What the command left behind, such as a server, is neither waited for nor
 	// killed. It stays in the keeper's care, to be read and stopped as a job.
-	lingers := func() bool { return ctx.Err() == nil && (!isClosed(eof) || procs.alive()) }
-	exit.Lingering = lingers()
+	lingers := func() bool { return ctx.Err() == nil && (!isClosed(eof) || j.occupied(procs)) }
+	if exit.Lingering = lingers(); !exit.Lingering && j.box != nil {
+		settle() // now, so that whoever sees the exit finds no placeholders in the workspace
+	}
 	j.finish(exit)
 	tell(true)
 	for exit.Lingering && lingers() {
@@ -125,9 +140,7 @@ func (j *job) run(ctx context.Context, tell func(ended bool)) {
 		case <-time.After(time.Second):
 		}
 	}
-	if !spare() {
-		<-killed
-	}
+	settle()
 	stop(nil)
 	_, _ = stdout.Close(), stdin.Close()
 	_ = send(j.control, order{Quit: true})
@@ -167,19 +180,12 @@ func (j *job) spawn() (cmd *exec.Cmd, stdout, stdin *os.File, err error) {
 		}
 	}
 	if err == nil {
-		err = cmd.Start()
+		err = j.start(cmd)
 	}
 	if err != nil {
 		_, _ = stdout.Close(), stdin.Close()
 	}
 	return cmd, stdout, stdin, err
-}
-
-func exitOf(state *os.ProcessState) Exit {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return Exit{Code: 128 + int(status.Signal()), Signal: unix.SignalName(status.Signal())}
-	}
-	return Exit{Code: state.ExitCode()}
 }
 
 func (j *job) finish(exit Exit) {

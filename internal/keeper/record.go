@@ -7,11 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 // A Record is the files that stand for one command: a path, to which each adds its extension.
@@ -22,13 +23,16 @@ const (
 	// extStatus holds a header once the command is claimed and an Exit once it has
 	// ended, a line of JSON each. The keeper has a POSIX lock on it meanwhile.
 	extStatus = ".job"
-	// extControl is a named pipe of orders, a line of JSON each.
-	extControl = ".ctl"
 	// extOutput is the output, up to the size limit.
 	extOutput = ".out"
 	// extTail exists if there was more: the whole size on a line, then the last bytes.
 	extTail = ".tail"
 )
+
+// controlDir, beside the records, has a named pipe of orders for each command, a line of
+// JSON each. A pipe can be written even on a read-only mount, so sandboxes mask this
+// directory: otherwise one could type into a job that runs outside.
+const controlDir = "control"
 
 // MaxInput is the most bytes that one [Record.Send] takes.
 const MaxInput = 32 << 10
@@ -36,7 +40,8 @@ const MaxInput = 32 << 10
 const pollEvery = 25 * time.Millisecond
 
 type header struct {
-	Input bool `json:"input,omitempty"`
+	Input   bool           `json:"input,omitempty"`
+	Sandbox sandbox.Policy `json:"sandbox,omitzero"`
 }
 
 type order struct {
@@ -57,19 +62,24 @@ type Exit struct {
 	// Error says why the command could not be started, and OutputError why some output was not kept.
 	Error       string `json:"error,omitempty"`
 	OutputError string `json:"output_error,omitempty"`
+	// Notes say what its sandbox refused or took back.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // A Status is what a record says. With no Exit and not Alive, the keeper died and the outcome is unknown.
 type Status struct {
-	Exit  *Exit
-	Alive bool // the command, or something that it left behind, is running
-	Input bool // it can be sent input
+	Exit    *Exit
+	Alive   bool           // the command, or something that it left behind, is running
+	Input   bool           // it can be sent input
+	Sandbox sandbox.Policy // what it was started in
 }
 
 // Name returns the last element of the record's path.
 func (r Record) Name() string { return filepath.Base(string(r)) }
 
 func (r Record) file(ext string) string { return string(r) + ext }
+
+func (r Record) control() string { return filepath.Join(filepath.Dir(string(r)), controlDir, r.Name()) }
 
 // Status reads the record. The error is [os.ErrNotExist] if there is none.
 func (r Record) Status() (Status, error) {
@@ -89,7 +99,7 @@ func (r Record) Status() (Status, error) {
 	if dec := json.NewDecoder(f); dec.Decode(&h) == nil && dec.Decode(&exit) == nil {
 		s.Exit, s.Alive = &exit, s.Alive && exit.Lingering
 	}
-	s.Input = h.Input
+	s.Input, s.Sandbox = h.Input, h.Sandbox
 	return s, nil
 }
 
@@ -129,7 +139,7 @@ func (r Record) Stop(ctx context.Context) (Status, error) {
 }
 
 func (r Record) order(o order) error {
-	pipe, err := os.OpenFile(r.file(extControl), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	pipe, err := os.OpenFile(r.control(), os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
@@ -154,12 +164,10 @@ func send(pipe io.Writer, o order) error {
 
 // Running lists the records in dir that may have a live command.
 func Running(dir string) []Record {
-	files, _ := os.ReadDir(dir)
+	files, _ := os.ReadDir(filepath.Join(dir, controlDir))
 	var records []Record
 	for _, f := range files {
-		if name, ok := strings.CutSuffix(f.Name(), extControl); ok {
-			records = append(records, Record(filepath.Join(dir, name)))
-		}
+		records = append(records, Record(filepath.Join(dir, f.Name())))
 	}
 	return records
 }

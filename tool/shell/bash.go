@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/confine"
 	"github.com/pawl-runtime/pawl/internal/keeper"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/spill"
@@ -30,12 +31,19 @@ func (s *Shell) describeBash() string {
 }
 
 type bashInput struct {
-	Command    string  `json:"command"`
-	Timeout    float64 `json:"timeout,omitempty" jsonschema:"Seconds to wait for it, after which it is killed."`
-	Background bool    `json:"background,omitempty" jsonschema:"Start it as a job and return at once: for servers, and for programs that need input."`
+	Command     string  `json:"command"`
+	Timeout     float64 `json:"timeout,omitempty" jsonschema:"Seconds to wait for it, after which it is killed."`
+	Background  bool    `json:"background,omitempty" jsonschema:"Start it as a job and return at once: for servers, and for programs that need input."`
+	Unsandboxed bool    `json:"unsandboxed,omitempty" jsonschema:"Ask the user to run it outside the sandbox. Only for a command that the sandbox blocked."`
 }
 
-func (in bashInput) Intent(context.Context) tool.Intent { return tool.Intent{Subject: in.Command} }
+func (in bashInput) Intent(ctx context.Context) tool.Intent {
+	policy := tool.CallOf(ctx).Sandbox
+	return tool.Intent{
+		Subject: in.Command, Command: in.Command,
+		Sandboxed: policy.LimitsWrites() && !in.Unsandboxed, Escapes: policy.On() && in.Unsandboxed,
+	}
+}
 
 func (s *Shell) bash(ctx context.Context, in bashInput) (tool.Result, error) {
 	call := tool.CallOf(ctx)
@@ -101,6 +109,12 @@ func (s *Shell) start(call tool.Call, record keeper.Record, in bashInput) (<-cha
 	if err != nil {
 		return nil, err
 	}
+	var box *confine.Spec
+	if call.Sandbox.On() && !in.Unsandboxed {
+		if box, err = s.confinement(call); err != nil {
+			return nil, err
+		}
+	}
 	argv := []string{shell, "-c", in.Command}
 	if len(in.Command) > maxArgument {
 		script := string(record) + ".sh"
@@ -111,6 +125,6 @@ func (s *Shell) start(call tool.Call, record keeper.Record, in bashInput) (<-cha
 	}
 	return s.keeper.Start(keeper.Command{
 		Record: record, Argv: argv, Dir: call.Dir, Env: s.environment(shell, call.Dir),
-		Timeout: time.Duration(in.Timeout * float64(time.Second)), Input: in.Background, Secrets: call.Secrets,
+		Timeout: time.Duration(in.Timeout * float64(time.Second)), Input: in.Background, Secrets: call.Secrets, Sandbox: box,
 	})
 }

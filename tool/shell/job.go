@@ -30,16 +30,28 @@ type jobInput struct {
 }
 
 // Intent asks for approval of input alone: to a shell or an interpreter, input is a command.
-func (in jobInput) Intent(context.Context) tool.Intent {
-	if in.Input != "" {
-		return tool.Intent{Subject: in.ID + " < " + in.Input}
+// It runs in the sandbox that the job began with, which may allow more than the call's does.
+func (in jobInput) Intent(ctx context.Context) tool.Intent {
+	if in.Input == "" {
+		return tool.Intent{Subject: in.ID, Harmless: true}
 	}
-	return tool.Intent{Subject: in.ID, Harmless: true}
+	call := tool.CallOf(ctx)
+	// A job with no record counts as outside: a call of the same step may be about to start it.
+	status, _ := in.record(call.OutputDir).Status()
+	within := status.Sandbox.Within(call.Sandbox)
+	return tool.Intent{
+		Subject: in.ID + " < " + in.Input, Command: in.Input,
+		Sandboxed: within && call.Sandbox.LimitsWrites(), Escapes: !within,
+	}
+}
+
+func (in jobInput) record(dir string) keeper.Record {
+	return keeper.Record(filepath.Join(dir, filepath.Base(in.ID)))
 }
 
 func job(ctx context.Context, in jobInput) (tool.Result, error) {
 	dir := tool.CallOf(ctx).OutputDir
-	record := keeper.Record(filepath.Join(dir, filepath.Base(in.ID)))
+	record := in.record(dir)
 	status, err := record.Status()
 	if errors.Is(err, os.ErrNotExist) || record.Name() != in.ID {
 		return tool.Result{}, fmt.Errorf("this session has no job %q. Its running jobs are: %s", in.ID, runningJobs(dir))

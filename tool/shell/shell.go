@@ -29,19 +29,26 @@ type Options struct {
 	Wait time.Duration
 	// Hide names environment variables that commands do not get.
 	Hide []string
+	// Env, if set, returns NAME=value entries for each command. They reach it through
+	// sockets alone, never a command line or the disk.
+	Env func() []string
+	// CacheDir is where sandboxed builds keep their caches. The default is pawl/sandbox under [os.UserCacheDir].
+	CacheDir string
 }
 
 // A Shell runs commands for any number of sessions.
 type Shell struct {
 	wait   time.Duration
 	hide   []string
+	env    func() []string
+	cache  string
 	path   func() (string, error)
 	keeper keeper.Client
 }
 
 // New returns a Shell. It starts no process before the first command.
 func New(o Options) *Shell {
-	s := &Shell{wait: cmp.Or(o.Wait, 30*time.Second), hide: o.Hide, path: sync.OnceValues(findShell)}
+	s := &Shell{wait: cmp.Or(o.Wait, 30*time.Second), hide: o.Hide, env: o.Env, cache: o.CacheDir, path: sync.OnceValues(findShell)}
 	s.keeper.Env = s.inherited
 	return s
 }
@@ -106,6 +113,9 @@ func (s *Shell) environment(shell, dir string) []string {
 	env := s.inherited()
 	if os.Getenv("SHELL") == "" {
 		env = append(env, "SHELL="+shell) // or bash asks the user database, on every start
+	}
+	if s.env != nil {
+		env = append(env, s.env()...)
 	}
 	return append(env, "PWD="+dir, "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
 		"EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0",

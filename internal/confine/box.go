@@ -1,0 +1,95 @@
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+
+	"github.com/pawl-runtime/pawl/internal/confine/layout"
+	"github.com/pawl-runtime/pawl/internal/confine/proxy"
+	"github.com/pawl-runtime/pawl/sandbox"
+)
+
+// A Spec is all that it takes to confine one command.
+type Spec struct {
+	Policy  sandbox.Policy
+	Backend string // from [Check]
+	// Temp and Cache stay writable, for temporary files and for the caches of builds. They are made if need be.
+	Temp, Cache string
+}
+
+// A Box is a command that runs in a sandbox.
+type Box struct {
+	spec   Spec
+	layout *layout.Layout
+	proxy  *proxy.Proxy // nil unless hosts are listed
+	wait   func() syscall.WaitStatus
+	// occupied is set by a back end that knows whether any process is left in the sandbox.
+	occupied func() bool
+	undo     []func()
+}
+
+// Start starts cmd in the sandbox, in place of cmd.Start. The command's standard
+// streams must be files or nil. The caller must call [Box.Wait] and then [Box.Close].
+func (s Spec) Start(cmd *exec.Cmd) (*Box, error) {
+	list := backends()
+	i := slices.IndexFunc(list, func(b backend) bool { return b.name == s.Backend })
+	if i < 0 {
+		return nil, fmt.Errorf("this system has no sandbox named %q", s.Backend)
+	}
+	var scratch []string
+	if s.Policy.LimitsWrites() {
+		if err := errors.Join(os.MkdirAll(s.Temp, 0o700), os.MkdirAll(s.Cache, 0o700)); err != nil {
+			return nil, fmt.Errorf("making the sandbox's own directories: %w", err)
+		}
+		s.Temp, s.Cache = layout.Resolve(s.Temp), layout.Resolve(s.Cache)
+		scratch = []string{s.Temp, s.Cache}
+		cmd.Env = append(slices.Clip(cmd.Env), s.buildEnv(cmd.Env)...)
+	}
+	paths, err := layout.New(s.Policy, scratch...)
+	if err != nil {
+		return nil, err
+	}
+	b := &Box{spec: s, layout: paths}
+	b.wait = func() syscall.WaitStatus {
+		_ = cmd.Wait()
+		return cmd.ProcessState.Sys().(syscall.WaitStatus)
+	}
+	if err := list[i].start(b, cmd); err != nil {
+		b.Close()
+		return nil, fmt.Errorf("%s: %w", s.Backend, err)
+	}
+	return b, nil
+}
+
+// Wait waits for the command itself; what that left running stays in the sandbox.
+// The notes say what the sandbox refused or took back, as far as it knows.
+func (b *Box) Wait() (status syscall.WaitStatus, notes []string) {
+	status = b.wait()
+	notes = b.layout.Repair()
+	if b.proxy != nil {
+		notes = append(notes, b.proxy.Refusals()...)
+	}
+	return status, notes
+}
+
+// Supervised reports whether the process that Start made is not the command, but one
+// that stays for as long as the sandbox has any other. Its id is good until [Box.Close].
+func (b *Box) Supervised() bool { return b.occupied != nil }
+
+// Occupied reports, after Wait, whether a supervised sandbox still has processes.
+func (b *Box) Occupied() bool { return b.occupied() }
+
+// Close takes the sandbox down, once its processes have ended.
+func (b *Box) Close() {
+	for _, undo := range slices.Backward(b.undo) {
+		undo()
+	}
+	b.layout.Repair()
+	b.layout.Release()
+}
+
+func (b *Box) onClose(undo func()) { b.undo = append(b.undo, undo) }
