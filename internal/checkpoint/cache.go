@@ -6,7 +6,11 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/pawl-runtime/pawl/internal/checkpoint/pack"
 	"github.com/pawl-runtime/pawl/internal/checkpoint/tree"
 )
 
@@ -19,7 +23,7 @@ func (w *workspace) cachePath() string {
 // saveCache lets the next process go on from the last scan. It reports nothing:
 // an old cache, or none, costs time and room but loses no checkpoint.
 func (w *workspace) saveCache() {
-	w.unsaved = 0
+	w.unsaved.Store(0)
 	header, err := json.Marshal(w.gen)
 	if err != nil {
 		return
@@ -46,9 +50,26 @@ func (w *workspace) loadCache() (*generation, []tree.Entry) {
 	if !ok || json.Unmarshal(header, &gen) != nil || !w.store.intact(&gen) {
 		return nil, nil
 	}
+	// Packs are not synced, so the cache may have outlived a power cut that they did not.
+	if boot := bootTime(); boot.Sub(gen.Boot).Abs() > 2*time.Second {
+		for name := range gen.Packs {
+			if pack.Verify(filepath.Join(w.store.dir, gen.Name, name), w.keys) != nil {
+				return nil, nil
+			}
+		}
+		gen.Boot = boot
+		w.unsaved.Add(gen.Size)
+	}
 	entries, err := tree.DecodeCache(body)
 	if err != nil {
 		return nil, nil
 	}
 	return &gen, entries
+}
+
+// bootTime also moves when the machine sleeps or its clock is set, which costs only a needless check.
+func bootTime() time.Time {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &up)
+	return time.Now().Add(-time.Duration(up.Nano()))
 }

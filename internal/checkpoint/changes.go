@@ -99,7 +99,7 @@ func (r *reader) edits(ctx context.Context, spans []Span) ([]edit, error) {
 	var edits []edit
 	for _, e := range byPath {
 		clutter := e.before.Kind == tree.Absent && (e.after.Kind == tree.Opaque || e.after.Kind == tree.Special)
-		if !clutter && !tree.Same(e.before, e.after) && !r.store.excluded(e.path) {
+		if !clutter && !tree.Same(e.before, e.after) && !r.store.excluded(e.root, e.path) {
 			edits = append(edits, e)
 		}
 	}

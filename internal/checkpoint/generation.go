@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	packSuffix = ".pack"
-	sweptName  = "swept"   // its time is that of the last sweep
-	damagedTag = "damaged" // a file in a generation that takes no more checkpoints
-	sweepEvery = time.Hour
+	packSuffix  = ".pack"
+	sweptName   = "swept"   // its time is that of the last sweep
+	retiredName = "retired" // a file in a generation that takes no more checkpoints
+	sweepEvery  = time.Hour
 )
 
 // A generation is a directory of packs: a whole copy of a workspace, then the
@@ -22,6 +22,7 @@ const (
 type generation struct {
 	Name    string
 	Created time.Time
+	Boot    time.Time        // of the machine, when the packs were last known to be sound
 	Base    int64            // bytes of the first checkpoint
 	Size    int64            // bytes of all
 	Packs   map[string]int64 // the packs that the last scan depends on, and their sizes then
@@ -30,7 +31,7 @@ type generation struct {
 func (t tag) String() string { return hex.EncodeToString(t[:]) }
 
 func (s *Store) newGeneration(t tag, now time.Time) (*generation, error) {
-	gen := &generation{Name: t.String() + "-" + rand.Text()[:16], Created: now, Packs: map[string]int64{}}
+	gen := &generation{Name: t.String() + "-" + rand.Text()[:16], Created: now, Boot: bootTime(), Packs: map[string]int64{}}
 	return gen, os.MkdirAll(filepath.Join(s.dir, gen.Name), 0o700)
 }
 
@@ -42,11 +43,14 @@ func (s *Store) renew(gen *generation, now time.Time) bool {
 		return false
 	}
 	dir := filepath.Join(s.dir, gen.Name)
-	if _, err := os.Lstat(filepath.Join(dir, damagedTag)); err == nil {
+	if _, err := os.Lstat(filepath.Join(dir, retiredName)); err == nil {
 		return false
 	}
 	return now.Sub(gen.Created) < s.opts.Retention/2 && os.Chtimes(dir, now, now) == nil
 }
+
+// retire ends a damaged generation. Later checkpoints would lean on the same lost objects.
+func retire(dir string) { _ = os.WriteFile(filepath.Join(dir, retiredName), nil, 0o600) }
 
 // intact reports whether the packs are as long as they were, which after a power
 // cut they may not be. It counts the packs of other processes into gen.Size.

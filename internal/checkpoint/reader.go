@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -31,9 +30,11 @@ func (r *reader) roots(id string) ([]tree.Entry, error) {
 	if err := r.load(tag(raw)); err != nil {
 		return nil, err
 	}
-	data, ok := r.index.Get(pack.Hash(raw))
-	if !ok {
+	data, err := r.index.Get(pack.Hash(raw))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrExpired
+	} else if err != nil {
+		return nil, r.lost(err)
 	}
 	return tree.DecodeRoots(data)
 }
@@ -60,7 +61,9 @@ func (r *reader) load(t tag) (err error) {
 			if !strings.HasSuffix(file.Name(), packSuffix) {
 				continue
 			}
-			if err := r.index.Add(filepath.Join(dir, file.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := r.index.Add(filepath.Join(dir, file.Name())); errors.Is(err, pack.ErrDamaged) {
+				retire(dir)
+			} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -70,14 +73,25 @@ func (r *reader) load(t tag) (err error) {
 
 // content returns the object that an entry of a checkpoint refers to.
 func (r *reader) content(e tree.Entry) ([]byte, error) {
-	if data, ok := r.index.Get(e.Hash); ok && r.keys.Sum(data) == e.Hash {
-		return data, nil
+	data, err := r.index.Get(e.Hash)
+	if err == nil && r.keys.Sum(data) != e.Hash {
+		err = pack.ErrDamaged
 	}
-	// Later checkpoints would lean on the same lost object, unless they start afresh.
+	if err != nil {
+		return nil, r.lost(err)
+	}
+	return data, nil
+}
+
+// lost returns the error for an object that should be there and cannot be read.
+func (r *reader) lost(err error) error {
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, pack.ErrDamaged) {
+		return err
+	}
 	for _, dir := range r.generations {
-		_ = os.WriteFile(filepath.Join(dir, damagedTag), nil, 0o600)
+		retire(dir)
 	}
-	return nil, ErrExpired
+	return ErrExpired
 }
 
 // children returns the entries of a directory, and none for anything else.

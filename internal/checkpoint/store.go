@@ -50,7 +50,8 @@ type Options struct {
 	Retention time.Duration
 	// Key, unless nil, returns 32 bytes with which all is encrypted. It is called on first need.
 	Key func() ([]byte, error)
-	// Exclude lists absolute paths that are never recorded or restored.
+	// Exclude lists absolute paths that are never recorded or restored. A workspace
+	// that itself lies below one, as a worktree in Pawl's home does, is not affected.
 	Exclude []string
 }
 
@@ -72,7 +73,7 @@ func New(opts Options) *Store {
 	return &Store{
 		opts:    opts,
 		dir:     filepath.Join(opts.Dir, version),
-		exclude: sync.OnceValue(func() []string { return outermost(append([]string{opts.Dir}, opts.Exclude...)) }),
+		exclude: sync.OnceValue(func() []string { return resolveAll(append([]string{opts.Dir}, opts.Exclude...)) }),
 	}
 }
 
@@ -95,7 +96,7 @@ func (s *Store) Take(ctx context.Context, dirs []string) (id string, err error) 
 	if err != nil {
 		return "", err
 	}
-	roots := slices.DeleteFunc(outermost(dirs), s.excluded)
+	roots := slices.DeleteFunc(outermost(resolveAll(dirs)), func(root string) bool { return s.excluded(root, root) })
 	for {
 		name, err := s.workspace(roots, keys).take(ctx)
 		if err == nil {
@@ -158,30 +159,32 @@ func (s *Store) evict(now time.Time) {
 	}
 }
 
-func (s *Store) excluded(path string) bool { return withinAny(s.exclude(), path) }
-
-func withinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		_, ok := disk.Within(dir, path)
-		return ok
-	})
+func (s *Store) excluded(root, path string) bool {
+	return slices.ContainsFunc(s.exclude(), func(dir string) bool { return within(root, dir) && within(dir, path) })
 }
 
-// outermost returns paths resolved and sorted, without those that lie in another.
+func within(dir, path string) bool {
+	_, ok := disk.Within(dir, path)
+	return ok
+}
+
+// outermost returns paths sorted, without those that lie in another.
 func outermost(paths []string) (outer []string) {
-	var resolved []string
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		if !slices.ContainsFunc(outer, func(dir string) bool { return within(dir, path) }) {
+			outer = append(outer, path)
+		}
+	}
+	return outer
+}
+
+func resolveAll(paths []string) (resolved []string) {
 	for _, path := range paths {
 		if path != "" {
 			resolved = append(resolved, resolve(path))
 		}
 	}
-	slices.Sort(resolved)
-	for _, path := range resolved {
-		if !withinAny(outer, path) {
-			outer = append(outer, path)
-		}
-	}
-	return outer
+	return resolved
 }
 
 // resolve returns path without symlinks. If it cannot, whoever uses the path finds out why.

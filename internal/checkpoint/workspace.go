@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/checkpoint/pack"
@@ -21,7 +22,7 @@ const (
 	unwatchedTakes = 2
 	refusalLasts   = 5 * time.Minute
 	// The cache is saved once redoing the work since would cost more than saving it.
-	saveAfterBytes = 4 << 20
+	saveAfterEffort = 4 << 20
 )
 
 var errClosed = errors.New("the workspace was evicted")
@@ -46,7 +47,7 @@ type workspace struct {
 
 	gen     *generation  // nil until loaded
 	entries []tree.Entry // the last scan, all of whose objects are in gen
-	unsaved int64        // bytes stored since the cache was saved
+	unsaved atomic.Int64 // effort spent since the cache was saved
 	pack    string       // this process's own in gen
 	writer  *pack.Writer
 	watcher *watch.Watcher
@@ -81,7 +82,10 @@ func (w *workspace) take(ctx context.Context) (pack.Hash, error) {
 }
 
 func (w *workspace) record(ctx context.Context, now time.Time) (name pack.Hash, err error) {
-	scanner := tree.Scanner{Keys: w.keys, Exclude: w.store.exclude(), MaxEntries: maxEntries, MaxBytes: w.store.opts.MaxBytes / 4}
+	scanner := tree.Scanner{
+		Keys: w.keys, Exclude: w.store.exclude(), Effort: &w.unsaved,
+		MaxEntries: maxEntries, MaxBytes: w.store.opts.MaxBytes / 4,
+	}
 	if w.gen == nil {
 		w.gen, w.entries = w.loadCache()
 	}
@@ -119,14 +123,14 @@ func (w *workspace) record(ctx context.Context, now time.Time) (name pack.Hash, 
 		return name, err
 	}
 	if grown := size - w.gen.Packs[w.pack]; grown > 0 {
-		w.unsaved += grown
+		w.unsaved.Add(grown)
 		w.gen.Packs[w.pack] = size
 		w.gen.Size += grown
 	}
 	if fresh {
 		w.gen.Base = size
 	}
-	if fresh || w.unsaved > saveAfterBytes {
+	if fresh || w.unsaved.Load() > saveAfterEffort {
 		w.saveCache()
 	}
 	return name, nil
@@ -162,13 +166,14 @@ func (w *workspace) forget() {
 		w.writer.Close()
 	}
 	w.watcher.Close()
-	w.gen, w.entries, w.writer, w.watcher, w.unsaved = nil, nil, nil, nil, 0
+	w.gen, w.entries, w.writer, w.watcher = nil, nil, nil, nil
+	w.unsaved.Store(0)
 }
 
 func (w *workspace) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.unsaved > 0 {
+	if w.unsaved.Load() > 0 {
 		w.saveCache()
 	}
 	w.forget()

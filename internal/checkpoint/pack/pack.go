@@ -7,7 +7,6 @@ package pack
 import (
 	"bufio"
 	"encoding/binary"
-	"io"
 	"os"
 	"sync"
 )
@@ -78,64 +77,4 @@ func (w *Writer) Close() {
 	if w.file != nil {
 		w.file.Close()
 	}
-}
-
-// An Index finds objects in packs.
-type Index struct {
-	keys   Keys
-	places map[Hash][]place
-}
-
-type place struct {
-	path         string
-	offset, size int64
-}
-
-// NewIndex returns an index of no packs.
-func NewIndex(keys Keys) *Index { return &Index{keys, map[Hash][]place{}} }
-
-// Add indexes a pack, as far as it is whole.
-func (x *Index) Add(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	var header [headerSize]byte
-	if n, _ := io.ReadFull(file, header[:len(magic)]); string(header[:n]) != magic {
-		return nil
-	}
-	for offset := int64(len(magic)); offset+int64(headerSize) <= info.Size(); {
-		if _, err := file.ReadAt(header[:], offset); err != nil {
-			return err
-		}
-		at := place{path, offset + int64(headerSize), int64(binary.LittleEndian.Uint32(header[nameSize:]))}
-		if offset = at.offset + at.size; at.size == 0 || offset > info.Size() {
-			break
-		}
-		name := Hash(header[:nameSize])
-		x.places[name] = append(x.places[name], at)
-	}
-	return nil
-}
-
-// Get returns an object, if some pack has an intact copy.
-func (x *Index) Get(name Hash) ([]byte, bool) {
-	for _, at := range x.places[name] {
-		file, err := os.Open(at.path)
-		if err != nil {
-			continue
-		}
-		sealed := make([]byte, at.size)
-		_, err = file.ReadAt(sealed, at.offset)
-		file.Close()
-		if data, ok := x.keys.Open(name, sealed); ok && err == nil {
-			return data, true
-		}
-	}
-	return nil, false
 }

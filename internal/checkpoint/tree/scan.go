@@ -36,6 +36,8 @@ type Scanner struct {
 	// Watcher, unless nil, has seen all changes since the scan that is passed to Scan.
 	Watcher              *watch.Watcher
 	MaxEntries, MaxBytes int64
+	// Effort grows by the bytes read, and a page for each file opened.
+	Effort *atomic.Int64
 }
 
 // A scan is one run of a Scanner.
@@ -257,6 +259,7 @@ func (s *scan) file(dir int, e *Entry, old Entry, keep bool) error {
 	if err != nil {
 		return err
 	}
+	s.Effort.Add(int64(len(data)) + 4096)
 	if !e.stamp.settled(s.began) {
 		e.stamp = stamp{}
 	}
