@@ -3,6 +3,9 @@ package event
 // These names are stored in users' logs, and never change.
 
 func (SessionCreated) Type() string  { return "session.created" }
+func (SessionForked) Type() string   { return "session.forked" }
+func (SessionRewound) Type() string  { return "session.rewound" }
+func (ModeChanged) Type() string     { return "mode.changed" }
 func (TurnQueued) Type() string      { return "turn.queued" }
 func (TurnStarted) Type() string     { return "turn.started" }
 func (TurnResumed) Type() string     { return "turn.resumed" }
@@ -26,6 +29,9 @@ func (RequestResolved) Type() string { return "request.resolved" }
 
 var decoders = map[string]func([]byte) (Data, error){
 	SessionCreated{}.Type():  decode[SessionCreated],
+	SessionForked{}.Type():   decode[SessionForked],
+	SessionRewound{}.Type():  decode[SessionRewound],
+	ModeChanged{}.Type():     decode[ModeChanged],
 	TurnQueued{}.Type():      decode[TurnQueued],
 	TurnStarted{}.Type():     decode[TurnStarted],
 	TurnResumed{}.Type():     decode[TurnResumed],

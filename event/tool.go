@@ -8,6 +8,12 @@ type ToolStarted struct {
 	Call    string `json:"call"`
 	Name    string `json:"name"`
 	Subject string `json:"subject,omitempty"` // the start of the path, command or the like
+	// By is the rule, the mode or the person that allowed it.
+	By string `json:"by,omitempty"`
+	// Checkpoint is the workspace before a call that can change it. If there should
+	// be one and is not, NoCheckpoint says why.
+	Checkpoint   string `json:"checkpoint,omitempty"`
+	NoCheckpoint string `json:"no_checkpoint,omitempty"`
 }
 
 // ToolProgress is a live fragment of a running call's output.
@@ -33,6 +39,11 @@ type ToolFinished struct {
 	Failed bool   `json:"failed,omitempty"`
 	// Lost says that the call was cut off, and that nobody knows what it did.
 	Lost bool `json:"lost,omitempty"`
+	// DeniedBy is the rule or the mode that kept the call from running, and Subject what it was about.
+	DeniedBy string `json:"denied_by,omitempty"`
+	Subject  string `json:"subject,omitempty"`
+	// Checkpoint is the workspace after the call.
+	Checkpoint string `json:"checkpoint,omitempty"`
 	// Notes are the values that the call left for later ones.
 	Notes map[string]string `json:"notes,omitempty"`
 }
@@ -49,6 +60,13 @@ type RequestOpened struct {
 	Subject string          `json:"subject,omitempty"`
 	Paths   []string        `json:"paths,omitempty"`   // the files that it reaches, with links resolved
 	Preview string          `json:"preview,omitempty"` // a unified diff
+	// By is the rule or the mode that asks, and Why its reason.
+	By  string `json:"by,omitempty"`
+	Why string `json:"why,omitempty"`
+	// Remember holds the rules that "always allow" would add, if it is on offer.
+	Remember []string `json:"remember,omitempty"`
+	// Plan says that Subject is a plan, and that approving it ends the mode "plan".
+	Plan bool `json:"plan,omitempty"`
 
 	Question string   `json:"question,omitempty"`
 	Options  []string `json:"options,omitempty"`
@@ -68,6 +86,11 @@ type RequestResolved struct {
 	ID       string   `json:"id"`
 	Decision Decision `json:"decision"`
 	Text     string   `json:"text,omitempty"` // the answer, or the reason for a denial
+	// Args, if set, are what the person approved in place of the model's arguments.
+	Args json.RawMessage `json:"args,omitempty"`
+	// Remember holds allow rules for the rest of the session.
+	Remember []string `json:"remember,omitempty"`
+	By       string   `json:"by,omitempty"` // who decided
 }
 
 // A Decision is how a request was closed.

@@ -2,11 +2,6 @@ package event
 
 import "time"
 
-// SessionCreated is the first event of every log.
-type SessionCreated struct {
-	Name string `json:"name,omitempty"`
-}
-
 // TurnQueued is a prompt, and begins a turn.
 type TurnQueued struct {
 	Prompt   string   `json:"prompt"`
@@ -23,6 +18,19 @@ type Settings struct {
 	Fallback []string `json:"fallback,omitempty"`
 	BaseURL  string   `json:"base_url,omitempty"`
 	Effort   string   `json:"effort,omitempty"`
+
+	// Sandbox and Network are as package sandbox parses them. AddDirs join Dir in
+	// the workspace, and Masked are hidden from it.
+	Sandbox string   `json:"sandbox,omitempty"`
+	Network string   `json:"network,omitempty"`
+	AddDirs []string `json:"add_dirs,omitempty"`
+	Masked  []string `json:"masked,omitempty"`
+	// Unattended denies what would have been asked.
+	Unattended bool `json:"unattended,omitempty"`
+	// Worktree is the Git worktree that was made for the session, and Origin the
+	// directory that it stands in for, whose project's settings hold in it.
+	Worktree string `json:"worktree,omitempty"`
+	Origin   string `json:"origin,omitempty"`
 }
 
 // TurnStarted says that a process began to drive the turn.
@@ -138,7 +146,7 @@ type Status string
 
 // The states of a turn. The log never says Interrupted: it is Running with nobody holding the lease.
 const (
-	Idle        Status = "idle"        // the session has no turn yet
+	Idle        Status = "idle"        // the session has no turn yet, or none since a fork or a rewind
 	Queued      Status = "queued"      // ready for a process to take it up
 	Running     Status = "running"     // a process is driving it
 	Waiting     Status = "waiting"     // on a person
@@ -157,8 +165,12 @@ func (s Status) Open() bool {
 // After returns the state that follows s once d has happened.
 func (s Status) After(d Data) Status {
 	switch d := d.(type) {
-	case SessionCreated:
+	case SessionCreated, SessionForked:
 		return Idle
+	case SessionRewound:
+		if d.Conversation {
+			return Idle
+		}
 	case TurnQueued:
 		return Queued
 	case TurnStarted, TurnResumed:

@@ -30,8 +30,11 @@ var (
 // A session is named by its id unless a method says otherwise.
 type Store interface {
 	// Append adds all of a batch or none of it. A batch that starts at 1 creates
-	// the session. After an error other than this package's, the caller cannot
-	// know which: it must read the log again before it acts.
+	// the session. So does one that starts with an [event.SessionForked]: the log
+	// then begins with the parent's earlier events, which are not copied.
+	//
+	// After an error other than this package's, the caller cannot know whether the
+	// batch was added: it must read the log again before it acts.
 	Append(ctx context.Context, b Batch) error
 
 	// Read returns up to limit events that follow seq after, in order. They are
@@ -58,7 +61,8 @@ type Store interface {
 	// Requests lists the open requests of all sessions, oldest first.
 	Requests(ctx context.Context) ([]Request, error)
 
-	// Delete removes a session and all that was read from its log. The caller should hold its lease.
+	// Delete removes a session and all that was read from its log, except for the
+	// events that its forks begin with. The caller should hold its lease.
 	Delete(ctx context.Context, session string) error
 }
 

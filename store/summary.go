@@ -9,9 +9,10 @@ import (
 
 // A Session is what lists show of a session.
 type Session struct {
-	ID    string `json:"id"`
-	Name  string `json:"name,omitempty"`
-	Title string `json:"title"` // the start of the first prompt
+	ID     string `json:"id"`
+	Name   string `json:"name,omitempty"`
+	Title  string `json:"title"`            // the start of the first prompt
+	Parent string `json:"parent,omitempty"` // the session that it was forked from
 
 	// Turn is the latest turn. A store reports it as Interrupted, not as
 	// Running, if nobody holds the lease.
@@ -37,6 +38,10 @@ func (s *Session) Apply(e event.Event) {
 		s.Paused = d.Reason
 	case event.SessionCreated:
 		s.ID, s.Name, s.Created = e.Session, d.Name, e.Time
+	case event.SessionForked:
+		s.ID, s.Name, s.Created, s.Parent, s.Title, s.Settings = e.Session, d.Name, e.Time, d.Parent, d.Title, d.Settings
+	case event.ModeChanged:
+		s.Settings.Mode = d.Mode
 	case event.TurnQueued:
 		s.Turn, s.Settings = e.Turn, d.Settings
 		if s.Title == "" {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/policy"
 )
 
 // Fold brings s up to date with the next event of its log.
@@ -15,7 +16,19 @@ func (s *State) Fold(e event.Event) {
 	t.Status = t.Status.After(e.Data)
 
 	switch d := e.Data.(type) {
+	case event.SessionForked:
+		s.forked(d)
+	case event.SessionRewound:
+		s.rewound(e.Seq, d)
+	case event.ModeChanged:
+		t.Settings.Mode = d.Mode
+		s.notices = append(slices.Clip(s.notices), sayMode(d.Mode))
+
 	case event.TurnQueued:
+		s.markTurn(e)
+		if d.Settings.Mode == string(policy.Plan) || t.Settings.Mode == string(policy.Plan) {
+			s.notices = []string{sayMode(d.Settings.Mode)}
+		}
 		*t = Turn{ID: e.Turn, Seq: e.Seq, Status: t.Status, Settings: d.Settings}
 		s.deliverSteering()
 		s.say(d.Prompt, d.Files...)
@@ -61,6 +74,7 @@ func (s *State) Fold(e event.Event) {
 		if c := t.Call(d.Call); c != nil {
 			if c.Running = true; c.Started.IsZero() {
 				c.Started, c.boot = e.Time, t.Holder.Boot
+				c.Checkpoint, c.uncovered = d.Checkpoint, d.NoCheckpoint != ""
 			}
 		}
 	case event.ToolSaved:
@@ -75,6 +89,7 @@ func (s *State) Fold(e event.Event) {
 			c.request, c.Running = &d, false
 		}
 	case event.RequestResolved:
+		s.Allowed = append(slices.Clip(s.Allowed), d.Remember...)
 		for i := range t.Calls {
 			if c := &t.Calls[i]; c.request != nil && c.request.ID == d.ID {
 				c.Answers, c.request = append(slices.Clip(c.Answers), Answer{c.request, d}), nil
@@ -168,6 +183,9 @@ func (s *State) toolFinished(d event.ToolFinished) {
 	}
 	c.result, c.Running = &d, false
 	t.remember(c.Call, d.Text)
+	if c.Checkpoint != d.Checkpoint || c.uncovered {
+		s.Spans = append(s.Spans, Span{c.Checkpoint, d.Checkpoint})
+	}
 	for key, value := range d.Notes {
 		put(&s.Notes, key, value)
 	}

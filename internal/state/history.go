@@ -15,10 +15,10 @@ func (s *State) say(text string, files ...event.File) {
 }
 
 func (s *State) deliverSteering() {
-	for _, text := range s.Steering {
+	for _, text := range slices.Concat(s.notices, s.Steering) {
 		s.say(text)
 	}
-	s.Steering = nil
+	s.notices, s.Steering = nil, nil
 }
 
 // parts never yields an empty text, which strict providers refuse.

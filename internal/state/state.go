@@ -20,7 +20,11 @@ type State struct {
 	Messages     []*model.Message // the conversation, as a model is sent it
 	Steering     []string         // waiting for the next step
 	Notes        map[string]string
-	Turn         Turn // the latest
+	Allowed      []string // rules that a person added with "always allow"
+	Turn         Turn     // the latest
+	Past
+
+	notices []string // for the model's next step, if there is one
 
 	accepted int             // how many of Messages a model has answered
 	callIDs  map[string]bool // all that the session has used
@@ -69,9 +73,12 @@ type Call struct {
 	Started time.Time // when it first ran; zero if it has not
 	Running bool      // it has started, and has neither ended nor stopped to ask
 	Saved   []event.ToolSaved
+	// Checkpoint is the workspace before it first ran.
+	Checkpoint string
 	// Answers are the requests that it has made and a person has resolved.
 	Answers []Answer
 
+	uncovered bool   // it can change files, and has no checkpoint
 	recovered bool   // it was running at a crash
 	boot      string // where it first ran
 	request   *event.RequestOpened

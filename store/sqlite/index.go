@@ -33,7 +33,9 @@ func (s *Store) index(log int64, events []event.Event) error {
 	}
 
 	var summary store.Session
-	if events[0].Seq > 1 {
+	_, forked := events[0].Data.(event.SessionForked)
+	isNew := forked || events[0].Seq == 1
+	if !isNew {
 		var stored []byte
 		if err := s.row("SELECT summary FROM sessions WHERE log = ?", log, &stored); err != nil {
 			return err
@@ -46,7 +48,7 @@ func (s *Store) index(log int64, events []event.Event) error {
 		summary.Apply(e)
 	}
 	name := sql.NullString{String: summary.Name, Valid: summary.Name != ""}
-	if events[0].Seq == 1 && name.Valid {
+	if isNew && name.Valid {
 		if err := s.row("SELECT log FROM sessions WHERE name = ?", name, new(int64)); err == nil {
 			return store.ErrNameTaken
 		}
@@ -79,10 +81,10 @@ func (s *Store) Reindex(ctx context.Context) error {
 			return err
 		}
 		logs := map[string]logRow{}
-		err := s.each("SELECT session, id, head FROM logs", nil, func(r *sql.Rows) error {
+		err := s.each("SELECT session, id, head, base FROM logs WHERE session != 'deleted:' || id", nil, func(r *sql.Rows) error {
 			var session string
 			var l logRow
-			err := r.Scan(&session, &l.id, &l.head)
+			err := r.Scan(&session, &l.id, &l.head, &l.base)
 			logs[session] = l
 			return err
 		})
@@ -103,8 +105,8 @@ func (s *Store) Reindex(ctx context.Context) error {
 
 func (s *Store) reindex(session string, l logRow) error {
 	const page = 512
-	for after := int64(0); after < l.head; after += page {
-		events, err := s.read(session, l, after, page)
+	for after := l.base; after < l.head; after += page {
+		events, err := s.readOwn(session, l, after, page)
 		if len(events) > 0 {
 			err = errors.Join(err, s.index(l.id, events))
 		}

@@ -17,11 +17,11 @@ var errDamaged = errors.New("the session is damaged; delete it, or restore the f
 
 func eventID(log, seq int64) int64 { return log<<32 | seq }
 
-type logRow struct{ id, head, fence int64 }
+type logRow struct{ id, head, fence, parent, base int64 }
 
 // log returns a session's row, or store.ErrNotFound.
 func (s *Store) log(session string) (l logRow, err error) {
-	err = s.row("SELECT id, head, fence FROM logs WHERE session = ?", session, &l.id, &l.head, &l.fence)
+	err = s.row("SELECT id, head, fence, parent, base FROM logs WHERE session = ?", session, &l.id, &l.head, &l.fence, &l.parent, &l.base)
 	return l, err
 }
 
@@ -45,7 +45,9 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 
 	err := s.transact(ctx, func() error {
 		l, err := s.log(first.Session)
-		if errors.Is(err, store.ErrNotFound) && first.Seq == 1 {
+		if forked, ok := first.Data.(event.SessionForked); ok && errors.Is(err, store.ErrNotFound) {
+			l, err = s.fork(first.Session, forked.Parent, first.Seq-1)
+		} else if errors.Is(err, store.ErrNotFound) && first.Seq == 1 {
 			err = s.row("INSERT INTO logs (session) VALUES (?) RETURNING id", first.Session, &l.id)
 		}
 		switch {
@@ -88,15 +90,14 @@ func (s *Store) Read(ctx context.Context, session string, after int64, limit int
 		if l.head == 0 {
 			return store.ErrNotFound
 		}
-		events, err = s.read(session, l, after, limit)
+		events, err = s.read(session, l, max(after, 0), limit)
 		return err
 	})
 	return events, err
 }
 
-// read returns the events before the damage, with any error.
-func (s *Store) read(session string, l logRow, after int64, limit int) ([]event.Event, error) {
-	after = max(after, 0)
+// readOwn reads what a log does not have from a parent. With an error, it returns the events before the damage.
+func (s *Store) readOwn(session string, l logRow, after int64, limit int) ([]event.Event, error) {
 	count := min(int64(limit), l.head-after)
 	if count <= 0 {
 		return nil, nil
@@ -136,9 +137,9 @@ func (s *Store) Delete(ctx context.Context, session string) error {
 		from, to := eventID(l.id, 0), eventID(l.id, maxSeq)
 		return errors.Join(
 			s.exec("DELETE FROM requests WHERE event BETWEEN ? AND ?", from, to),
-			s.exec("DELETE FROM events WHERE id BETWEEN ? AND ?", from, to),
 			s.exec("DELETE FROM sessions WHERE log = ?", l.id),
-			s.exec("DELETE FROM logs WHERE id = ?", l.id))
+			s.exec("UPDATE logs SET session = 'deleted:' || id WHERE id = ?", l.id),
+			s.prune(l.id))
 	})
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 var migrations embed.FS
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	applicationID = 0x5061776c
 )
 

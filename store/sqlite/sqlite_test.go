@@ -126,6 +126,7 @@ func TestListsCanBeRebuiltFromTheLog(t *testing.T) {
 		add(t, s, "b", seq, event.StepStarted{})
 	}
 	add(t, s, "b", 600, event.TurnFinished{Status: event.Completed, Usage: event.Usage{Output: 3}})
+	add(t, s, "fork", 6, event.SessionForked{Parent: "a"})
 	lists := func() []any {
 		sessions, err := s.Sessions(t.Context(), store.Filter{})
 		check(t, err)
@@ -171,7 +172,10 @@ func TestADeletedSessionLeavesNoTraceInTheFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pawl.db")
 	s := open(t, path)
 	add(t, s, "s", 0, event.SessionCreated{}, event.TurnQueued{Prompt: strings.Repeat("private ", 9999)})
+	add(t, s, "early", 1, event.SessionForked{Parent: "s"})
+	add(t, s, "late", 2, event.SessionForked{Parent: "s"})
 	check(t, s.Delete(t.Context(), "s"))
+	check(t, s.Delete(t.Context(), "late"))
 	check(t, s.Close())
 	if file, _ := os.ReadFile(path); bytes.Contains(file, []byte("private")) {
 		t.Error("the prompt is still in the file")
@@ -198,5 +202,24 @@ func BenchmarkAppend(b *testing.B) {
 	result := event.ToolFinished{Call: "call_1", Name: "read", Text: strings.Repeat("a line of text\n", 25)}
 	for seq := int64(1); b.Loop(); seq += 2 {
 		add(b, s, "s", seq, result, event.StepStarted{Model: "local/m"})
+	}
+}
+
+func TestAFileOfTheFirstFormatOpensWhole(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pawl.db")
+	first, err := os.ReadFile("migrations/0001_log.sql")
+	check(t, err)
+	tamper(t, path, "PRAGMA journal_mode = WAL;"+string(first)+`
+		CREATE TABLE goose_db_version (id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER, is_applied INTEGER, tstamp TIMESTAMP DEFAULT (datetime('now')));
+		INSERT INTO goose_db_version (version_id, is_applied) VALUES (0, 1), (1, 1);
+		INSERT INTO logs VALUES (1, 's', 1, 0, 0);
+		INSERT INTO events VALUES (1 << 32 | 1, 'session.created', '', 0, '{"name":"old"}');
+		INSERT INTO sessions VALUES (1, 'old', 0, '', '{"name":"old"}')`)
+	s := open(t, path)
+	old, err := s.Session(t.Context(), "old")
+	check(t, err)
+	add(t, s, "fork", 1, event.SessionForked{Parent: old.ID})
+	if events, err := s.Read(t.Context(), "fork", 0, 9); err != nil || events[0].Data != (event.SessionCreated{Name: "old"}) {
+		t.Errorf("got %v, %v", events, err)
 	}
 }

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,19 +21,20 @@ import (
 // process would. Connections are cleaned up through t.
 func Run(t *testing.T, newDatabase func(t *testing.T) (connect func() (s store.Store, crash func()))) {
 	for name, test := range map[string]func(*suite){
-		"EventsComeBackAsWritten":            eventsComeBackAsWritten,
-		"ReadsAreBoundedByCursorAndLimit":    readsAreBounded,
-		"AStaleAppendIsAConflict":            aStaleAppendIsAConflict,
-		"RivalAppendsLeaveNoGap":             rivalAppendsLeaveNoGap,
-		"ARefusedBatchLeavesNothing":         aRefusedBatchLeavesNothing,
-		"OneProcessHoldsALease":              oneProcessHoldsALease,
-		"AnOldFenceIsRefused":                anOldFenceIsRefused,
-		"ADeadHolderHoldsNothing":            aDeadHolderHoldsNothing,
-		"WatchersHearOfAnyProcess":           watchersHearOfAnyProcess,
-		"SessionsAreListedByActivity":        sessionsAreListedByActivity,
-		"RequestsAreListedWhileOpen":         requestsAreListedWhileOpen,
-		"DeleteRemovesOneSessionEntirely":    deleteRemovesOneSession,
-		"ALeaseAloneDoesNotMakeASessionShow": aLeaseAloneIsNoSession,
+		"EventsComeBackAsWritten":                 eventsComeBackAsWritten,
+		"ReadsAreBoundedByCursorAndLimit":         readsAreBounded,
+		"AStaleAppendIsAConflict":                 aStaleAppendIsAConflict,
+		"RivalAppendsLeaveNoGap":                  rivalAppendsLeaveNoGap,
+		"ARefusedBatchLeavesNothing":              aRefusedBatchLeavesNothing,
+		"OneProcessHoldsALease":                   oneProcessHoldsALease,
+		"AnOldFenceIsRefused":                     anOldFenceIsRefused,
+		"ADeadHolderHoldsNothing":                 aDeadHolderHoldsNothing,
+		"WatchersHearOfAnyProcess":                watchersHearOfAnyProcess,
+		"SessionsAreListedByActivity":             sessionsAreListedByActivity,
+		"RequestsAreListedWhileOpen":              requestsAreListedWhileOpen,
+		"DeleteRemovesOneSessionEntirely":         deleteRemovesOneSession,
+		"AForkSharesAPrefixThatOutlivesItsParent": aForkSharesAPrefix,
+		"ALeaseAloneDoesNotMakeASessionShow":      aLeaseAloneIsNoSession,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &suite{T: t, connect: newDatabase(t), now: time.Date(2026, 1, 2, 3, 4, 5, 678_901_000, time.UTC)}
@@ -307,4 +309,39 @@ func aLeaseAloneIsNoSession(s *suite) {
 	b.Fence = lease.Fence()
 	s.is(s.a.Append(s.Context(), b), nil)
 	s.equal(s.session("s").Status, event.Idle)
+}
+
+func aForkSharesAPrefix(s *suite) {
+	say := func(text string) event.Data { return event.TurnSteered{Text: text} }
+	fork := func(session, parent string, at int64) error {
+		return s.a.Append(s.Context(), s.batch(session, at, event.SessionForked{Parent: parent, Name: "n-" + session}, say(session)))
+	}
+	said := func(session string, after int64, limit int) (texts string) {
+		for i, e := range s.read(session, after, limit) {
+			s.equal(fmt.Sprint(e.Session, e.Seq), fmt.Sprint(session, after+int64(i)+1))
+			d, _ := e.Data.(event.TurnSteered)
+			texts += cmp.Or(d.Text, ".")
+		}
+		return texts
+	}
+	s.add("p", event.SessionCreated{}, say("1"), event.RequestOpened{ID: "r"}, say("2"))
+	s.is(fork("a", "p", 3), nil)
+	s.is(fork("b", "a", 5), nil)
+	s.is(fork("c", "b", 2), nil)
+	s.is(fork("d", "p", 5), store.ErrConflict)
+	s.is(fork("d", "nothing", 1), store.ErrNotFound)
+	s.equal(said("b", 2, 4), "..a.")
+	s.equal(s.session("n-b").Parent, "a")
+	s.equal(s.session("b").Status, event.Idle)
+
+	for _, session := range []string{"p", "a"} {
+		s.is(s.a.Delete(s.Context(), session), nil)
+		s.equal(said("b", 0, 99), ".1..a.b")
+	}
+	s.is(s.a.Delete(s.Context(), "b"), nil)
+	s.equal(said("c", 0, 99), ".1.c")
+	s.equal(s.list(store.Filter{}), []string{"c"})
+	open, err := s.b.Requests(s.Context())
+	s.is(err, nil)
+	s.equal(len(open), 0)
 }

@@ -1,0 +1,35 @@
+package event
+
+// SessionCreated is the first event of every log.
+type SessionCreated struct {
+	Name string `json:"name,omitempty"`
+}
+
+// SessionForked is the first event of a fork's own. Those before it are its parent's,
+// and a turn that was under way in them does not go on.
+type SessionForked struct {
+	Parent   string   `json:"parent"`
+	Name     string   `json:"name,omitempty"`
+	Title    string   `json:"title,omitempty"`
+	Settings Settings `json:"settings"`
+}
+
+// SessionRewound takes the conversation, the files or both back. It deletes no event.
+type SessionRewound struct {
+	// To is the event that things go back to just before: a turn.queued, or the
+	// session.rewound that this one undoes.
+	To           int64 `json:"to"`
+	Conversation bool  `json:"conversation,omitempty"`
+	Files        bool  `json:"files,omitempty"`
+	// Paths are the first of the files that changed, and Before and After the checkpoints around that.
+	Paths  []string `json:"paths,omitempty"`
+	Before string   `json:"before,omitempty"`
+	After  string   `json:"after,omitempty"`
+	By     string   `json:"by,omitempty"`
+}
+
+// ModeChanged sets the mode for the next call and those after it.
+type ModeChanged struct {
+	Mode string `json:"mode"`
+	By   string `json:"by,omitempty"`
+}
