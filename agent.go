@@ -6,14 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -30,11 +29,17 @@ type Agent struct {
 	Effort string
 
 	Tools []tool.Tool
-	Mode  policy.Mode
 	// Dir is where tools work. The default is the current directory.
 	Dir string
 
-	// Secrets are taken out of tools' results and providers' errors before they are stored.
+	// Mode and Rules decide which calls run, and Sandbox what they can reach; its
+	// Dirs are added to Dir. A session keeps the mode and the sandbox that it began
+	// with, whereas rules are always the agent's present ones.
+	Mode    policy.Mode
+	Rules   policy.Rules
+	Sandbox sandbox.Policy
+
+	// Secrets are taken out of prompts, replies, results and errors before they are stored.
 	Secrets []string
 }
 
@@ -43,10 +48,10 @@ type Agent struct {
 type Agents interface {
 	// For is called with the settings of [WithSettings] for a new turn, and with
 	// those that the log recorded when a turn is resumed. Where the settings give
-	// a directory, a mode or an effort, they win over the agent's.
+	// a directory, a mode, a sandbox or an effort, they win over the agent's.
 	//
-	// To stop a turn's commands, For is called with no model in the settings. Then
-	// only the agent's tools are used, even if they come with an error.
+	// Where no model is needed, as to stop a turn's commands, For is called with none
+	// in the settings. The agent's tools are then used even if they come with an error.
 	For(ctx context.Context, s event.Settings) (Agent, error)
 }
 
@@ -65,6 +70,11 @@ func (a *Agent) models() []model.Model { return append([]model.Model{a.Model}, a
 func (a *Agent) check() error {
 	if slices.Contains(a.models(), nil) {
 		return errors.New("the agent lacks a model")
+	}
+	for _, rule := range slices.Concat(a.Rules.Allow, a.Rules.Ask, a.Rules.Deny) {
+		if err := policy.CheckRule(rule); err != nil {
+			return err
+		}
 	}
 	names := map[string]bool{}
 	for _, t := range a.Tools {
@@ -85,35 +95,4 @@ func (a *Agent) check() error {
 func isToolName(name string) bool {
 	const first = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	return name != "" && len(name) <= 64 && strings.Contains(first, name[:1]) && strings.Trim(name, first+"0123456789-") == ""
-}
-
-// settle completes the settings that a new turn was asked for, as the log will keep them.
-func (a *Agent) settle(s event.Settings) (event.Settings, error) {
-	s.Agent, s.Model, s.Fallback = a.name(), a.Model.Name(), nil
-	for _, m := range a.Fallback {
-		s.Fallback = append(s.Fallback, m.Name())
-	}
-	mode, err := policy.ParseMode(cmp.Or(s.Mode, string(a.Mode)))
-	if err != nil {
-		return s, err
-	}
-	s.Mode = string(mode)
-	if s.Effort, err = model.ParseEffort(cmp.Or(s.Effort, a.Effort)); err != nil {
-		return s, err
-	}
-	if s.Dir, err = realDir(cmp.Or(s.Dir, a.Dir)); err != nil {
-		return s, fmt.Errorf("working directory: %w", err)
-	}
-	return s, nil
-}
-
-func realDir(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return "", fmt.Errorf("%s is not a directory", dir)
-	}
-	return filepath.EvalSymlinks(dir)
 }

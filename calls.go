@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
-	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -37,7 +35,8 @@ func (d *driver) runCalls(calls state.Run) error {
 
 	ended := make(chan *call, len(admitted))
 	for _, c := range admitted {
-		c.Started = d.log.state.Turn.Call(c.ID).Started
+		started := d.log.state.Turn.Call(c.ID)
+		c.Started, c.Checkpoint = started.Started, started.Checkpoint
 		c.open()
 	}
 	for _, c := range admitted {
@@ -58,49 +57,6 @@ func (d *driver) runCalls(calls state.Run) error {
 		}
 	}
 	return nil
-}
-
-// admit stages a call's start and returns it, or else stages its refusal or a request for approval.
-func (d *driver) admit(pending state.Call) *call {
-	turn := &d.log.state.Turn
-	t, args, err := d.tools.match(pending.Call)
-	if err != nil {
-		d.log.decide(turn.WarnOfRepeat(pending.Call, pending.Refuse("Not run: "+err.Error())))
-		return nil
-	}
-	c := &call{Call: pending, driver: d, tool: t, args: args, turn: turn.ID, dir: turn.Settings.Dir}
-
-	var intent tool.Intent
-	var preview string
-	asks := false
-	err = contain(func() error {
-		if inspector, ok := t.Tool.(tool.Inspector); ok {
-			intent = inspector.Inspect(toolcall.With(d.log.work, c), args)
-		}
-		// A link may have been changed since the person looked.
-		answer, approved := pending.Approval()
-		approved = approved && slices.Equal(answer.Request.Paths, intent.Writes)
-		asks = !approved && pending.Started.IsZero() && policy.Mode(turn.Settings.Mode).Asks(t.spec.Traits, intent, c.dir)
-		if asks && intent.Preview != nil {
-			preview = intent.Preview()
-		}
-		return nil
-	})
-	switch {
-	case err != nil:
-		d.log.decide(pending.Refuse("Not run: " + d.clean(err.Error())))
-		return nil
-	case asks:
-		d.log.decide(event.RequestOpened{
-			ID: newID("r"), Kind: event.Approval, Call: c.ID, Tool: c.Name,
-			Args: args, Paths: intent.Writes, Subject: validUTF8(intent.Subject), Preview: d.clean(preview),
-		})
-		return nil
-	}
-	if !pending.Running { // or its intent is in the log from before the crash
-		d.log.decide(event.ToolStarted{Call: c.ID, Name: c.Name, Subject: fmt.Sprintf("%.200s", d.clean(intent.Subject))})
-	}
-	return c
 }
 
 func (c *call) run(ctx context.Context) {
@@ -140,10 +96,16 @@ func (d *driver) outcome(c *call) event.Data {
 	default:
 		result = tool.Result{Text: "Error: " + c.err.Error(), Failed: true}
 	}
-	text := spill.Clip(d.clean(result.Text), tool.MaxText, filepath.Join(d.rt.outputDir, d.log.session, c.Key+".txt"))
+	if c.edited {
+		result.Text = fmt.Sprintf("[The user changed the arguments. The call ran with: %s]\n%s", c.args, result.Text)
+	}
+	text := spill.Clip(d.clean(result.Text), tool.MaxText, filepath.Join(d.rt.outputOf(d.log.session), c.Key+".txt"))
 	finished := event.ToolFinished{
 		Call: c.ID, Name: c.Name, Text: text, Files: result.Files, Diff: d.clean(result.Diff),
 		Failed: result.Failed || result.Lost, Lost: result.Lost, Notes: notes,
+	}
+	if c.Checkpoint != "" {
+		finished.Checkpoint, _ = d.checkpoint(c.policy.Sandbox.Dirs)
 	}
 	d.log.view(func(s *state.State) { finished = s.Turn.WarnOfRepeat(c.Call.Call, finished) })
 	return finished
@@ -151,7 +113,7 @@ func (d *driver) outcome(c *call) event.Data {
 
 // cancelTools ends the work that tools left running for a turn, or for the whole session if turn is empty.
 func (rt *Runtime) cancelTools(ctx context.Context, tools []tool.Tool, session, turn string) error {
-	ctx = toolcall.With(ctx, noCall{Session: session, Turn: turn, OutputDir: filepath.Join(rt.outputDir, session)})
+	ctx = toolcall.With(ctx, noCall{Session: session, Turn: turn, OutputDir: rt.outputOf(session)})
 	var errs []error
 	for _, t := range tools {
 		if canceller, ok := t.(tool.Canceller); ok {

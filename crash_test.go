@@ -123,6 +123,10 @@ func (s *story) ending() string {
 		text += fmt.Sprintf("%s: %q\n", entry.Name(), content)
 	}
 	p := s.start(pawl.Agent{Model: s.model})
+	_, err = p.session.Rewind(ctx, pawl.Rewind{})
+	check(s, err)
+	entries, _ = os.ReadDir(s.work)
+	text += fmt.Sprintf("after a rewind: %v\n", entries)
 	return text + fmt.Sprintf("refunds %d, replies %d, starts %d, results %d, requests %d\n", len(s.refunds),
 		len(logged[event.StepFinished](p)), len(logged[event.ToolStarted](p)),
 		len(logged[event.ToolFinished](p)), len(logged[event.RequestOpened](p)))
@@ -131,7 +135,7 @@ func (s *story) ending() string {
 func TestACrashAtAnyCommitChangesNothing(t *testing.T) {
 	calm := tell(t, 0, false)
 	want := calm.ending()
-	for _, part := range []string{`a.txt: "one more\nand more\n"`, `count: "ran\n"`, "[exit code 7]", "All of it.", "user: Be quick.", "refunds 1,"} {
+	for _, part := range []string{`a.txt: "one more\nand more\n"`, `count: "ran\n"`, "[exit code 7]", "All of it.", "user: Be quick.", "refunds 1,", "after a rewind: []"} {
 		contains(t, want, part)
 	}
 	for n := range calm.commits.Load() {

@@ -4,13 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -19,10 +20,16 @@ var errNotRunning = errors.New("only a running call can do this")
 // A call is one run of a tool call. It is the toolcall.Host behind the functions of package tool.
 type call struct {
 	state.Call
-	driver    *driver
-	tool      *boxed
-	args      json.RawMessage
-	turn, dir string
+	driver *driver
+	tool   *boxed
+	args   json.RawMessage
+	edited bool // args are a person's, not the model's
+	turn   string
+
+	policy  policy.Policy
+	sandbox sandbox.Policy // for its commands
+	intent  tool.Intent
+	verdict policy.Verdict
 
 	result tool.Result
 	err    error
@@ -51,7 +58,8 @@ func (c *call) Info() toolcall.Info {
 	d := c.driver
 	return toolcall.Info{
 		Session: d.log.session, Turn: c.turn, Key: c.Key, Started: c.Started, Secrets: d.agent.Secrets,
-		Dir: c.dir, OutputDir: filepath.Join(d.rt.outputDir, d.log.session),
+		Dir: c.sandbox.Dirs[0], OutputDir: d.rt.outputOf(d.log.session),
+		Sandbox: c.sandbox, Granted: c.paths(), Hides: c.policy.Hides,
 	}
 }
 
@@ -75,6 +83,9 @@ func (c *call) Ask(question string, options []string) (string, error) {
 	i := slices.IndexFunc(c.Answers, func(a state.Answer) bool {
 		return a.Request.Kind == event.Question && a.Request.Question == question
 	})
+	if i < 0 && c.policy.Unattended {
+		return "", errors.New("the session is unattended, so nobody can answer; decide for yourself, or say what blocks you")
+	}
 	if i < 0 {
 		if c.question == nil {
 			c.question = &event.RequestOpened{ID: newID("r"), Kind: event.Question, Call: c.ID, Tool: c.Name, Question: question}

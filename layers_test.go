@@ -9,20 +9,22 @@ import (
 )
 
 // layers lists every package from the top down. A package imports only those of
-// later rows, so none in a row imports another.
+// later rows, so none in a row imports another. The packages below one in
+// internal count as parts of it.
 var layers = [][]string{
 	{"cmd/pawl", "examples/*"},
 	{"internal/cli"},
 	{"internal/demo"},
 	{"internal/app", "internal/progress"},
 	{"internal/config"},
-	{"internal/provider"},
+	{"internal/provider", "internal/vault"},
 	{"tool/*", "store/*", "model/*"},
 	{"."},
-	{"internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch", "internal/wire/wiretest"},
-	{"policy", "internal/wire", "internal/walk", "internal/match"},
+	{"internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch"},
+	{"policy", "internal/wire", "internal/checkpoint", "internal/confine"},
+	{"internal/walk", "internal/match"},
 	{"tool", "store", "model", "internal/ignore"},
-	{"internal/*", "internal/wire/*"},
+	{"internal/*"},
 	{"event", "sandbox"},
 }
 
@@ -37,7 +39,10 @@ func TestImportsPointDown(t *testing.T) {
 	const module = "github.com/pawl-runtime/pawl"
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	check(t, err)
-	relative := func(pkg string) string { return path.Clean("." + strings.TrimPrefix(pkg, module)) }
+	relative := func(pkg string) string {
+		parts := strings.Split(path.Clean("."+strings.TrimPrefix(pkg, module)), "/")
+		return path.Join(parts[:min(len(parts), 2)]...)
+	}
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)
 		from := relative(fields[0])
@@ -45,7 +50,7 @@ func TestImportsPointDown(t *testing.T) {
 			t.Errorf("%s has no place in the layers", from)
 		}
 		for _, imported := range fields[1:] {
-			if strings.HasPrefix(imported, module) && layerOf(relative(imported)) <= layerOf(from) {
+			if strings.HasPrefix(imported, module) && relative(imported) != from && layerOf(relative(imported)) <= layerOf(from) {
 				t.Errorf("%s imports %s, which is not below it", from, relative(imported))
 			}
 		}

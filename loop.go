@@ -29,7 +29,7 @@ func newDriver(rt *Runtime, log *journal, agent Agent) *driver {
 	}
 	d.env = state.Env{
 		Holder:       event.Holder{ID: newID("h"), Boot: rt.boot()},
-		Instructions: validUTF8(agent.Instructions),
+		Instructions: d.clean(agent.Instructions),
 		Traits:       d.tools.traits,
 	}
 	return d
@@ -53,7 +53,7 @@ func (d *driver) run() error {
 		var err error
 		switch a := action.(type) {
 		case state.Record:
-			d.log.decide(a...)
+			d.decide(a...)
 		case state.Generate:
 			err = d.generate(a)
 		case state.Run:
@@ -93,7 +93,7 @@ func (d *driver) cancel(events state.Cancel) error {
 	if d.rt.ctx.Err() != nil {
 		return context.Cause(d.rt.ctx)
 	}
-	d.log.decide(events...)
+	d.decide(events...)
 	return nil
 }
 

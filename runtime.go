@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/boot"
+	"github.com/pawl-runtime/pawl/internal/checkpoint"
+	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/feed"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
@@ -25,10 +27,11 @@ var ErrClosed = errors.New("the runtime was closed")
 // A Runtime drives turns. It is safe for concurrent use, and any number of
 // runtimes, in any number of processes, can share a store.
 type Runtime struct {
-	db        store.Store
-	agents    Agents
-	outputDir string
-	boot      func() string
+	db          store.Store
+	agents      Agents
+	outputDir   string
+	boot        func() string
+	checkpoints *checkpoint.Store // nil unless they are on
 
 	ctx     context.Context // ends when the runtime does
 	stop    context.CancelCauseFunc
@@ -48,6 +51,29 @@ type Option func(*Runtime)
 // kept, for seven days. Runtimes that share a store should share it, or they
 // cannot recover each other's commands. The default is under [os.UserCacheDir].
 func WithOutputDir(dir string) Option { return func(rt *Runtime) { rt.outputDir = dir } }
+
+// Checkpoints configure the record of what turns do to files.
+type Checkpoints struct {
+	// Dir is where they are kept. Runtimes that share a store should share it.
+	Dir string
+	// MaxBytes and Retention bound what is kept; the oldest goes first. Zero is the default.
+	MaxBytes  int64
+	Retention time.Duration
+	// Key, if set, returns 32 bytes with which the contents of files are encrypted.
+	Key func() ([]byte, error)
+	// Exclude lists absolute paths that are left out, such as a store that lies in the workspace.
+	Exclude []string
+}
+
+// WithCheckpoints records the workspace around each call that can change it, for
+// [Session.Diff] and [Session.Rewind].
+func WithCheckpoints(c Checkpoints) Option {
+	return func(rt *Runtime) {
+		rt.checkpoints = checkpoint.New(checkpoint.Options{
+			Dir: c.Dir, MaxBytes: c.MaxBytes, Retention: c.Retention, Key: c.Key, Exclude: c.Exclude,
+		})
+	}
+}
 
 // Open returns a runtime that lives until ctx ends or it is closed. It resumes
 // nothing by itself. The store stays the caller's, to close after the runtime.
@@ -75,6 +101,9 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 	if rt.outputDir, err = filepath.Abs(rt.outputDir); err != nil {
 		return nil, err
 	}
+	if resolved, err := disk.Resolve(disk.Host(), rt.outputDir); err == nil {
+		rt.outputDir = resolved // as the paths that the policy compares it with are
+	}
 	// A detached call is found again by its record. Where that may be gone, or
 	// may never have reached the disk, no record does not mean that it never ran.
 	rt.boot = func() string { return boot.ID(spill.ID(rt.outputDir)) }
@@ -89,8 +118,13 @@ func (rt *Runtime) Close() error {
 	rt.stop(ErrClosed)
 	rt.mu.Unlock()
 	rt.drivers.Wait()
+	if rt.checkpoints != nil {
+		rt.checkpoints.Close()
+	}
 	return nil
 }
+
+func (rt *Runtime) outputOf(session string) string { return filepath.Join(rt.outputDir, session) }
 
 // Sessions lists sessions, the most recently active first.
 func (rt *Runtime) Sessions(ctx context.Context, f store.Filter) ([]store.Session, error) {
@@ -119,6 +153,9 @@ func (rt *Runtime) drive(j *journal, agent Agent) (*Turn, error) {
 		j.lease.Release()
 		turn.end()
 		spill.Sweep(rt.outputDir, time.Now())
+		if rt.checkpoints != nil {
+			rt.checkpoints.Sweep(time.Now())
+		}
 	})
 	return turn, nil
 }

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/store"
-	"github.com/pawl-runtime/pawl/tool"
 )
 
 // MaxPrompt is the most bytes that a prompt, a steering message or an answer may have.
@@ -97,6 +96,7 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 	if err != nil {
 		return nil, err
 	}
+	asked := queued.Settings
 	return persist(ctx, func() (*Turn, error) {
 		info, err := s.Info(ctx)
 		create := errors.Is(err, store.ErrNotFound)
@@ -108,6 +108,9 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 		}
 		if info.Status.Open() {
 			return nil, busy(info)
+		}
+		if queued.Settings, err = agent.settle(asked, info.Settings); err != nil {
+			return nil, invalidError{err}
 		}
 		j, err := s.rt.hold(ctx, info)
 		if err != nil {
@@ -139,11 +142,7 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	if agent, err = rt.agent(ctx, o.settings); err != nil {
 		return queued, agent, err
 	}
-	settings, err := agent.settle(o.settings)
-	if err != nil {
-		return queued, agent, invalidError{err}
-	}
-	return event.TurnQueued{Prompt: text, Files: o.files, Settings: settings}, agent, nil
+	return event.TurnQueued{Prompt: redact.String(text, agent.Secrets), Files: o.files, Settings: o.settings}, agent, nil
 }
 
 func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, error) {
@@ -157,12 +156,12 @@ func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, e
 	return agent, nil
 }
 
-// toolsOf finds a session's tools, without the cost or the risk of opening its model.
-func (rt *Runtime) toolsOf(ctx context.Context, info store.Session) []tool.Tool {
+// agentOf finds a session's tools and secrets, without the cost or the risk of opening its model.
+func (rt *Runtime) agentOf(ctx context.Context, info store.Session) Agent {
 	settings := info.Settings
 	settings.Model, settings.Fallback = "", nil
 	agent, _ := rt.agents.For(ctx, settings)
-	return agent.Tools
+	return agent
 }
 
 func cleanText(what, text string) (string, error) {
@@ -213,7 +212,7 @@ func (s *Session) resume(ctx context.Context, toCancel bool) (*Turn, error) {
 		}
 		var agent Agent
 		if toCancel {
-			agent.Tools = s.rt.toolsOf(ctx, info)
+			agent = s.rt.agentOf(ctx, info)
 		} else if agent, err = s.rt.agent(ctx, info.Settings); err != nil {
 			return nil, err
 		}
@@ -241,7 +240,7 @@ func (s *Session) Delete(ctx context.Context) error {
 			return nil, busy(info)
 		}
 		// First, since one of the commands may be why the store cannot be written.
-		if err := s.rt.cancelTools(ctx, s.rt.toolsOf(ctx, info), info.ID, ""); err != nil {
+		if err := s.rt.cancelTools(ctx, s.rt.agentOf(ctx, info).Tools, info.ID, ""); err != nil {
 			return nil, err
 		}
 		lease, err := s.rt.db.Acquire(ctx, info.ID)
@@ -252,23 +251,23 @@ func (s *Session) Delete(ctx context.Context) error {
 		if err := s.rt.db.Delete(ctx, info.ID); err != nil {
 			return nil, err
 		}
-		return nil, os.RemoveAll(filepath.Join(s.rt.outputDir, info.ID))
+		return nil, os.RemoveAll(s.rt.outputOf(info.ID))
 	})
 	return err
 }
 
 // persist repeats an attempt while it loses races that are soon over: a holder
 // that is just letting go, or a rival that will show in the log in a moment.
-func persist(ctx context.Context, attempt func() (*Turn, error)) (*Turn, error) {
+func persist[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
 	const pause, tries = 5 * time.Millisecond, 1000
 	for try := 1; ; try++ {
-		turn, err := attempt()
+		result, err := attempt()
 		raced := errors.Is(err, store.ErrHeld) || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNameTaken)
 		if !raced || try == tries {
-			return turn, err
+			return result, err
 		}
 		if err := sleep(ctx, pause); err != nil {
-			return nil, err
+			return result, err
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,8 @@ func (d *driver) generate(a state.Generate) error {
 	if err := d.log.commit(false); err != nil {
 		return err
 	}
-	var text strings.Builder
+	text := &liveText{driver: d, turn: s.Turn.ID}
+	redacted := redact.NewWriter(text, d.agent.Secrets)
 	reply, err := m.Generate(ctx, &model.Request{
 		Session:      d.log.session,
 		Instructions: s.Instructions,
@@ -40,18 +42,16 @@ func (d *driver) generate(a state.Generate) error {
 		Effort:       s.Turn.Settings.Effort,
 	}, func(delta model.Delta) {
 		if delta.Reasoning != "" {
-			d.live(s.Turn.ID, event.ReasoningDelta{Text: delta.Reasoning})
+			d.live(s.Turn.ID, event.ReasoningDelta{Text: redact.String(delta.Reasoning, d.agent.Secrets)})
 		}
-		if delta.Text != "" {
-			text.WriteString(delta.Text)
-			d.live(s.Turn.ID, event.TextDelta{Text: delta.Text})
-		}
+		_, _ = redacted.Write([]byte(delta.Text))
 	})
+	_ = redacted.Flush()
 
 	switch {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), tool.ErrCancelled):
-		reply = model.Reply{Parts: []event.Part{{Text: text.String()}}, Stop: event.StopCancelled, Usage: reply.Usage}
+		reply = model.Reply{Parts: []event.Part{{Text: text.soFar.String()}}, Stop: event.StopCancelled, Usage: reply.Usage}
 		// Nobody says what a stream cost that was cut off.
 		reply.Usage.Unpriced = reply.Usage.Unpriced || reply.Usage.Cost == 0
 	case ctx.Err() != nil:
@@ -61,10 +61,36 @@ func (d *driver) generate(a state.Generate) error {
 		return nil
 	}
 	d.log.observe(event.StepFinished{
-		Model: m.Name(), Parts: s.Settle(reply.Parts), Stop: cmp.Or(reply.Stop, event.StopDone),
+		Model: m.Name(), Parts: s.Settle(d.redacted(reply.Parts)), Stop: cmp.Or(reply.Stop, event.StopDone),
 		Usage: reply.Usage, Warning: validUTF8(reply.Warning),
 	})
 	return nil
+}
+
+// liveText publishes the text of a reply as it is written.
+type liveText struct {
+	driver *driver
+	turn   string
+	soFar  strings.Builder
+}
+
+func (t *liveText) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		t.driver.live(t.turn, event.TextDelta{Text: string(p)})
+	}
+	return t.soFar.Write(p)
+}
+
+// redacted takes out the secrets that a model has worked out, though it was never shown them.
+func (d *driver) redacted(parts []event.Part) []event.Part {
+	parts = slices.Clone(parts)
+	for i := range parts {
+		p := &parts[i]
+		if p.Text, p.Reasoning = d.clean(p.Text), d.clean(p.Reasoning); p.Call != nil {
+			p.Call = &event.Call{ID: p.Call.ID, Name: p.Call.Name, Args: []byte(d.clean(string(p.Call.Args)))}
+		}
+	}
+	return parts
 }
 
 func (d *driver) failure(m model.Model, usage event.Usage, err error) event.StepFailed {

@@ -3,6 +3,7 @@ package pawl
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -57,26 +57,26 @@ func (box *toolbox) traits(name string) tool.Trait {
 }
 
 // match finds a call's tool and checks its arguments. Its error is for the model.
-func (box *toolbox) match(c *event.Call) (*boxed, json.RawMessage, error) {
-	t := box.byName[c.Name]
+func (box *toolbox) match(name string, sent json.RawMessage) (*boxed, json.RawMessage, error) {
+	t := box.byName[name]
 	if t == nil {
 		return nil, nil, fmt.Errorf("there is no tool named %q. The tools are: %s",
-			c.Name, strings.Join(slices.Sorted(maps.Keys(box.byName)), ", "))
+			name, strings.Join(slices.Sorted(maps.Keys(box.byName)), ", "))
 	}
 	// What is approved and what runs must be the same, so the tool gets the
 	// arguments as they were checked: no key twice, for parsers to disagree about.
 	var fields map[string]any
 	var exact map[string]json.RawMessage
-	if err := json.Unmarshal(c.Args, &fields); err != nil {
-		return nil, nil, fmt.Errorf("the arguments cannot be read: %w", err)
+	if err := json.Unmarshal(sent, &fields); err != nil || fields == nil {
+		return nil, nil, errors.New("the arguments are not a JSON object")
 	}
-	_ = json.Unmarshal(c.Args, &exact)
+	_ = json.Unmarshal(sent, &exact)
 	if schema := t.schema(); schema != nil && schema.Validate(fields) != nil {
 		// Models say null for an argument that they mean to leave out.
 		maps.DeleteFunc(fields, func(_ string, v any) bool { return v == nil })
 		maps.DeleteFunc(exact, func(_ string, v json.RawMessage) bool { return string(v) == "null" })
 		if err := schema.Validate(fields); err != nil {
-			return nil, nil, fmt.Errorf("the arguments do not fit the schema: %.1000s\nThe schema of %s is: %s", err.Error(), c.Name, t.spec.Schema)
+			return nil, nil, fmt.Errorf("the arguments do not fit the schema: %.1000s\nThe schema of %s is: %s", err.Error(), name, t.spec.Schema)
 		}
 	}
 	var args bytes.Buffer

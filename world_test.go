@@ -94,7 +94,8 @@ func (w *world) start(agent pawl.Agent) *process {
 		agent.Dir = w.work
 	}
 	p := &process{tb: w.tb, db: &faultyStore{Store: db}}
-	p.Runtime, err = pawl.Open(ctx, p.db, agent, pawl.WithOutputDir(filepath.Join(w.home, "output")))
+	p.Runtime, err = pawl.Open(ctx, p.db, agent, pawl.WithOutputDir(filepath.Join(w.home, "output")),
+		pawl.WithCheckpoints(pawl.Checkpoints{Dir: filepath.Join(w.home, "checkpoints")}))
 	check(w, err)
 	p.session = p.Session("s")
 	w.Cleanup(p.crash)

@@ -4,6 +4,7 @@ package redact
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -12,12 +13,30 @@ const Mark = "[redacted]"
 
 // String returns text without the secrets.
 func String(text string, secrets []string) string {
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, Mark)
-		}
+	for _, secret := range forms(secrets) {
+		text = strings.ReplaceAll(text, secret, Mark)
 	}
 	return text
+}
+
+// forms returns what to look for, the longest first, so that a secret inside another
+// does not leave the rest of that in the clear. A secret of several lines is also
+// looked for line by line, since tools number lines and change their endings.
+func forms(secrets []string) []string {
+	const minLine = 16
+	all := make([]string, 0, len(secrets))
+	for _, secret := range secrets {
+		if secret != "" {
+			all = append(all, secret)
+		}
+		for line := range strings.Lines(secret) {
+			if line = strings.TrimSpace(line); len(line) >= minLine && line != secret {
+				all = append(all, line)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b string) int { return len(b) - len(a) })
+	return all
 }
 
 // A Writer redacts a stream, in which a secret may be split between writes.
@@ -30,10 +49,8 @@ type Writer struct {
 // NewWriter returns a Writer that writes to w.
 func NewWriter(w io.Writer, secrets []string) *Writer {
 	r := &Writer{to: w}
-	for _, secret := range secrets {
-		if secret != "" {
-			r.secrets = append(r.secrets, []byte(secret))
-		}
+	for _, secret := range forms(secrets) {
+		r.secrets = append(r.secrets, []byte(secret))
 	}
 	return r
 }
@@ -43,27 +60,41 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if len(w.held) > 0 {
 		text = append(w.held, p...) //nolint:gocritic // held is replaced below
 	}
+	if len(w.secrets) == 0 {
+		return w.to.Write(p)
+	}
+	// Hold back what may be the start of a secret, with any secret that reaches into it.
+	cut := len(text)
+	for _, secret := range w.secrets {
+		for n := min(len(secret)-1, len(text)); len(text)-n < cut; n-- {
+			if bytes.HasSuffix(text, secret[:n]) {
+				cut = len(text) - n
+			}
+		}
+	}
+	for _, secret := range w.secrets {
+		from := max(0, cut-len(secret)+1)
+		if i := bytes.Index(text[from:], secret); i >= 0 && from+i < cut {
+			cut = from + i
+		}
+	}
+	w.held = bytes.Clone(text[cut:])
+	return len(p), w.pass(text[:cut])
+}
+
+func (w *Writer) pass(text []byte) error {
 	for _, secret := range w.secrets {
 		if bytes.Contains(text, secret) {
 			text = bytes.ReplaceAll(text, secret, []byte(Mark))
 		}
 	}
-	hold := 0
-	for _, secret := range w.secrets {
-		for n := min(len(secret)-1, len(text)); n > hold; n-- {
-			if bytes.HasSuffix(text, secret[:n]) {
-				hold = n
-			}
-		}
-	}
-	w.held = bytes.Clone(text[len(text)-hold:])
-	_, err := w.to.Write(text[:len(text)-hold])
-	return len(p), err
+	_, err := w.to.Write(text)
+	return err
 }
 
 // Flush writes what was held back. Call it at the end of the stream.
 func (w *Writer) Flush() error {
-	_, err := w.to.Write(w.held)
+	err := w.pass(w.held)
 	w.held = nil
 	return err
 }

@@ -8,9 +8,9 @@ import (
 )
 
 func TestASecretIsFoundHoweverTheStreamIsSplit(t *testing.T) {
-	secrets := []string{"sk-sk-123", "", "hunter2"}
-	const text = "a sk-sk-sk-123 b hunter2hunter2 c sk-sk"
-	const want = "a sk-[redacted] b [redacted][redacted] c sk-sk"
+	secrets := []string{"sk-sk-123", "", "hunter2", "hunter2-and-more", "first line of a key\nsecond line of a key"}
+	const text = "a sk-sk-sk-123 b hunter2hunter2-and-more 2: second line of a key c sk-sk"
+	const want = "a sk-[redacted] b [redacted][redacted] 2: [redacted] c sk-sk"
 	if got := redact.String(text, secrets); got != want {
 		t.Errorf("String gave %q", got)
 	}

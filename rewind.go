@@ -1,0 +1,214 @@
+package pawl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/checkpoint"
+	"github.com/pawl-runtime/pawl/internal/redact"
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// maxLoggedPaths is how many of a rewind's paths the log keeps, and the model is told.
+const maxLoggedPaths = 50
+
+// Fork makes a session that begins with this one's events up to seq at, or with
+// all of them if at is 0. The name may be empty. Nothing is copied, so it takes the
+// same time for any log. The two sessions share their working directory.
+func (s *Session) Fork(ctx context.Context, name string, at int64) (*Session, error) {
+	parent, err := s.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if at < 0 || at > parent.Seq {
+		return nil, fmt.Errorf("%w: it is %d, and session %q ends at %d", ErrCursor, at, s.ref, parent.Seq)
+	} else if at == 0 {
+		at = parent.Seq
+	}
+	fork := s.rt.NewSession()
+	if name != "" {
+		fork = s.rt.Session(name)
+	}
+	info, err := fork.identity()
+	if err != nil {
+		return nil, err
+	}
+	forked := event.SessionForked{Parent: parent.ID, Name: name, Title: parent.Title, Settings: parent.Settings}
+	err = s.rt.db.Append(ctx, store.Batch{Events: []event.Event{{Seq: at + 1, Session: info.ID, Time: now(), Data: forked}}, Sync: true})
+	if errors.Is(err, store.ErrNameTaken) {
+		return nil, invalid("session %q: %w", name, err)
+	} else if err != nil {
+		return nil, err
+	}
+	return s.rt.Session(info.ID), nil
+}
+
+// A Rewind says what to take back. Its zero value is the last turn, conversation and files.
+type Rewind struct {
+	// Turn is the first turn to take back: its id, or its number in the conversation, from 1.
+	Turn string
+	// Undo takes back the latest rewind instead, if no turn has followed it.
+	Undo bool
+	// KeepFiles and KeepConversation leave one of the two as it is.
+	KeepFiles, KeepConversation bool
+	// Force restores files even if the user has changed them since.
+	Force bool
+	// By names who asked, for the log.
+	By string
+}
+
+// Rewound is what a rewind did to files.
+type Rewound struct {
+	Restored []string
+	// NotKept are files that the turns changed, but that were too large to keep.
+	NotKept []string
+	// Gaps counts the calls that had no checkpoint. What they did was not undone.
+	Gaps int
+}
+
+// A ChangedError means that a rewind would overwrite the user's own changes, and so did nothing.
+type ChangedError struct{ Paths []string }
+
+func (e *ChangedError) Error() string {
+	return "nothing was rewound, because these files were changed by someone else since: " + strings.Join(e.Paths, ", ")
+}
+
+// Rewind takes turns back. It deletes no event, and can itself be undone. Of files
+// it restores only those that the turns changed, which needs [WithCheckpoints].
+// If the latest turn has not finished, Rewind returns a [*BusyError].
+func (s *Session) Rewind(ctx context.Context, r Rewind) (Rewound, error) {
+	j, err := persist(ctx, func() (*journal, error) {
+		info, err := s.Info(ctx)
+		if err != nil {
+			return nil, err
+		} else if info.Status.Open() {
+			return nil, busy(info)
+		}
+		return s.rt.hold(ctx, info)
+	})
+	if err != nil {
+		return Rewound{}, err
+	}
+	defer j.lease.Release()
+
+	e, mark, err := r.target(&j.state)
+	if err != nil {
+		return Rewound{}, err
+	}
+	var result Rewound
+	if e.Files {
+		if result, err = s.rt.restore(ctx, &j.state, mark, r.Force, &e); err != nil {
+			return result, err
+		}
+	}
+	j.observe(e)
+	return result, j.flush(true)
+}
+
+func (r Rewind) target(s *state.State) (e event.SessionRewound, mark state.Mark, err error) {
+	e = event.SessionRewound{Conversation: !r.KeepConversation, Files: !r.KeepFiles, By: r.By}
+	switch {
+	case r.KeepFiles && r.KeepConversation:
+		err = invalid("a rewind takes back the conversation, the files or both")
+	case r.Undo && (r.Turn != "" || r.KeepFiles || r.KeepConversation):
+		err = invalid("undoing a rewind takes back just what that did")
+	case r.Undo && s.Undo == nil:
+		err = invalid("there is no rewind to undo, or a turn has followed it")
+	case r.Undo:
+		mark, e.Conversation, e.Files = *s.Undo, s.Rewound.Conversation, s.Rewound.Files
+	default:
+		mark, err = findTurn(s, cmp.Or(r.Turn, strconv.Itoa(len(s.Turns))))
+	}
+	e.To = mark.Seq
+	return e, mark, err
+}
+
+func findTurn(s *state.State, turn string) (state.Mark, error) {
+	i := slices.IndexFunc(s.Turns, func(m state.Mark) bool { return m.Turn == turn })
+	if n, err := strconv.Atoi(turn); err == nil {
+		i = n - 1
+	}
+	switch {
+	case len(s.Turns) == 0:
+		return state.Mark{}, invalid("the conversation has no turns")
+	case i < 0 || i >= len(s.Turns):
+		return state.Mark{}, invalid("the conversation has no turn %q: give a turn's id, or a number from 1 to %d", turn, len(s.Turns))
+	}
+	return s.Turns[i], nil
+}
+
+// spansSince returns the changes after a mark, and how many of them have no checkpoint.
+func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoint.Span, gaps int, err error) {
+	if rt.checkpoints == nil {
+		return nil, 0, invalid("files are not checkpointed: open the runtime with WithCheckpoints")
+	}
+	for _, span := range s.Spans[mark.Spans:] {
+		if span.Before == "" || span.After == "" {
+			gaps++
+		} else {
+			spans = append(spans, checkpoint.Span(span))
+		}
+	}
+	return spans, gaps, nil
+}
+
+// restore undoes the changes after a mark, and notes in e what that did.
+func (rt *Runtime) restore(ctx context.Context, s *state.State, mark state.Mark, force bool, e *event.SessionRewound) (r Rewound, err error) {
+	spans, gaps, err := rt.spansSince(s, mark)
+	if r.Gaps = gaps; len(spans) == 0 {
+		return r, err
+	}
+	dirs := workspace(s.Turn.Settings)
+	if e.Before, err = rt.checkpoints.Take(ctx, dirs); err != nil {
+		return r, fmt.Errorf("nothing was rewound, because that could not be undone: %w", err)
+	}
+	changed, notKept, err := rt.checkpoints.Undo(ctx, spans, force)
+	if conflict, ok := errors.AsType[*checkpoint.ConflictError](err); ok {
+		return r, &ChangedError{conflict.Paths}
+	} else if err != nil {
+		return r, err
+	}
+	r.NotKept = notKept
+	for _, c := range changed {
+		if r.Restored = append(r.Restored, c.Path); len(e.Paths) < maxLoggedPaths {
+			e.Paths = append(e.Paths, validUTF8(strings.TrimPrefix(c.Path, dirs[0]+"/")))
+		}
+	}
+	// The files have gone back, so the log must say so, with or without this.
+	e.After, _ = rt.checkpoints.Take(context.WithoutCancel(ctx), dirs)
+	return r, nil
+}
+
+// Diff writes what the session did to files, as a unified diff: from the given
+// turn on, which is named as in [Rewind], or in all if that is empty. It leaves out
+// the user's own changes between calls, and returns how many calls had no checkpoint.
+func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int, err error) {
+	info, err := s.Info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	j, err := s.rt.load(ctx, info)
+	if err != nil {
+		return 0, err
+	}
+	var mark state.Mark
+	if turn != "" {
+		if mark, err = findTurn(&j.state, turn); err != nil {
+			return 0, err
+		}
+	}
+	spans, gaps, err := s.rt.spansSince(&j.state, mark)
+	if err != nil {
+		return 0, err
+	}
+	redacted := redact.NewWriter(w, s.rt.agentOf(ctx, info).Secrets)
+	return gaps, errors.Join(s.rt.checkpoints.Diff(ctx, redacted, info.Settings.Dir, spans), redacted.Flush())
+}

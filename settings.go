@@ -1,0 +1,118 @@
+package pawl
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// settle completes the settings that a new turn was asked for, as the log will keep
+// them. What they leave open of the policy is as it was in the session's turn before.
+func (a *Agent) settle(s, before event.Settings) (event.Settings, error) {
+	s.Agent, s.Fallback = a.name(), nil
+	if a.Model != nil {
+		s.Model = a.Model.Name()
+	}
+	for _, m := range a.Fallback {
+		s.Fallback = append(s.Fallback, m.Name())
+	}
+	mode, errMode := policy.ParseMode(cmp.Or(s.Mode, before.Mode, string(a.Mode)))
+	writes, errWrites := sandbox.ParseWrites(cmp.Or(s.Sandbox, before.Sandbox, string(a.Sandbox.Writes)))
+	network, hosts, errNetwork := sandbox.ParseNetwork(cmp.Or(s.Network, before.Network, a.Sandbox.NetworkText()))
+	effort, errEffort := model.ParseEffort(cmp.Or(s.Effort, a.Effort))
+	if err := errors.Join(errMode, errWrites, errNetwork, errEffort); err != nil {
+		return s, err
+	}
+	s.Mode, s.Sandbox, s.Effort = string(mode), string(writes), effort
+	s.Network = sandbox.Policy{Network: network, Hosts: hosts}.NetworkText()
+	s.Masked = union(before.Masked, s.Masked)
+
+	var err error
+	if s.Dir, err = realDir(cmp.Or(s.Dir, a.Dir)); err != nil {
+		return s, fmt.Errorf("working directory: %w", err)
+	}
+	added := slices.Concat(s.AddDirs, a.Sandbox.Dirs)
+	for i := range added {
+		if added[i], err = realDir(added[i]); err != nil {
+			return s, fmt.Errorf("added directory: %w", err)
+		}
+	}
+	s.AddDirs = union(before.AddDirs, added)
+	return s, nil
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func realDir(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return "", fmt.Errorf("%s is not a directory", dir)
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func workspace(s event.Settings) []string { return append([]string{s.Dir}, s.AddDirs...) }
+
+// policyOf returns the policy that is in force in a session, as its log stands.
+func (rt *Runtime) policyOf(a *Agent, session string, s *state.State) policy.Policy {
+	settings := s.Turn.Settings
+	network, hosts, err := sandbox.ParseNetwork(settings.Network)
+	if err != nil { // a later release's, so none is the safe reading
+		network = sandbox.NetworkOff
+	}
+	home, _ := os.UserHomeDir()
+	p := policy.Policy{Mode: policy.Mode(settings.Mode), Rules: a.Rules, Home: home, Unattended: settings.Unattended}
+	p.Rules.Allow = slices.Concat(a.Rules.Allow, s.Allowed)
+	p.Sandbox = sandbox.Policy{
+		Writes: sandbox.Writes(settings.Sandbox), Network: network, Hosts: hosts, DeniedHosts: a.Sandbox.DeniedHosts,
+		Dirs:   workspace(settings),
+		Masked: slices.Concat(a.Sandbox.Masked, settings.Masked),
+		// Results name files there for the model to read.
+		Protected: append(slices.Clip(a.Sandbox.Protected), rt.outputOf(session)),
+	}
+	return p
+}
+
+// Explain says what the policy would make of a call in the session's next turn,
+// given these settings. Nothing runs, and the session need not exist.
+func (s *Session) Explain(ctx context.Context, settings event.Settings, name string, args json.RawMessage) (policy.Verdict, error) {
+	info, err := s.Info(ctx)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return policy.Verdict{}, err
+	}
+	j, err := s.rt.load(ctx, info)
+	if err != nil {
+		return policy.Verdict{}, err
+	}
+	settings.Model, settings.Fallback = "", nil
+	agent, err := s.rt.agents.For(ctx, settings)
+	if err == nil {
+		j.state.Turn.Settings, err = agent.settle(settings, info.Settings)
+	}
+	if err != nil {
+		return policy.Verdict{}, invalidError{err}
+	}
+	j.work = ctx
+	c, err := newDriver(s.rt, j, agent).inspect(state.Call{Call: &event.Call{Name: name}}, args)
+	if err != nil {
+		return policy.Verdict{}, invalidError{err}
+	}
+	return c.verdict, nil
+}
