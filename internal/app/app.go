@@ -3,14 +3,19 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/provider"
 	"github.com/pawl-runtime/pawl/internal/spill"
+	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/store/sqlite"
 	"github.com/pawl-runtime/pawl/tool/shell"
@@ -31,37 +36,51 @@ type Options struct {
 type App struct {
 	*pawl.Runtime
 	Store *sqlite.Store
+	Paths config.Paths
+	Vault vault.Vault
 
 	options   Options
-	config    *config.Config
+	config    *config.Config // the user's own
 	configErr error
-	providers provider.Set
-	shell     *shell.Shell
 	scratch   string // removed on Close
+
+	mu     sync.Mutex
+	shells map[string]*shell.Shell // by their options
+	warned map[string]bool
 }
 
 // Open opens a home. A mistake in the settings is not an error until a turn
 // needs them, so that it never stands in the way of a cancel or a listing.
 func Open(ctx context.Context, o Options) (_ *App, err error) {
-	a := &App{options: o}
+	a := &App{options: o, Paths: o.Paths, shells: map[string]*shell.Shell{}, warned: map[string]bool{}}
+	a.Vault = vault.Vault{Dir: o.Paths.Vaults(), KeyFile: o.Paths.Key(), Agent: AgentName}
 	a.config, a.configErr = config.Load(o.Paths.ConfigFile())
-	a.providers = provider.Set{Entries: a.config.Providers, Getenv: os.Getenv}
-	a.shell = shell.New(shell.Options{Wait: a.config.ShellWait(), Hide: a.providers.KeyVariables()})
 
-	database, output := o.Paths.Database, o.Paths.OutputDir
+	database, options := o.Paths.Database(), []pawl.Option{pawl.WithOutputDir(o.Paths.Output())}
 	if o.Ephemeral {
 		if a.scratch, err = os.MkdirTemp("", "pawl-"); err != nil {
 			return nil, err
 		}
-		database, output = sqlite.Memory, a.scratch
+		database, options = sqlite.Memory, []pawl.Option{pawl.WithOutputDir(a.scratch)}
+	} else if !a.config.Checkpoints.Off {
+		options = append(options, pawl.WithCheckpoints(a.checkpoints()))
 	}
 	if a.Store, err = sqlite.Open(ctx, database); err == nil {
-		a.Runtime, err = pawl.Open(ctx, a.Store, a, pawl.WithOutputDir(output))
+		a.Runtime, err = pawl.Open(ctx, a.Store, a, options...)
 	}
 	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
+}
+
+func (a *App) checkpoints() pawl.Checkpoints {
+	limits := a.config.Checkpoints
+	return pawl.Checkpoints{
+		Dir: a.Paths.Checkpoints(), MaxBytes: int64(limits.MaxMB) << 20, Retention: time.Duration(limits.Days) * 24 * time.Hour,
+		Key:     func() ([]byte, error) { return vault.Key(a.Paths.Key(), "checkpoints") },
+		Exclude: a.ownDirs(),
+	}
 }
 
 // Close interrupts the turns that are running, and closes the store.
@@ -70,7 +89,9 @@ func (a *App) Close() error {
 	if a.Runtime != nil {
 		errs = append(errs, a.Runtime.Close())
 	}
-	errs = append(errs, a.shell.Close())
+	for _, sh := range a.shells {
+		errs = append(errs, sh.Close())
+	}
 	if a.Store != nil {
 		errs = append(errs, a.Store.Close())
 	}
@@ -80,12 +101,58 @@ func (a *App) Close() error {
 	return errors.Join(errs...)
 }
 
-// ConfigError returns the mistake in config.toml, if there is one.
-func (a *App) ConfigError() error { return a.configErr }
+// warn says each thing once.
+func (a *App) warn(err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err != nil && a.options.Warn != nil && !a.warned[err.Error()] {
+		a.warned[err.Error()] = true
+		a.options.Warn(err)
+	}
+}
+
+// Config returns the settings that hold in a turn's project. With an error they are
+// as many of them as could be read.
+func (a *App) Config(s event.Settings) (*config.Config, error) {
+	project, err := a.project(s)
+	if err != nil || a.configErr != nil {
+		return a.config, cmp.Or(a.configErr, err)
+	}
+	a.warn(project.Untrusted())
+	return project.Over(a.config)
+}
+
+func (a *App) project(s event.Settings) (*config.Project, error) {
+	return config.FindProject(a.Paths, cmp.Or(s.Origin, s.Dir))
+}
+
+func providersOf(c *config.Config) provider.Set {
+	return provider.Set{Entries: c.Providers, Getenv: os.Getenv}
+}
 
 // CheckModel reports whether a model's provider can be reached and accepts the key.
-func (a *App) CheckModel(ctx context.Context, name, baseURL string) error {
-	return a.providers.Check(ctx, name, baseURL)
+func CheckModel(ctx context.Context, c *config.Config, name, baseURL string) error {
+	return providersOf(c).Check(ctx, name, baseURL)
+}
+
+// AllowInProject approves a request, and remembers its rules for all the sessions of its project.
+func (a *App) AllowInProject(ctx context.Context, request string, options ...pawl.DecisionOption) error {
+	r, err := a.Request(ctx, request)
+	if err != nil {
+		return err
+	}
+	info, err := a.Session(r.Session).Info(ctx)
+	if err != nil {
+		return err
+	}
+	project, err := a.project(info.Settings)
+	if err == nil {
+		err = a.Approve(ctx, request, append(options, pawl.Always())...)
+	}
+	if err != nil {
+		return err
+	}
+	return project.Allow(r.Remember)
 }
 
 // CheckHome reports whether the store is whole, and whether it and the output directory can be written.
@@ -102,7 +169,7 @@ func (a *App) CheckHome(ctx context.Context) error {
 	if err := a.Store.Delete(ctx, "doctor"); err != nil {
 		return err
 	}
-	if dir := a.options.Paths.OutputDir; spill.ID(dir) == "" {
+	if dir := a.Paths.Output(); spill.ID(dir) == "" {
 		return errors.New(dir + " cannot be written")
 	}
 	return nil

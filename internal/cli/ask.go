@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 )
 
@@ -52,26 +54,51 @@ func (w *watcher) ask(ctx context.Context, tty *terminal, r event.RequestOpened)
 		return err
 	}
 	for {
-		if r.Kind == event.Question {
-			fmt.Fprint(os.Stderr, "Your answer (Ctrl-D for later): ")
-		} else {
-			fmt.Fprint(os.Stderr, "Allow? y, n, or n and a reason (Ctrl-D for later): ")
-		}
+		fmt.Fprint(os.Stderr, promptFor(r))
 		line, err := tty.readLine(stillOpen)
 		if err != nil {
 			return err
 		}
-		first, reason, _ := strings.Cut(line, " ")
-		switch word := strings.ToLower(strings.TrimRight(first, ",:.")); {
-		case line == "":
-		case r.Kind == event.Question:
-			return w.app.Answer(ctx, r.ID, pickOption(r, line))
-		case (word == "y" || word == "yes") && reason == "":
-			return w.app.Approve(ctx, r.ID)
-		case word == "n" || word == "no":
-			return w.app.Deny(ctx, r.ID, reason)
+		if understood, err := w.act(ctx, r, line); errors.Is(err, pawl.ErrInvalid) {
+			say("%v", err)
+		} else if understood {
+			return err
 		}
 	}
+}
+
+func promptFor(r event.RequestOpened) string {
+	switch {
+	case r.Kind == event.Question:
+		return "Your answer (Ctrl-D for later): "
+	case r.Plan:
+		return "Allow? y, n, or n and what to change (Ctrl-D for later): "
+	case len(r.Remember) > 0:
+		return "  s or p: always allow " + plain.Line(strings.Join(r.Remember, ", "), 2000) + " in this session or project\n" +
+			"Allow? y, s, p, n [reason], e JSON to edit (Ctrl-D for later): "
+	}
+	return "Allow? y, n [reason], e JSON to edit (Ctrl-D for later): "
+}
+
+// act records what a line that was typed decides, if it decides anything.
+func (w *watcher) act(ctx context.Context, r event.RequestOpened, line string) (understood bool, err error) {
+	first, rest, _ := strings.Cut(line, " ")
+	word := strings.ToLower(strings.TrimRight(first, ",:."))
+	always, approves := map[string]string{"y": "", "yes": "", "s": "session", "p": "project"}[word]
+	switch {
+	case line == "":
+	case r.Kind == event.Question:
+		return true, w.app.Answer(ctx, r.ID, pickOption(r, line), pawl.By(person()))
+	case approves && rest == "":
+		return true, approve(ctx, w.app, r.ID, always)
+	case word == "e" && rest == "":
+		say("Type e and the arguments that it should have. They are now:\n%s", r.Args)
+	case word == "e":
+		return true, approve(ctx, w.app, r.ID, "", pawl.WithArgs(json.RawMessage(rest)))
+	case word == "n" || word == "no":
+		return true, w.app.Deny(ctx, r.ID, rest, pawl.By(person()))
+	}
+	return false, nil
 }
 
 // pickOption turns the number of an option into its text, unless options are numbers themselves.

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,15 +32,17 @@ func Main(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddGroup(&cobra.Group{ID: "turns", Title: "Run turns:"}, &cobra.Group{ID: "people", Title: "Answer and direct them:"})
-	add := func(group string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: "turns", Title: "Run turns:"}, &cobra.Group{ID: "people", Title: "Answer and direct them:"},
+		&cobra.Group{ID: "safety", Title: "Say what they may do:"})
+	add := func(id string, commands ...*cobra.Command) {
 		for _, c := range commands {
-			c.GroupID = group
+			c.GroupID = id
 			root.AddCommand(c)
 		}
 	}
 	add("turns", execCommand(), resumeCommand(), drainCommand())
 	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), cancelCommand())
+	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("", sessionsCommand(), doctorCommand(), demoCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.
@@ -80,7 +83,7 @@ func openApp(ctx context.Context, ephemeral bool) (*app.App, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	return app.Open(ctx, app.Options{Paths: paths, Ephemeral: ephemeral, Warn: func(err error) { say("pawl: warning: %v", err) }})
+	return app.Open(ctx, app.Options{Paths: paths, Ephemeral: ephemeral, Warn: warn})
 }
 
 // fromEnvironment gives each flag that was not typed the value of its variable:
@@ -96,6 +99,20 @@ func fromEnvironment(flags *pflag.FlagSet, except ...string) (err error) {
 	})
 	return err
 }
+
+// group makes a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// person names whoever runs this command, for the log.
+func person() string {
+	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"), fmt.Sprint("user ", os.Getuid()))
+}
+
+func warn(err error) { say("pawl: warning: %v", err) }
 
 // say tells the person something on standard error, with any control characters spelled out.
 func say(format string, args ...any) {

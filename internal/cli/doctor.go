@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -23,8 +24,8 @@ func doctorCommand() *cobra.Command {
 	var d doctor
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the settings, the store, the model and the shell",
-		Long:  "Check the settings, the store, the model and the shell. It spends no tokens, and exits 1 if anything is wrong.",
+		Short: "Check the settings, the store, the model, the sandbox and the shell",
+		Long:  "Check the settings, the store, the model, the sandbox and the shell. It spends no tokens, and exits 1 if anything is wrong.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := fromEnvironment(cmd.Flags()); err != nil {
@@ -35,6 +36,8 @@ func doctorCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&d.settings.Model, "model", "m", "", "check this `provider/model`")
 	cmd.Flags().StringVar(&d.settings.BaseURL, "base-url", "", "the `URL` of its server")
+	cmd.Flags().StringVar(&d.settings.Sandbox, "sandbox", "", "check this `kind` of sandbox")
+	cmd.Flags().StringVar(&d.settings.Network, "network", "", "and this `kind` of network")
 	cmd.Flags().BoolVar(&d.reindex, "reindex", false, "rebuild the lists of sessions and requests from the logs")
 	return cmd
 }
@@ -60,10 +63,10 @@ func (d *doctor) run(ctx context.Context) error {
 		return usageError{err}
 	}
 	summary, err := d.checkStore(ctx)
-	d.line("store", paths.Database+summary, err)
+	d.line("store", paths.Database()+summary, err)
 
 	// The rest needs no store, and must be checked without one.
-	a, err := app.Open(ctx, app.Options{Paths: paths, Ephemeral: true})
+	a, err := app.Open(ctx, app.Options{Paths: paths, Ephemeral: true, Warn: warn})
 	if err != nil {
 		return err
 	}
@@ -72,18 +75,28 @@ func (d *doctor) run(ctx context.Context) error {
 	if _, err := os.Stat(file); err != nil {
 		file += " (none; the defaults apply)"
 	}
-	if d.line("settings", file, a.ConfigError()); a.ConfigError() == nil {
+	if d.settings.Dir, err = new(boundsFlags).dir(); err != nil {
+		return err
+	}
+	c, err := a.Config(d.settings)
+	if d.line("settings", file, err); err == nil {
 		settings, err := a.Complete(ctx, d.settings, event.Settings{})
 		if err == nil {
-			err = a.CheckModel(ctx, settings.Model, settings.BaseURL)
+			err = app.CheckModel(ctx, c, settings.Model, settings.BaseURL)
 		}
 		d.line("model", settings.Model, err)
 		for _, name := range settings.Fallback {
-			d.line("fallback", name, a.CheckModel(ctx, name, ""))
+			d.line("fallback", name, app.CheckModel(ctx, c, name, ""))
 		}
 	}
-	shell, err := checkShell(ctx)
-	d.line("commands", shell+", with no sandbox", err)
+	names, err := a.Vault.Read()
+	d.line("secrets", fmt.Sprint(len(names), " in the vault"), err)
+	for _, line := range app.Sandboxes() {
+		fmt.Printf("     %-9s %s\n", "sandbox", plain.Visible(line))
+	}
+	settings, _ := a.CompletePolicy(d.settings, event.Settings{})
+	shell, err := checkShell(ctx, settings.Sandbox, settings.Network)
+	d.line("commands", fmt.Sprintf("%s, with sandbox %s and network %s", shell, settings.Sandbox, settings.Network), err)
 	if d.failed {
 		return exitFailed
 	}
@@ -112,7 +125,7 @@ func (d *doctor) checkStore(ctx context.Context) (summary string, err error) {
 }
 
 // checkShell runs a real command through a real keeper, in a scratch home.
-func checkShell(ctx context.Context) (string, error) {
+func checkShell(ctx context.Context, sandbox, network string) (string, error) {
 	scratch, err := os.MkdirTemp("", "pawl-")
 	if err != nil {
 		return "", err
@@ -120,12 +133,14 @@ func checkShell(ctx context.Context) (string, error) {
 	defer os.RemoveAll(scratch)
 	script := modeltest.Script(
 		modeltest.Reply(modeltest.Call("bash", `{"command": "echo \"$0\""}`)), modeltest.Reply(modeltest.Say("Done.")))
-	a, err := app.Open(ctx, app.Options{Paths: config.PathsIn(scratch), Model: script})
+	a, err := app.Open(ctx, app.Options{Paths: config.PathsIn(filepath.Join(scratch, "home")), Model: script})
 	if err != nil {
 		return "", err
 	}
 	defer a.Close()
-	turn, err := a.NewSession().Prompt(ctx, "Check.", pawl.WithSettings(event.Settings{Agent: app.AgentName, Mode: "all", Dir: scratch}))
+	turn, err := a.NewSession().Prompt(ctx, "Check.", pawl.WithSettings(event.Settings{
+		Agent: app.AgentName, Mode: "all", Dir: scratch, Sandbox: sandbox, Network: network,
+	}))
 	if err != nil {
 		return "", err
 	}

@@ -3,26 +3,23 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl"
-	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/worktree"
 	"github.com/pawl-runtime/pawl/store"
 )
 
 type execFlags struct {
-	settings  event.Settings
+	boundsFlags
 	session   string
 	latest    bool
 	ephemeral bool
 	json      bool
-	sandbox   string
+	worktree  bool
 	attach    []string
 }
 
@@ -61,18 +58,15 @@ Exit codes: 0 completed, 1 failed, 2 wrong usage or a busy session,
 	flags.StringSliceVar(&f.settings.Fallback, "fallback", nil, "`models` to try in order when it fails")
 	flags.StringVar(&f.settings.BaseURL, "base-url", "", "the `URL` of the model's server")
 	flags.StringVar(&f.settings.Effort, "effort", "", "the `level` of reasoning: none, minimal, low, medium, high, xhigh or max")
-	flags.StringVarP(&f.settings.Dir, "dir", "C", "", "work in this `directory`")
 	flags.StringVarP(&f.session, "session", "s", "", "continue the session with this `name` or id, or create it")
 	flags.BoolVarP(&f.latest, "continue", "c", false, "continue the latest session of this directory")
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "store nothing; the turn cannot be resumed")
-	flags.StringVar(&f.settings.Mode, "permissions", "", "the `mode`: ask, edit (the default: commands ask) or all")
-	flags.StringVar(&f.sandbox, "sandbox", "off", "the `kind` of sandbox; this build has only off")
+	f.register(cmd)
+	flags.BoolVar(&f.worktree, "worktree", false, "give a new session a Git worktree and a branch of its own")
 	flags.StringArrayVar(&f.attach, "attach", nil, "show the model an image, a PDF or a text `file`; may be repeated")
 	flags.BoolVar(&f.json, "json", false, "print events as JSON lines, in place of the answer")
 
-	_ = cmd.MarkFlagDirname("dir")
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
-	_ = cmd.RegisterFlagCompletionFunc("permissions", completeWords("ask", "edit", "all"))
 	_ = cmd.RegisterFlagCompletionFunc("effort", completeWords("none", "minimal", "low", "medium", "high", "xhigh", "max"))
 	return cmd
 }
@@ -81,8 +75,8 @@ func (f *execFlags) run(ctx context.Context, args []string) error {
 	switch {
 	case f.session != "" && f.latest, f.ephemeral && (f.latest || f.session != ""):
 		return usagef("choose one of --session, --continue and --ephemeral")
-	case !strings.EqualFold(f.sandbox, "off"):
-		return usagef("this build has no sandbox, so it cannot honour --sandbox %s: use off, and let commands ask", f.sandbox)
+	case f.ephemeral && f.worktree:
+		return usagef("--ephemeral stores nothing, so it cannot have a --worktree")
 	}
 	prompt, piped, err := readPrompt(args)
 	if err != nil {
@@ -98,14 +92,14 @@ func (f *execFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer a.Close()
-	session, settings, err := f.choose(ctx, a)
+	session, before, err := f.choose(ctx, a)
 	if err != nil {
 		return err
 	}
 	w := newWatcher(a, f.json)
 	defer w.close()
 	w.ephemeral, w.pipedPrompt = f.ephemeral, piped
-	turn, err := session.Prompt(ctx, prompt, pawl.WithSettings(settings), pawl.WithFiles(files...))
+	turn, err := f.start(ctx, a, session, before, prompt, pawl.WithFiles(files...))
 	if err != nil {
 		return err
 	}
@@ -115,46 +109,57 @@ func (f *execFlags) run(ctx context.Context, args []string) error {
 	return w.see(ctx, turn)
 }
 
-// choose finds the session, and the settings for its next turn.
-func (f *execFlags) choose(ctx context.Context, a *app.App) (*pawl.Session, event.Settings, error) {
-	settings, session := f.settings, a.NewSession()
-	dir, err := filepath.Abs(settings.Dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, settings, usagef("working directory: %w", err)
-	}
-
-	var before store.Session
+// choose finds the session, and describes it if it exists.
+func (f *execFlags) choose(ctx context.Context, a *app.App) (_ *pawl.Session, info store.Session, err error) {
 	switch {
 	case f.latest:
+		dir, err := f.dir()
+		if err != nil {
+			return nil, info, err
+		}
 		latest, err := a.Sessions(ctx, store.Filter{Dir: dir, Limit: 1})
 		if err != nil {
-			return nil, settings, err
+			return nil, info, err
 		} else if len(latest) == 0 {
-			return nil, settings, usagef("there is no session to continue in %s: leave out --continue to start one", dir)
+			return nil, info, usagef("there is no session to continue in %s: leave out --continue to start one", dir)
 		}
-		session, before = a.Session(latest[0].ID), latest[0]
+		return a.Session(latest[0].ID), latest[0], nil
 	case f.session != "":
-		session = a.Session(f.session)
-		if before, err = session.Info(ctx); err != nil && !errors.Is(err, store.ErrNotFound) {
-			return nil, settings, err
+		if info, err = a.Session(f.session).Info(ctx); errors.Is(err, store.ErrNotFound) {
+			err = nil
 		}
+		return a.Session(f.session), info, err
 	}
-	// A conversation is full of paths, so it stays in its directory while that exists.
-	if old := before.Settings.Dir; settings.Dir == "" && old != dir && isDir(old) {
-		say("The session works in %s; use -C to move it.", old)
-		dir = old
-	}
-	settings.Dir = dir
-	if settings, err = a.Complete(ctx, settings, before.Settings); err != nil {
-		return nil, settings, usageError{err}
-	}
-	return session, settings, nil
+	return a.NewSession(), info, nil
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+func (f *execFlags) start(ctx context.Context, a *app.App, session *pawl.Session, before store.Session, prompt string, files pawl.PromptOption) (*pawl.Turn, error) {
+	settings, err := f.within(before)
+	if err != nil {
+		return nil, err
+	}
+	if settings, err = a.Complete(ctx, settings, before.Settings); err != nil {
+		return nil, usageError{err}
+	}
+	if !f.worktree || settings.Worktree != "" {
+		return session.Prompt(ctx, prompt, pawl.WithSettings(settings), files)
+	}
+
+	if before.ID != "" {
+		return nil, usagef("--worktree is for a new session, and this one has worked in %s", before.Settings.Dir)
+	}
+	tree, err := worktree.Add(ctx, settings.Dir, a.Paths.Worktrees())
+	if err != nil {
+		return nil, usagef("--worktree: %w", err)
+	}
+	if settings.Origin, settings.Dir, settings.Worktree = settings.Dir, tree.Dir, tree.Root; tree.Dir != tree.Root {
+		settings.AddDirs = append(settings.AddDirs, tree.Root)
+	}
+	turn, err := session.Prompt(ctx, prompt, pawl.WithSettings(settings), files)
+	if err != nil {
+		tree.Discard(ctx)
+		return nil, err
+	}
+	say("Working in %s, on the branch %s.", tree.Root, tree.Branch)
+	return turn, nil
 }

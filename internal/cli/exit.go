@@ -6,6 +6,8 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -53,14 +55,15 @@ func report(err error) int {
 	}
 	say("pawl: %v", err)
 	_, usage := errors.AsType[usageError](err)
+	_, settings := errors.AsType[*config.Error](err)
 	busy, isBusy := errors.AsType[*pawl.BusyError](err)
 	switch {
 	case isBusy:
 		say("%s", waysOn(busy))
 	case errors.Is(err, store.ErrNotFound):
 		say("`pawl sessions list` and `pawl requests` show what there is.")
-	case usage, errors.Is(err, pawl.ErrInvalid), errors.Is(err, pawl.ErrNoTurn), errors.Is(err, pawl.ErrDecided),
-		errors.Is(err, pawl.ErrCursor), errors.Is(err, store.ErrHeld):
+	case usage, settings, errors.Is(err, pawl.ErrInvalid), errors.Is(err, pawl.ErrNoTurn), errors.Is(err, pawl.ErrDecided),
+		errors.Is(err, pawl.ErrCursor), errors.Is(err, store.ErrHeld), errors.Is(err, vault.ErrInvalid):
 	default:
 		return int(exitFailed)
 	}

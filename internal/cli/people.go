@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/progress"
+	"github.com/pawl-runtime/pawl/policy"
 )
 
 func requestsCommand() *cobra.Command {
@@ -64,23 +66,48 @@ func resolveCommand(use, short string, args cobra.PositionalArgs,
 }
 
 func approveCommand() *cobra.Command {
-	return resolveCommand("approve REQUEST", "Let a call run", cobra.ExactArgs(1),
+	var always, args, mode string
+	cmd := resolveCommand("approve REQUEST", "Let a call run, or accept a plan", cobra.ExactArgs(1),
 		func(ctx context.Context, a *app.App, r event.RequestOpened, _ string) error {
-			return a.Approve(ctx, r.ID)
+			options := []pawl.DecisionOption{pawl.ThenMode(policy.Mode(mode))}
+			if args != "" {
+				options = append(options, pawl.WithArgs(json.RawMessage(args)))
+			}
+			return approve(ctx, a, r.ID, strings.ToLower(always), options...)
 		})
+	flags := cmd.Flags()
+	flags.SetInterspersed(true)
+	flags.StringVar(&always, "always", "", "also allow such calls for the rest of the session, or with --always=project in all its sessions")
+	flags.Lookup("always").NoOptDefVal = "session"
+	flags.StringVar(&args, "args", "", "run it with these arguments in `JSON` instead")
+	flags.StringVar(&mode, "mode", "", "for a plan, the `mode` to carry it out in (default edit)")
+	return cmd
+}
+
+func approve(ctx context.Context, a *app.App, request, always string, options ...pawl.DecisionOption) error {
+	options = append(options, pawl.By(person()))
+	switch always {
+	case "":
+		return a.Approve(ctx, request, options...)
+	case "session":
+		return a.Approve(ctx, request, append(options, pawl.Always())...)
+	case "project":
+		return a.AllowInProject(ctx, request, options...)
+	}
+	return usagef("--always is session or project")
 }
 
 func denyCommand() *cobra.Command {
 	return resolveCommand("deny REQUEST [REASON]", "Refuse a call, or decline a question", cobra.MinimumNArgs(1),
 		func(ctx context.Context, a *app.App, r event.RequestOpened, reason string) error {
-			return a.Deny(ctx, r.ID, reason)
+			return a.Deny(ctx, r.ID, reason, pawl.By(person()))
 		})
 }
 
 func answerCommand() *cobra.Command {
 	return resolveCommand("answer REQUEST TEXT", "Answer a question, in words or with an option's number", cobra.MinimumNArgs(2),
 		func(ctx context.Context, a *app.App, r event.RequestOpened, text string) error {
-			return a.Answer(ctx, r.ID, pickOption(r, text))
+			return a.Answer(ctx, r.ID, pickOption(r, text), pawl.By(person()))
 		})
 }
 

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pawl-runtime/pawl/internal/cli"
+	"github.com/pawl-runtime/pawl/internal/confine"
+	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 const testKey = "key-4f9a71c2e8"
@@ -38,11 +40,17 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
+			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "PAWL_SANDBOX=off", "USER=ada", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
 			env.Values["background"] = &background{}
 			return nil
 		},
-		Condition: func(name string) (bool, error) { return name == "root" && os.Geteuid() == 0, nil },
+		Condition: func(name string) (bool, error) {
+			if name == "sandbox" {
+				_, err := confine.Check(sandbox.Policy{Writes: sandbox.Workspace, Network: sandbox.NetworkOff, Dirs: []string{t.TempDir()}, Masked: []string{t.TempDir()}})
+				return err == nil || os.Getenv("CI") == "true", nil
+			}
+			return name == "root" && os.Geteuid() == 0, nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"model": func(ts *testscript.TestScript, _ bool, args []string) {
 				server, err := serveModel(ts.Getenv("PAWL_HOME"), ts.ReadFile(args[0]))

@@ -18,12 +18,8 @@ import (
 )
 
 func sessionsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "sessions", Short: "List, show and delete sessions", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(listCommand(), showCommand(), deleteCommand())
-	return cmd
+	return group("sessions", "List, show, rewind, fork and delete sessions",
+		listCommand(), showCommand(), diffCommand(), rewindCommand(), forkCommand(), modeCommand(), deleteCommand())
 }
 
 func listCommand() *cobra.Command {
@@ -62,7 +58,7 @@ func listCommand() *cobra.Command {
 }
 
 func showCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, audit bool
 	var after int64
 	cmd := &cobra.Command{
 		Use: "show SESSION", Short: "Show a session's conversation", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
@@ -71,6 +67,9 @@ func showCommand() *cobra.Command {
 			info, err := session.Info(ctx)
 			if err != nil {
 				return err
+			}
+			if audit {
+				return printAudit(session.Log(ctx, 0), after, asJSON)
 			}
 			printer := progress.New(os.Stdout, progress.Options{Transcript: true})
 			defer printer.Close()
@@ -92,6 +91,7 @@ func showCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the events as JSON lines")
+	cmd.Flags().BoolVar(&audit, "audit", false, "list each decision, with who or what made it")
 	cmd.Flags().Int64Var(&after, "after", 0, "start after the event with this `seq`")
 	return cmd
 }
@@ -109,7 +109,13 @@ func deleteCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.Session(info.ID).Delete(ctx)
+			if err := a.Session(info.ID).Delete(ctx); err != nil {
+				return err
+			}
+			if tree := info.Settings.Worktree; isDir(tree) {
+				say("Its worktree is kept, with any work in it. Remove it with: git worktree remove %s", tree)
+			}
+			return nil
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

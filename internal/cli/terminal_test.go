@@ -29,7 +29,8 @@ type console struct {
 
 func (c *console) pawl(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(c.Context(), "pawl", args...)
-	cmd.Dir, cmd.Env = c.work, []string{"PATH=" + os.Getenv("PATH"), "PAWL_HOME=" + c.home, "LOCAL_KEY=" + testKey, "GORACE=atexit_sleep_ms=0"}
+	cmd.Dir, cmd.Env = c.work, []string{"PATH=" + os.Getenv("PATH"), "PAWL_HOME=" + c.home, "LOCAL_KEY=" + testKey,
+		"PAWL_SANDBOX=off", "GORACE=atexit_sleep_ms=0"}
 	return cmd
 }
 
@@ -124,5 +125,15 @@ func TestAtARequestCtrlCCancelsAndCtrlDLeavesItOpen(t *testing.T) {
 				t.Errorf("open requests: %s", listed)
 			}
 		})
+	}
+}
+
+func TestInPlaceACallCanBeEditedOrAllowedForGood(t *testing.T) {
+	c := onTerminal(t, touchOne+strings.Repeat(`call bash {"command": "touch two"}`+"\n", 2)+"say Done.")
+	c.answer(`Allow\?`, "e {oops\n")
+	c.answer(`not a JSON object.*Allow\?`, `e {"command": "touch edited"}`+"\n")
+	c.answer(`touch two.*Allow\?`, "s\n")
+	if c.exits(0); c.ran("one") || !c.ran("edited") || !c.ran("two") {
+		t.Errorf("the screen: %s", c.text())
 	}
 }

@@ -222,5 +222,9 @@ func waysToResolve(r event.RequestOpened) string {
 	if r.Kind == event.Question {
 		return fmt.Sprintf("Answer it:  pawl answer %s TEXT\nOr decline: pawl deny %[1]s", r.ID)
 	}
-	return fmt.Sprintf("Allow it:   pawl approve %s\nOr refuse:  pawl deny %[1]s [REASON]", r.ID)
+	ways := "Allow it:   pawl approve " + r.ID + "\n"
+	if len(r.Remember) > 0 {
+		ways += fmt.Sprintf("And always: pawl approve %s --always[=project]   (adds %s)\n", r.ID, strings.Join(r.Remember, ", "))
+	}
+	return ways + "Or refuse:  pawl deny " + r.ID + " [REASON]"
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 const maxSize = 1 << 20
@@ -29,20 +30,38 @@ type Config struct {
 	Effort    string                    `toml:"effort"`
 	Providers map[string]provider.Entry `toml:"providers"`
 
+	Sandbox string   `toml:"sandbox"`
+	Network string   `toml:"network"`
+	AddDirs []string `toml:"add_dirs"`
+	Mask    []string `toml:"mask"`
+
 	Permissions struct {
-		Mode string `toml:"mode"`
+		Mode  string   `toml:"mode"`
+		Allow []string `toml:"allow"`
+		Ask   []string `toml:"ask"`
+		Deny  []string `toml:"deny"`
 	} `toml:"permissions"`
 
 	Shell struct {
 		Wait string `toml:"wait"`
 	} `toml:"shell"`
 
+	Checkpoints struct {
+		Off   bool `toml:"off"`
+		MaxMB int  `toml:"max_mb"`
+		Days  int  `toml:"days"`
+	} `toml:"checkpoints"`
+
 	path, text string
+	under      *Config // the user's, if this is a project's
 }
 
 // Blame turns an error into one that names the line of a key, for a value that
 // proves wrong only when it is used.
 func (c *Config) Blame(err error, key ...string) error {
+	if c.under != nil && lineOf(c.text, key) == 0 {
+		return c.under.Blame(err, key...)
+	}
 	return &Error{c.path, lineOf(c.text, key), fmt.Sprintf("%s: %v", strings.Join(key, "."), err)}
 }
 
@@ -72,6 +91,10 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return &Config{}, &Error{File: path, Problem: err.Error()}
 	}
+	return parse(path, text)
+}
+
+func parse(path, text string) (*Config, error) {
 	c := Config{path: path, text: text}
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&c); err != nil {
 		line, problem := explain(text, err)
@@ -111,6 +134,23 @@ func (c *Config) validate() (key []string, err error) {
 	}
 	if _, err := policy.ParseMode(c.Permissions.Mode); err != nil {
 		return []string{"permissions", "mode"}, err
+	}
+	p := c.Permissions
+	for key, rules := range map[string][]string{"allow": p.Allow, "ask": p.Ask, "deny": p.Deny} {
+		for _, rule := range rules {
+			if err := policy.CheckRule(rule); err != nil {
+				return []string{"permissions", key}, err
+			}
+		}
+	}
+	if _, err := sandbox.ParseWrites(c.Sandbox); err != nil {
+		return []string{"sandbox"}, err
+	}
+	if _, _, err := sandbox.ParseNetwork(c.Network); err != nil {
+		return []string{"network"}, err
+	}
+	if n := c.Checkpoints; min(n.MaxMB, n.Days) < 0 || n.MaxMB > 1<<30 || n.Days > 36500 {
+		return []string{"checkpoints"}, errors.New("max_mb and days are sizes above zero, up to a petabyte and a century")
 	}
 	if c.Shell.Wait != "" && c.ShellWait() <= 0 {
 		return []string{"shell", "wait"}, fmt.Errorf(`%q is no length of time, such as "30s" or "2m"`, c.Shell.Wait)

@@ -30,6 +30,8 @@ func TestAMistakeNamesFileLineAndKey(t *testing.T) {
 		local + "# note\napi = \"grpc\"":         `config.toml:4: providers.local.api:`,
 		"\n[providers.local]\napi = \"chat\"":    `config.toml:2: providers.local.base_url:`,
 		"\n[permissions]\nmode = \"yolo\"":       `config.toml:3: permissions.mode: unknown mode "yolo"`,
+		"[permissions]\ndeny = [\"bash(rm\"]":    `config.toml:2: permissions.deny:`,
+		"network = \"of\"":                       `config.toml:1: network: unknown network`,
 		"shell = { wait = \"30\" }":              `config.toml:1: shell.wait:`,
 		"effort = \"low\"\nmodel = local/m":      `config.toml:2: model: `,
 		"model = \"a/b\"\r\nmodel = \"c/d\"\r\n": `config.toml:2: model: `,
@@ -53,7 +55,7 @@ func TestPathsFollowPawlHomeThenXDG(t *testing.T) {
 	for name, value := range map[string]string{"PAWL_HOME": "", "HOME": "/u", "XDG_CONFIG_HOME": "/c", "XDG_DATA_HOME": "relative", "XDG_STATE_HOME": ""} {
 		t.Setenv(name, value)
 	}
-	want := config.Paths{ConfigDir: "/c/pawl", Database: "/u/.local/share/pawl/pawl.db", OutputDir: "/u/.local/state/pawl/output"}
+	want := config.Paths{ConfigDir: "/c/pawl", DataDir: "/u/.local/share/pawl", StateDir: "/u/.local/state/pawl"}
 	if got, err := config.FindPaths(); got != want || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}

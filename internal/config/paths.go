@@ -8,18 +8,39 @@ import (
 
 // Paths are where Pawl keeps things.
 type Paths struct {
-	ConfigDir string // config.toml and the user's AGENTS.md
-	Database  string
-	OutputDir string
+	ConfigDir string // what the user writes
+	DataDir   string // what is worth a backup
+	StateDir  string // what expires, or belongs to this machine
+	CacheDir  string // what sandboxed builds download; empty for the default
 }
+
+// PathsIn puts everything in one directory, as PAWL_HOME does.
+func PathsIn(home string) Paths { return Paths{home, home, home, filepath.Join(home, "cache")} }
 
 // ConfigFile returns the path of the user's config.toml.
 func (p Paths) ConfigFile() string { return filepath.Join(p.ConfigDir, "config.toml") }
 
-// PathsIn puts everything in one directory, as PAWL_HOME does.
-func PathsIn(home string) Paths {
-	return Paths{ConfigDir: home, Database: filepath.Join(home, "pawl.db"), OutputDir: filepath.Join(home, "output")}
-}
+// Database returns the path of the store.
+func (p Paths) Database() string { return filepath.Join(p.DataDir, "pawl.db") }
+
+// Projects returns the directory of what the user has said of each project.
+func (p Paths) Projects() string { return filepath.Join(p.DataDir, "projects") }
+
+// Vaults returns the directory of the agents' secrets.
+func (p Paths) Vaults() string { return filepath.Join(p.DataDir, "vaults") }
+
+// Worktrees returns the directory of sessions' Git worktrees.
+func (p Paths) Worktrees() string { return filepath.Join(p.DataDir, "worktrees") }
+
+// Output returns the directory of long results and of commands' records.
+func (p Paths) Output() string { return filepath.Join(p.StateDir, "output") }
+
+// Checkpoints returns the directory of workspaces' earlier states.
+func (p Paths) Checkpoints() string { return filepath.Join(p.StateDir, "checkpoints") }
+
+// Key returns the path of the key to vaults and checkpoints. It lies apart from
+// the vaults, so that a backup of those does not open them.
+func (p Paths) Key() string { return filepath.Join(p.StateDir, "key") }
 
 // FindPaths follows PAWL_HOME, or else the XDG base directories, on macOS too.
 func FindPaths() (Paths, error) {
@@ -39,8 +60,8 @@ func FindPaths() (Paths, error) {
 	}
 	paths := Paths{
 		ConfigDir: xdg("XDG_CONFIG_HOME", ".config"),
-		Database:  filepath.Join(xdg("XDG_DATA_HOME", ".local/share"), "pawl.db"),
-		OutputDir: filepath.Join(xdg("XDG_STATE_HOME", ".local/state"), "output"),
+		DataDir:   xdg("XDG_DATA_HOME", ".local/share"),
+		StateDir:  xdg("XDG_STATE_HOME", ".local/state"),
 	}
 	return paths, err
 }

@@ -36,10 +36,11 @@ type Printer struct {
 	style  Style
 	screen *screen
 
-	streamed bool   // the text of the latest reply is on the screen
-	held     string // the text of a reply, until it is known not to be the answer
-	running  []event.ToolStarted
-	lastLine string // the call whose line was printed last
+	uncovered bool   // the lack of checkpoints has been said
+	streamed  bool   // the text of the latest reply is on the screen
+	held      string // the text of a reply, until it is known not to be the answer
+	running   []event.ToolStarted
+	lastLine  string // the call whose line was printed last
 }
 
 // New returns a printer, which must be closed.
@@ -57,7 +58,17 @@ func (p *Printer) Streamed() bool { return p.streamed }
 // Print shows an event.
 func (p *Printer) Print(e event.Event) {
 	switch d := e.Data.(type) {
+	case event.SessionForked:
+		p.note("forked from " + d.Parent)
+	case event.SessionRewound:
+		p.note(fmt.Sprintf("rewound to before event %d (conversation: %v, files: %v)", d.To, d.Conversation, d.Files))
+	case event.ModeChanged:
+		p.note("the mode is now " + d.Mode)
+
 	case event.TurnQueued:
+		if p.Transcript {
+			p.lines(p.style.Dim(fmt.Sprintf("turn %s, event %d", e.Turn, e.Seq)))
+		}
 		p.said(d.Prompt)
 		for _, f := range d.Files {
 			p.said("[" + f.Name + "]")
@@ -93,6 +104,10 @@ func (p *Printer) Print(e event.Event) {
 		p.replied(d)
 
 	case event.ToolStarted:
+		if d.NoCheckpoint != "" && !p.uncovered {
+			p.uncovered = true
+			p.note("what follows cannot be undone: " + d.NoCheckpoint)
+		}
 		p.running = append(p.running, d)
 		p.call(d)
 		p.screen.status(d.Name)
@@ -169,7 +184,7 @@ func (p *Printer) call(d event.ToolStarted) {
 
 // finished shows what a person wants of a result: a diff, a failure, or the end of a command's output.
 func (p *Printer) finished(d event.ToolFinished) {
-	started := event.ToolStarted{Call: d.Call, Name: d.Name}
+	started := event.ToolStarted{Call: d.Call, Name: d.Name, Subject: d.Subject}
 	if i := slices.IndexFunc(p.running, func(s event.ToolStarted) bool { return s.Call == d.Call }); i >= 0 {
 		started = p.running[i]
 		p.running = slices.Delete(p.running, i, i+1)
@@ -177,8 +192,8 @@ func (p *Printer) finished(d event.ToolFinished) {
 	var detail string
 	switch {
 	case d.Diff != "":
-		detail = p.style.diff(d.Diff, diffLines)
-	case d.Failed && d.Name != "bash":
+		detail = p.style.diffStart(d.Diff, diffLines)
+	case d.Failed && d.Name != "bash", d.DeniedBy != "":
 		first, _, _ := strings.Cut(d.Text, "\n")
 		detail = indent(p.style.red(plain.Line(first, lineWidth)))
 	case d.Name == "bash" || d.Name == "job":

@@ -40,15 +40,11 @@ func (s Style) red(text string) string    { return s.paint("31", text) }
 func (s Style) green(text string) string  { return s.paint("32", text) }
 func (s Style) yellow(text string) string { return s.paint("33", text) }
 
-// diff indents and colours a unified diff, up to most lines, or all if most is 0.
-func (s Style) diff(diff string, most int) string {
-	lines := strings.Split(strings.TrimSuffix(plain.Visible(diff), "\n"), "\n")
+// Diff colours a unified diff.
+func (s Style) Diff(diff string) string {
 	var out strings.Builder
-	for i, line := range lines {
-		if i == most && most > 0 {
-			return out.String() + s.Dim(fmt.Sprintf("    … %d more lines", len(lines)-i)) + "\n"
-		}
-		switch {
+	for line := range strings.Lines(plain.Visible(diff)) {
+		switch line = strings.TrimSuffix(line, "\n"); {
 		case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "@@"):
 			line = s.Dim(line)
 		case strings.HasPrefix(line, "+"):
@@ -56,9 +52,19 @@ func (s Style) diff(diff string, most int) string {
 		case strings.HasPrefix(line, "-"):
 			line = s.red(line)
 		}
-		out.WriteString("    " + line + "\n")
+		out.WriteString(line + "\n")
 	}
 	return out.String()
+}
+
+// diffStart is the first lines of a diff, indented.
+func (s Style) diffStart(diff string, most int) string {
+	lines := strings.Split(strings.TrimSuffix(diff, "\n"), "\n")
+	text := s.Diff(strings.Join(lines[:min(len(lines), most)], "\n"))
+	if len(lines) > most {
+		text += s.Dim(fmt.Sprintf("… %d more lines", len(lines)-most))
+	}
+	return indent(text)
 }
 
 // Request shows a request whole: what a person approves is never cut short.
@@ -75,10 +81,12 @@ func (s Style) Request(r event.RequestOpened) string {
 		text += indent(squeeze(plain.Visible(r.Subject)))
 	}
 	if r.Preview != "" {
-		return text + s.diff(r.Preview, 0)
-	}
-	if rest := otherArgs(r); rest != "" {
+		text += indent(s.Diff(r.Preview))
+	} else if rest := otherArgs(r); rest != "" {
 		text += indent(plain.Visible(rest))
+	}
+	if r.Why != "" && !r.Plan {
+		text += s.yellow("  "+plain.Line(r.Why, 1000)) + "\n"
 	}
 	return text
 }

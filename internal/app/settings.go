@@ -1,0 +1,108 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/sandbox"
+)
+
+// CompletePolicy fills in what a user left open of a new turn's policy: as it was
+// in the session's turn before, or else from config.toml, or else with the defaults.
+func (a *App) CompletePolicy(s, before event.Settings) (event.Settings, error) {
+	if s.Agent = AgentName; s.Dir == before.Dir {
+		s.Worktree, s.Origin = before.Worktree, before.Origin
+	}
+	c, err := a.Config(s)
+	if err != nil {
+		return s, err
+	}
+	s.Mode = cmp.Or(s.Mode, before.Mode, c.Permissions.Mode)
+	s.Sandbox = strings.ToLower(cmp.Or(s.Sandbox, before.Sandbox, c.Sandbox, string(sandbox.Workspace)))
+	if s.Sandbox == before.Sandbox {
+		s.Network = cmp.Or(s.Network, before.Network)
+	}
+	if s.Network = cmp.Or(s.Network, c.Network); s.Network == "" && s.Sandbox == string(sandbox.Off) {
+		s.Network = string(sandbox.NetworkOn)
+	} else if s.Network == "" {
+		s.Network = string(sandbox.NetworkOff)
+	}
+	if before.Sandbox == "" {
+		s.AddDirs = slices.Concat(s.AddDirs, resolveAll(s.Dir, c.AddDirs))
+	}
+	s.Masked = resolveAll(s.Dir, slices.Concat(s.Masked, c.Mask))
+	return s, nil
+}
+
+// Complete is [App.CompletePolicy] and the choice of model: from config.toml, then
+// that of the session's turn before, and then what can be found.
+func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Settings, error) {
+	s, err := a.CompletePolicy(s, before)
+	if err != nil {
+		return s, err
+	}
+	c, err := a.Config(s)
+	if err != nil {
+		return s, err
+	}
+	if s.Effort = cmp.Or(s.Effort, c.Effort); s.Fallback == nil {
+		s.Fallback = c.Fallback
+	}
+	// The configured address belongs to the configured model. Another model's key must not be sent to it.
+	if s.Model = cmp.Or(s.Model, c.Model); s.Model == c.Model {
+		s.BaseURL = cmp.Or(s.BaseURL, c.BaseURL)
+	}
+	if u, err := url.Parse(s.BaseURL); err == nil && u.User != nil {
+		return s, errors.New("the base URL is stored with the session, so it may not hold a password: put that URL in a [providers] entry")
+	}
+	switch {
+	case s.Model != "" || a.options.Model != nil:
+	case s.BaseURL == "" && before.Model != "":
+		s.Model, s.BaseURL = before.Model, before.BaseURL
+	default:
+		s.Model, err = providersOf(c).Default(ctx, s.BaseURL)
+	}
+	return s, err
+}
+
+// ownDirs are Pawl's settings and state, which no agent may read or write.
+func (a *App) ownDirs() []string {
+	return resolveAll("/", slices.Compact([]string{a.Paths.ConfigDir, a.Paths.DataDir, a.Paths.StateDir}))
+}
+
+// credentials are where well-known programs keep keys. A sandbox masks them.
+func credentials() []string {
+	return resolveAll("/", []string{
+		"~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.kube", "~/.docker/config.json", "~/.config/gcloud",
+		"~/.config/gh", "~/.netrc", "~/.git-credentials", "~/.pypirc", "~/.cargo/credentials.toml", "~/.password-store",
+	})
+}
+
+// resolveAll makes paths and globs absolute from dir or ~, and resolves their symbolic links.
+func resolveAll(dir string, paths []string) (resolved []string) {
+	home, _ := os.UserHomeDir()
+	for _, path := range paths {
+		if path == "~" || strings.HasPrefix(path, "~/") {
+			if home == "" {
+				continue
+			}
+			path = home + path[1:]
+		}
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if target, err := disk.Resolve(disk.Host(), filepath.Clean(path)); err == nil {
+			path = target
+		}
+		resolved = append(resolved, path)
+	}
+	return resolved
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+func policyCommand() *cobra.Command {
+	var (
+		bounds  boundsFlags
+		session string
+		asJSON  bool
+	)
+	explain := &cobra.Command{
+		Use:   "explain TOOL [ARGUMENT]",
+		Short: "Say which rule decides a call, without running it",
+		Long:  "Say which rule decides a call, without running it. ARGUMENT is a command, a path, or all the arguments as JSON.",
+		Example: `  pawl policy explain bash 'git status && git push'
+  pawl policy explain write ../notes.txt
+  pawl policy explain bash '{"command": "make", "unsandboxed": true}'`,
+		Args:    cobra.MinimumNArgs(1),
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return fromEnvironment(cmd.Flags()) },
+		RunE: withApp(func(ctx context.Context, a *app.App, args []string) (err error) {
+			s, info := a.NewSession(), store.Session{}
+			if session != "" {
+				s = a.Session(session)
+				if info, err = s.Info(ctx); err != nil {
+					return err
+				}
+			}
+			v, err := explainCall(ctx, a, s, &bounds, info, args)
+			if err != nil {
+				return err
+			}
+			return printVerdict(v, asJSON)
+		}),
+	}
+	bounds.register(explain)
+	explain.Flags().StringVarP(&session, "session", "s", "", "judge it in the session with this `name` or id")
+	explain.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
+	return group("policy", "Look into the policy", explain)
+}
+
+func explainCall(ctx context.Context, a *app.App, s *pawl.Session, bounds *boundsFlags, info store.Session, args []string) (policy.Verdict, error) {
+	settings, err := bounds.within(info)
+	if err == nil {
+		settings, err = a.CompletePolicy(settings, info.Settings)
+	}
+	if err != nil {
+		return policy.Verdict{}, usageError{err}
+	}
+	name, text := args[0], strings.Join(args[1:], " ")
+	if tool, rest, ok := strings.Cut(name, "("); ok && text == "" { // written as a rule is
+		name, text = tool, strings.TrimSuffix(rest, ")")
+	}
+	return s.Explain(ctx, settings, strings.ToLower(name), argsOf(strings.ToLower(name), text))
+}
+
+// argsOf makes a built-in tool's arguments of the one that matters to the policy.
+func argsOf(tool, text string) json.RawMessage {
+	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	args, _ := json.Marshal(map[string]map[string]string{
+		"bash":        {"command": text},
+		"read":        {"path": text},
+		"write":       {"path": text, "content": ""},
+		"edit":        {"path": text, "old_string": "a", "new_string": "b"},
+		"grep":        {"path": text, "pattern": "."},
+		"glob":        {"path": text, "pattern": "*"},
+		"apply_patch": {"patch": text},
+	}[tool])
+	return args
+}
+
+func printVerdict(v policy.Verdict, asJSON bool) error {
+	if asJSON {
+		return printLine(struct {
+			Decision policy.Decision `json:"decision"`
+			By       string          `json:"by"`
+			Reason   string          `json:"reason,omitempty"`
+			Remember []string        `json:"remember,omitempty"`
+		}{v.Decision, v.By, v.Reason, v.Remember})
+	}
+	text := fmt.Sprintf("%s, by %s\n%s", v.Decision, v.By, v.Reason)
+	if len(v.Remember) > 0 {
+		text += "\nTo allow it for good: " + strings.Join(v.Remember, ", ")
+	}
+	_, err := fmt.Println(plain.Visible(strings.TrimSpace(text)))
+	return err
+}
+
+func modeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "mode SESSION MODE",
+		Short: "Change a session's mode, from its next call on",
+		Args:  cobra.ExactArgs(2), ValidArgsFunction: completeSessions,
+		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+			if args[1] == "" {
+				return usagef("the mode is plan, ask, edit or all")
+			}
+			return a.Session(args[0]).SetMode(ctx, policy.Mode(args[1]), person())
+		}),
+	}
+}
+
+func trustCommand() *cobra.Command {
+	var revoke bool
+	cmd := &cobra.Command{
+		Use:   "trust [DIR]",
+		Short: "Let a project's .pawl/config.toml count, for as long as it stays as it is",
+		Long: `Let a project's .pawl/config.toml count, for as long as it stays as it is.
+It can loosen the sandbox, allow commands and name programs to run, so read it first.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			var bounds boundsFlags
+			bounds.settings.Dir = optional(args, 0)
+			dir, err := bounds.dir()
+			if err != nil {
+				return err
+			}
+			paths, err := config.FindPaths()
+			if err != nil {
+				return usageError{err}
+			}
+			project, err := config.FindProject(paths, dir)
+			switch {
+			case err != nil:
+				return err
+			case revoke:
+				return project.Revoke()
+			case project.Text == "" && project.Untrusted() == nil:
+				say("There is nothing to trust: %s has no settings of its own.", project.Root)
+				return nil
+			}
+			if err := project.Trust(); err != nil {
+				return err
+			}
+			fmt.Printf("Trusted %s:\n\n%s\n", plain.Visible(project.File()), plain.Visible(strings.TrimSpace(project.Text)))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&revoke, "revoke", false, `take the trust back, and forget the project's "always allow" rules`)
+	return cmd
+}

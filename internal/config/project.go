@@ -1,0 +1,169 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/internal/private"
+	"github.com/pawl-runtime/pawl/internal/provider"
+)
+
+// A Project is a directory with settings of its own, and what the user has said of it.
+type Project struct {
+	Root string
+	// Text is its .pawl/config.toml. It is read once, so what is trusted is what is used.
+	Text string
+
+	readErr error
+	record  projectRecord
+	path    string // of the record
+}
+
+// A projectRecord is kept in Pawl's home, where neither a clone nor an agent can write.
+type projectRecord struct {
+	Root    string   `json:"root"`
+	Trusted string   `json:"trusted,omitempty"` // the digest of the settings that the user trusts
+	Allow   []string `json:"allow,omitempty"`   // from "always allow"
+}
+
+// FindProject returns the project that dir lies in: the nearest directory with
+// settings, from dir up to the root of its repository, or else that root, or else dir.
+func FindProject(paths Paths, dir string) (*Project, error) {
+	top, inRepository := disk.Repository(disk.Host(), dir)
+	if !inRepository {
+		top = dir
+	}
+	p := &Project{Root: top}
+	for _, candidate := range disk.Descend(top, dir) {
+		if _, err := os.Lstat((&Project{Root: candidate}).File()); err == nil {
+			p.Root = candidate
+		}
+	}
+	if !sameFile(p.File(), paths.ConfigFile()) { // as with PAWL_HOME=~/.pawl, in ~
+		p.Text, p.readErr = read(p.File())
+	}
+	p.path = filepath.Join(paths.Projects(), digest(p.Root)[:32]+".json")
+	data, err := os.ReadFile(p.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return p, nil
+	}
+	return p, cmp.Or(err, p.decode(data))
+}
+
+func (p *Project) decode(data []byte) error {
+	if p.record = (projectRecord{}); data != nil && json.Unmarshal(data, &p.record) != nil {
+		return &Error{File: p.path, Problem: "it is damaged; delete it, and trust the project again"}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	infoB, err := os.Stat(b)
+	return err == nil && os.SameFile(infoA, infoB)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+// File returns the path of the project's settings.
+func (p *Project) File() string { return filepath.Join(p.Root, ".pawl", "config.toml") }
+
+// Untrusted says why the project's settings are ignored, or returns nil if they are not or there are none.
+func (p *Project) Untrusted() error {
+	switch {
+	case p.readErr != nil:
+		return fmt.Errorf("%s is ignored, and cannot be trusted: %w", p.File(), p.readErr)
+	case p.Text == "" || p.record.Trusted == digest(p.Text):
+		return nil
+	case p.record.Trusted != "":
+		return fmt.Errorf("%s has changed since you trusted it, and is ignored; read it, then run: pawl trust", p.File())
+	}
+	return fmt.Errorf("%s is ignored until you trust it; read it, then run: pawl trust", p.File())
+}
+
+// Trust makes the project's settings count for as long as they stay as they are.
+func (p *Project) Trust() error {
+	if p.readErr != nil {
+		return &Error{File: p.File(), Problem: p.readErr.Error()}
+	}
+	if _, err := p.parse(); err != nil {
+		return err
+	}
+	return p.update(func(r *projectRecord) { r.Trusted = digest(p.Text) })
+}
+
+// Revoke forgets all that the user has said of the project.
+func (p *Project) Revoke() error { return p.update(func(r *projectRecord) { *r = projectRecord{} }) }
+
+// Allow remembers rules for all the project's sessions.
+func (p *Project) Allow(rules []string) error {
+	return p.update(func(r *projectRecord) {
+		r.Allow = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Allow, rules))))
+	})
+}
+
+func (p *Project) update(change func(*projectRecord)) error {
+	return private.Update(p.path, func(old []byte) ([]byte, error) {
+		if err := p.decode(old); err != nil {
+			return nil, err
+		}
+		change(&p.record)
+		p.record.Root = p.Root
+		return json.MarshalIndent(p.record, "", "  ")
+	})
+}
+
+func (p *Project) parse() (*Config, error) {
+	c, err := parse(p.File(), p.Text)
+	if err == nil && c.Checkpoints != (Config{}).Checkpoints {
+		err = c.Blame(errors.New("all projects share them, so set this in your own config.toml"), "checkpoints")
+	}
+	return c, err
+}
+
+// Over returns the settings that hold in the project. A value of its own wins, if
+// it is trusted; lists add up, so it cannot take away a rule or a mask of the user's.
+func (p *Project) Over(user *Config) (*Config, error) {
+	own := &Config{}
+	if p.Untrusted() == nil && p.Text != "" {
+		var err error
+		if own, err = p.parse(); err != nil {
+			return user, err
+		}
+	}
+	c := *own
+	c.under, c.Checkpoints = user, user.Checkpoints
+	if c.Model == "" {
+		c.Model, c.BaseURL = user.Model, cmp.Or(c.BaseURL, user.BaseURL)
+	}
+	if c.Fallback == nil {
+		c.Fallback = user.Fallback
+	}
+	c.Effort, c.Shell.Wait = cmp.Or(c.Effort, user.Effort), cmp.Or(c.Shell.Wait, user.Shell.Wait)
+	c.Sandbox, c.Network = cmp.Or(c.Sandbox, user.Sandbox), cmp.Or(c.Network, user.Network)
+	c.AddDirs, c.Mask = slices.Concat(user.AddDirs, c.AddDirs), slices.Concat(user.Mask, c.Mask)
+	c.Permissions.Mode = cmp.Or(c.Permissions.Mode, user.Permissions.Mode)
+	c.Permissions.Allow = slices.Concat(user.Permissions.Allow, c.Permissions.Allow, p.record.Allow)
+	c.Permissions.Ask = slices.Concat(user.Permissions.Ask, c.Permissions.Ask)
+	c.Permissions.Deny = slices.Concat(user.Permissions.Deny, c.Permissions.Deny)
+	c.Providers = map[string]provider.Entry{}
+	maps.Copy(c.Providers, user.Providers)
+	maps.Copy(c.Providers, own.Providers)
+	return &c, nil
+}
