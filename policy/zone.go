@@ -51,14 +51,21 @@ func holdsSettings(dirs []string, path string) bool {
 		if rel, ok := within(dir, path, true); ok && namesSettings(dir, strings.Split(rel, "/")) {
 			return true
 		}
-		// Where one of them is a link, a write arrives under another name.
-		for _, name := range []string{".pawl", ".pawl/config.toml", ".git/hooks", ".git/config"} {
-			if _, ok := within(resolve(filepath.Join(dir, name)), path, true); ok {
-				return true
-			}
+		if linksTo(dir+"/.pawl", path) || linksTo(dir+"/.pawl/config.toml", path) || linksTo(dir+"/.git/hooks", path) || linksTo(dir+"/.git/config", path) {
+			return true
 		}
 	}
 	return false
+}
+
+// linksTo reports whether name is a symlink to path or to a directory above it. A write
+// through it then arrives under a name that does not give it away.
+func linksTo(name, path string) bool {
+	if _, err := os.Readlink(name); err != nil {
+		return false
+	}
+	_, ok := within(resolve(name), path, true)
+	return ok
 }
 
 func namesSettings(dir string, parts []string) bool {

@@ -17,15 +17,16 @@ import (
 	"time"
 )
 
-// An FS is the part of [os.Root] that the file tools need. Names are absolute.
+// An FS is what the file tools need of a disk. Names are absolute.
 type FS interface {
 	OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error)
 	Stat(name string) (fs.FileInfo, error)
 	Lstat(name string) (fs.FileInfo, error)
 	Readlink(name string) (string, error)
-	MkdirAll(name string, perm fs.FileMode) error
+	Mkdir(name string, perm fs.FileMode) error
 	Rename(oldname, newname string) error
 	Remove(name string) error
+	SyncDir(name string) error
 }
 
 // Host returns the FS that reaches whatever the process can.
@@ -36,12 +37,24 @@ type host struct{}
 func (host) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
 	return os.OpenFile(name, flag, perm)
 }
-func (host) Stat(name string) (fs.FileInfo, error)        { return os.Stat(name) }
-func (host) Lstat(name string) (fs.FileInfo, error)       { return os.Lstat(name) }
-func (host) Readlink(name string) (string, error)         { return os.Readlink(name) }
-func (host) MkdirAll(name string, perm fs.FileMode) error { return os.MkdirAll(name, perm) }
-func (host) Rename(oldname, newname string) error         { return os.Rename(oldname, newname) }
-func (host) Remove(name string) error                     { return os.Remove(name) }
+func (host) Stat(name string) (fs.FileInfo, error)     { return os.Stat(name) }
+func (host) Lstat(name string) (fs.FileInfo, error)    { return os.Lstat(name) }
+func (host) Readlink(name string) (string, error)      { return os.Readlink(name) }
+func (host) Mkdir(name string, perm fs.FileMode) error { return os.Mkdir(name, perm) }
+func (host) Rename(oldname, newname string) error      { return os.Rename(oldname, newname) }
+func (host) Remove(name string) error                  { return os.Remove(name) }
+
+func (host) SyncDir(name string) error {
+	return syncAndClose(os.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0))
+}
+
+func syncAndClose(f *os.File, err error) error {
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
 
 // ErrIrregular reports a directory, pipe, socket or device where a file was wanted.
 var ErrIrregular = errors.New("not a regular file")

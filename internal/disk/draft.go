@@ -25,6 +25,11 @@ func NewDraft(fsys FS, path, key string) Draft {
 	return Draft{fsys, path, filepath.Join(filepath.Dir(path), fmt.Sprintf(".pawl-%x.tmp", sum[:8]))}
 }
 
+func isDraft(name string) bool {
+	ok, _ := filepath.Match(".pawl-*.tmp", filepath.Base(name))
+	return ok
+}
+
 // Write puts data in the draft and syncs it, making directories as needed. The
 // draft takes its mode and owner from like, or is a new file if like is nil.
 func (d Draft) Write(data []byte, like fs.FileInfo) (err error) {
@@ -65,7 +70,7 @@ func (d Draft) makeDirs(dir string) error {
 	if err := d.makeDirs(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	if err := d.fsys.MkdirAll(dir, 0o777); err != nil {
+	if err := d.fsys.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	syncParent(d.fsys, dir)
@@ -103,12 +108,7 @@ func Remove(fsys FS, path string) error {
 }
 
 // syncParent reports nothing: the change is made, and not every file system can sync a directory.
-func syncParent(fsys FS, path string) {
-	if dir, err := fsys.OpenFile(filepath.Dir(path), os.O_RDONLY|syscall.O_DIRECTORY, 0); err == nil {
-		_ = dir.Sync()
-		dir.Close()
-	}
-}
+func syncParent(fsys FS, path string) { _ = fsys.SyncDir(filepath.Dir(path)) }
 
 // Writable reports whether a file is meant to be changed by this process. A
 // rename would replace it whatever its mode, and so would root.

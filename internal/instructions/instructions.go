@@ -29,17 +29,29 @@ func Load(userDir, dir string) (text string, err error) {
 		return "", err
 	}
 	fsys := disk.Host()
-	var dirs []string
+	var own []File
+	var ownErr error
 	if userDir != "" {
-		dirs = append(dirs, userDir)
+		if userDir, err = filepath.Abs(userDir); err != nil {
+			return "", err
+		}
+		own, ownErr = Find(fsys, []string{userDir}, func(string) bool { return true })
 	}
 	root, ok := disk.Repository(fsys, dir)
 	if !ok {
 		root = dir
 	}
-	dirs = append(append(dirs, root), disk.Descend(root, dir)...)
-	files, err := Find(fsys, dirs)
-	return Join(files, maxText), err
+	top, err := disk.Resolve(fsys, root)
+	if err != nil {
+		return Join(own, maxText), errors.Join(ownErr, err)
+	}
+	// A repository may be a stranger's, with a link to a file that must not reach a provider.
+	files, err := Find(fsys, append([]string{root}, disk.Descend(root, dir)...), func(path string) bool {
+		rel, inside := disk.Within(top, path)
+		return inside && !strings.HasPrefix(rel, ".git/")
+	})
+	files = slices.DeleteFunc(files, func(f File) bool { return len(own) > 0 && os.SameFile(f.info, own[0].info) })
+	return Join(append(own, files...), maxText), errors.Join(ownErr, err)
 }
 
 // A File is the instructions of one directory.
@@ -50,12 +62,12 @@ type File struct {
 
 // Find returns the instructions of each of dirs that has some. A file that is
 // reached twice counts once. If one cannot be read, it returns the others along
-// with the error.
-func Find(fsys disk.FS, dirs []string) ([]File, error) {
+// with the error. A file is passed over unless admits accepts the path that it leads to.
+func Find(fsys disk.FS, dirs []string, admits func(path string) bool) ([]File, error) {
 	var files []File
 	var errs []error
 	for _, dir := range dirs {
-		f, err := findIn(fsys, dir)
+		f, err := findIn(fsys, dir, admits)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("reading instructions: %w", err))
 		} else if f.Text != "" && !slices.ContainsFunc(files, func(g File) bool { return os.SameFile(f.info, g.info) }) {
@@ -65,9 +77,9 @@ func Find(fsys disk.FS, dirs []string) ([]File, error) {
 	return files, errors.Join(errs...)
 }
 
-func findIn(fsys disk.FS, dir string) (File, error) {
+func findIn(fsys disk.FS, dir string, admits func(string) bool) (File, error) {
 	// The usual name is tried first, which spares listing the directory.
-	if f, err := read(fsys, filepath.Join(dir, "AGENTS.md")); err != nil || f.Text != "" {
+	if f, err := read(fsys, filepath.Join(dir, "AGENTS.md"), admits); err != nil || f.Text != "" {
 		return f, err
 	}
 	names := []string{"CLAUDE.md"}
@@ -81,7 +93,7 @@ func findIn(fsys disk.FS, dir string) (File, error) {
 		return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
 	})
 	for _, name := range slices.Compact(names) {
-		if f, err := read(fsys, filepath.Join(dir, name)); err != nil || f.Text != "" {
+		if f, err := read(fsys, filepath.Join(dir, name), admits); err != nil || f.Text != "" {
 			return f, err
 		}
 	}
@@ -89,9 +101,16 @@ func findIn(fsys disk.FS, dir string) (File, error) {
 }
 
 // read returns a File without text if there is no text file at path.
-func read(fsys disk.FS, path string) (File, error) {
+func read(fsys disk.FS, path string, admits func(string) bool) (File, error) {
+	target, err := disk.Resolve(disk.Host(), path)
+	if err != nil {
+		return File{}, unlessAbsent(err)
+	}
+	if !admits(target) {
+		return File{}, nil
+	}
 	// No character takes over twice as much on disk, so this is more than can be shown.
-	data, info, err := disk.Head(fsys, path, 3*maxText)
+	data, info, err := disk.Head(fsys, target, 3*maxText)
 	var text *textfile.Text
 	if err == nil {
 		text, err = textfile.Decode(data)
@@ -99,12 +118,16 @@ func read(fsys disk.FS, path string) (File, error) {
 	if err == nil {
 		return File{path, strings.TrimSpace(text.String()), info}, nil
 	}
-	for _, absent := range []error{fs.ErrNotExist, syscall.ENOTDIR, syscall.ELOOP, disk.ErrIrregular, textfile.ErrBinary} {
+	return File{}, unlessAbsent(err)
+}
+
+func unlessAbsent(err error) error {
+	for _, absent := range []error{fs.ErrNotExist, syscall.ENOTDIR, syscall.ELOOP, disk.ErrIrregular, disk.ErrOutside, textfile.ErrBinary} {
 		if errors.Is(err, absent) {
-			return File{}, nil
+			return nil
 		}
 	}
-	return File{}, err
+	return err
 }
 
 // Join returns files as one text, each headed by its path. Their texts share

@@ -26,6 +26,8 @@ type Tree struct {
 	Top string
 	// Depth, unless 0, is the most levels to list: 1 is Root's own files.
 	Depth int
+	// Hides, if set, leaves out files and whole directories, whatever Git would do.
+	Hides func(path string) bool
 }
 
 // Files calls visit with the absolute path of each regular file and symlink, in
@@ -42,17 +44,17 @@ func (t Tree) Files(ctx context.Context, visit func(path string, kind fs.FileMod
 		}
 		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 		if has(entries, ".git") {
-			rules = t.excludes(dir) // a repository answers to no rules from outside
+			rules = excludes(dir) // a repository answers to no rules from outside
 		}
 		if has(entries, ".gitignore") {
-			rules = t.gitignore(rules, dir)
+			rules = gitignore(rules, dir)
 		}
 		for _, e := range entries {
 			if ctx.Err() != nil {
 				return false
 			}
 			path := filepath.Join(dir, e.Name())
-			if e.Name() == ".git" || rules.Ignores(path, e.IsDir()) {
+			if e.Name() == ".git" || rules.Ignores(path, e.IsDir()) || t.Hides != nil && t.Hides(path) {
 				continue
 			}
 			switch e.Type() {
@@ -81,11 +83,11 @@ func has(sorted []fs.DirEntry, name string) bool {
 func (t Tree) inherited() *ignore.Rules {
 	var rules *ignore.Rules
 	dir := t.Top
-	if root, ok := disk.Repository(t.FS, t.Root); ok {
-		dir, rules = root, t.excludes(root)
+	if root, ok := disk.Repository(disk.Host(), t.Root); ok {
+		dir, rules = root, excludes(root)
 	}
 	for _, child := range disk.Descend(dir, t.Root) {
-		if rules = t.gitignore(rules, dir); rules.Ignores(child, true) {
+		if rules = gitignore(rules, dir); rules.Ignores(child, true) {
 			rules = nil // they would hide the very tree that was asked for
 		}
 		dir = child
@@ -93,20 +95,20 @@ func (t Tree) inherited() *ignore.Rules {
 	return rules
 }
 
-func (t Tree) gitignore(rules *ignore.Rules, dir string) *ignore.Rules {
-	return rules.With(dir, t.text(filepath.Join(dir, ".gitignore")))
+func gitignore(rules *ignore.Rules, dir string) *ignore.Rules {
+	return rules.With(dir, text(filepath.Join(dir, ".gitignore")))
 }
 
 // excludes returns the private rules of the repository at root.
-func (t Tree) excludes(root string) *ignore.Rules {
+func excludes(root string) *ignore.Rules {
 	git := filepath.Join(root, ".git")
 	// In a submodule or a worktree, .git is a file that points to the real one.
-	if target, ok := strings.CutPrefix(t.text(git), "gitdir:"); ok {
+	if target, ok := strings.CutPrefix(text(git), "gitdir:"); ok {
 		git = follow(root, target)
-		git = follow(git, t.text(filepath.Join(git, "commondir")))
+		git = follow(git, text(filepath.Join(git, "commondir")))
 	}
 	var none *ignore.Rules
-	return none.With(root, t.text(filepath.Join(git, "info", "exclude")))
+	return none.With(root, text(filepath.Join(git, "info", "exclude")))
 }
 
 func follow(dir, target string) string {
@@ -116,15 +118,16 @@ func follow(dir, target string) string {
 	return filepath.Join(dir, target)
 }
 
-// text returns "" for a file that cannot be read, which Git passes over too.
-func (t Tree) text(path string) string {
-	data, _, err := disk.Head(t.FS, path, maxIgnoreFile)
+// text returns "" for a file that cannot be read, which Git passes over too. It reads past
+// FS, since a repository may start above what that reaches, and rules are never shown.
+func text(path string) string {
+	data, _, err := disk.Head(disk.Host(), path, maxIgnoreFile)
 	if err != nil {
 		return ""
 	}
-	text, err := textfile.Decode(data)
+	decoded, err := textfile.Decode(data)
 	if err != nil {
 		return ""
 	}
-	return text.String()
+	return decoded.String()
 }

@@ -14,7 +14,9 @@ import (
 
 // run is the function of each tool that changes files.
 func run[In changer](ctx context.Context, in In) (tool.Result, error) {
-	return workspaceOf(ctx).apply(ctx, in)
+	w, done := workspaceOf(ctx).confine()
+	defer done()
+	return w.apply(ctx, in)
 }
 
 // apply makes a call's changes, or finishes them: after the plan is recorded, a
@@ -24,6 +26,11 @@ func (w workspace) apply(ctx context.Context, in changer) (tool.Result, error) {
 	changes, err := in.changes(w)
 	if err != nil {
 		return tool.Result{}, err
+	}
+	for _, c := range changes {
+		if err := cmp.Or(w.reach(c.file), w.reach(c.source)); err != nil {
+			return tool.Result{}, err
+		}
 	}
 	steps, err := tool.Once(ctx, "plan", func() (map[string]step, error) {
 		return w.plan(ctx, changes, func(outcome) {})

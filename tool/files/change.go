@@ -162,22 +162,37 @@ func (w workspace) admit(ctx context.Context, c change, present snapshot) error 
 func intent(ctx context.Context, in changer) tool.Intent {
 	w := workspaceOf(ctx)
 	changes, err := in.changes(w)
-	var names, paths []string
+	if err != nil {
+		// The run may get further than this did. With no paths at all it would count as
+		// not judged, and reach the whole workspace; with this one it reaches no file.
+		return tool.Intent{Reads: w.dirs[:1:1], Preview: func() string { return wouldFail + err.Error() }}
+	}
+	var i tool.Intent
+	var names []string
 	for _, c := range changes {
-		names, paths = append(names, c.name), append(paths, c.path)
+		names, i.Writes = append(names, c.name), append(i.Writes, c.path)
+		i.Reads = append(i.Reads, w.hiddenName(c.file)...)
 	}
-	preview := func() string {
-		var d diff
-		failure := err
-		if failure == nil {
-			_, failure = w.plan(ctx, changes, d.add)
-		}
-		if failure != nil {
-			return "This would fail: " + failure.Error()
-		}
-		return d.String()
+	i.Subject = strings.Join(names, ", ")
+	i.Preview = func() string { return w.preview(ctx, changes, i.Writes) }
+	return i
+}
+
+const wouldFail = "This would fail: "
+
+// preview returns the diff of changes for the person who is asked to grant their paths.
+func (w workspace) preview(ctx context.Context, changes []change, paths []string) string {
+	if slices.ContainsFunc(paths, w.hides) { // the preview is kept in the log, whatever the answer
+		return "No preview: a rule restricts reading this file."
 	}
-	return tool.Intent{Subject: strings.Join(names, ", "), Writes: paths, Preview: preview}
+	w.granted = paths
+	w, done := w.confine()
+	defer done()
+	var d diff
+	if _, err := w.plan(ctx, changes, d.add); err != nil {
+		return wouldFail + err.Error()
+	}
+	return d.String()
 }
 
 // only returns the changes of a call that makes one file's content from its own.

@@ -11,5 +11,6 @@
 // A call that a crash cut off runs again, and finds the record. Only the third
 // step is repeated, and it passes over what has already landed.
 //
-// Relative paths start at the turn's directory, [tool.Call.Dir].
+// A call reaches the directories of [tool.Call.Sandbox], or else the turn's directory,
+// and the paths in [tool.Call.Granted]. Relative paths start at [tool.Call.Dir].
 package files

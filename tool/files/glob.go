@@ -21,10 +21,14 @@ type globInput struct {
 	Path    string `json:"path,omitempty" jsonschema:"directory to search (default: the working directory)"`
 }
 
-func (in globInput) Intent(context.Context) tool.Intent { return tool.Intent{Subject: in.Pattern} }
+func (in globInput) Intent(ctx context.Context) tool.Intent {
+	return tool.Intent{Subject: in.Pattern, Reads: workspaceOf(ctx).searchReads(in.Path, in.Pattern)}
+}
 
 func glob(ctx context.Context, in globInput) (string, error) {
-	s, err := workspaceOf(ctx).search(in.Path, in.Pattern)
+	w, done := workspaceOf(ctx).confine()
+	defer done()
+	s, err := w.search(in.Path, in.Pattern)
 	if err != nil {
 		return "", err
 	}

@@ -36,7 +36,9 @@ type grepInput struct {
 	FilesOnly  bool   `json:"files_only,omitempty" jsonschema:"list the files that match, not their lines"`
 }
 
-func (in grepInput) Intent(context.Context) tool.Intent { return tool.Intent{Subject: in.Pattern} }
+func (in grepInput) Intent(ctx context.Context) tool.Intent {
+	return tool.Intent{Subject: in.Pattern, Reads: workspaceOf(ctx).searchReads(in.Path, in.Glob)}
+}
 
 // A scan is the search of one file. Its results may be read once done is closed.
 type scan struct {
@@ -51,7 +53,9 @@ func grepFiles(ctx context.Context, in grepInput) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w; put \\ before punctuation that is meant as text (RE2 has no lookaround or backreferences)", err)
 	}
-	s, err := workspaceOf(ctx).search(in.Path, in.Glob)
+	w, done := workspaceOf(ctx).confine()
+	defer done()
+	s, err := w.search(in.Path, in.Glob)
 	if err != nil {
 		return "", err
 	}

@@ -119,7 +119,7 @@ func (s *changeSet) add(section patch.File) error {
 }
 
 func (s *changeSet) move(from change, section patch.File) error {
-	if info, err := s.w.fs.Lstat(s.w.abs(section.Path)); err == nil && info.Mode().Type() == fs.ModeSymlink {
+	if info, err := disk.Host().Lstat(s.w.abs(section.Path)); err == nil && info.Mode().Type() == fs.ModeSymlink {
 		return fmt.Errorf("%s is a symlink; move it with a command", from.name)
 	}
 	to, known, err := s.get(section.MoveTo, false)

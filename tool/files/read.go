@@ -37,7 +37,8 @@ type readInput struct {
 }
 
 func (in readInput) Intent(ctx context.Context) tool.Intent {
-	return tool.Intent{Subject: workspaceOf(ctx).subject(in.Path)}
+	w := workspaceOf(ctx)
+	return tool.Intent{Subject: w.subject(in.Path), Reads: w.reads(in.Path)}
 }
 
 func read(ctx context.Context, in readInput) (tool.Result, error) {
@@ -45,8 +46,12 @@ func read(ctx context.Context, in readInput) (tool.Result, error) {
 		return tool.Result{}, errors.New("offset and limit cannot be negative; lines count from 1")
 	}
 	in.Offset = max(in.Offset, 1)
-	w := workspaceOf(ctx)
+	w, done := workspaceOf(ctx).confine()
+	defer done()
 	f, err := w.lookup(in.Path)
+	if err == nil {
+		err = w.reach(f)
+	}
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -123,6 +128,7 @@ func (w workspace) list(dir file, in readInput) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, dir.fault(err)
 	}
+	entries = w.visible(dir.path, entries)
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	out := listing{limit: maxListed}
 	if in.Limit > 0 {

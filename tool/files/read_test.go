@@ -64,8 +64,8 @@ func TestReadingWhatIsNotOrdinaryTextIsBounded(t *testing.T) {
 	s.ok(readInput{Path: "vast", Offset: 4000}, "Stopped in line 3001, after 256 MB")
 	s.fails(readInput{Path: "zeros"}, "binary file of 5368709120 bytes")
 	s.fails(readInput{Path: "pipe"}, "pipe: is a named pipe")
-	s.fails(readInput{Path: os.DevNull}, "is a device")
 	s.fails(readInput{Path: "loop"}, "too many levels")
+	s.fails(s.judged(readInput{Path: os.DevNull}), "is a device")
 }
 
 func TestToolsStopWithTheirContext(t *testing.T) {
@@ -96,7 +96,8 @@ func TestAMissingFileSuggestsNearNames(t *testing.T) {
 func TestATildeIsTheHomeDirectory(t *testing.T) {
 	home := newSession(t, tree{"f": "home"})
 	t.Setenv("HOME", home.dir)
-	newSession(t, nil).says(readInput{Path: "~/f"}, "1\thome")
+	s := newSession(t, nil)
+	s.says(s.judged(readInput{Path: "~/f"}), "1\thome")
 }
 
 func TestAnImageIsAttachedWhateverItsName(t *testing.T) {

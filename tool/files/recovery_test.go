@@ -43,7 +43,9 @@ func (d faultyDisk) Remove(name string) error {
 }
 
 func (s *session) faulty(before func(op, name string) error) workspace {
-	return workspace{faultyDisk{disk.Host(), before}, s.dir}
+	w := workspaceOf(s.call())
+	w.fs = faultyDisk{disk.Host(), before}
+	return w
 }
 
 // crash runs a call until at picks an operation, and reports whether it did.

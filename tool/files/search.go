@@ -38,6 +38,36 @@ func (w workspace) search(path, pattern string) (*search, error) {
 	if !doublestar.ValidatePattern(pattern) || alternatives(pattern) > maxAlternatives {
 		return nil, fmt.Errorf("%q is not a usable glob; it takes * ? ** [a-z] and a few {a,b}, and \\ makes one of those plain", pattern)
 	}
+	s, start := w.aim(path, pattern)
+	var err error
+	if s.root, err = w.lookup(start); err != nil {
+		return nil, err
+	}
+	if err := w.reach(s.root); err != nil {
+		return nil, err
+	}
+	info, err := w.fs.Stat(s.root.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, w.missing(s.root)
+	}
+	if err == nil && !info.IsDir() {
+		err = disk.Regular(info.Mode())
+	}
+	if err != nil {
+		return nil, s.root.fault(err)
+	}
+	s.isDir = info.IsDir()
+	return s, nil
+}
+
+// searchReads returns what a search must be judged by. What is hidden below its root is left out as it runs.
+func (w workspace) searchReads(path, pattern string) []string {
+	_, start := w.aim(path, pattern)
+	return w.reads(start)
+}
+
+// aim returns a search that lacks its root, and the path of that, without touching the disk.
+func (w workspace) aim(path, pattern string) (*search, string) {
 	if strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
@@ -58,23 +88,7 @@ func (w workspace) search(path, pattern string) (*search, error) {
 			s.depth = 1 + strings.Count(s.pattern, "/")
 		}
 	}
-
-	var err error
-	if s.root, err = w.lookup(path); err != nil {
-		return nil, err
-	}
-	info, err := w.fs.Stat(s.root.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, w.missing(s.root)
-	}
-	if err == nil && !info.IsDir() {
-		err = disk.Regular(info.Mode())
-	}
-	if err != nil {
-		return nil, s.root.fault(err)
-	}
-	s.isDir = info.IsDir()
-	return s, nil
+	return s, path
 }
 
 // alternatives returns an upper bound, up to just over the limit, of the patterns that braces spell.
@@ -95,7 +109,7 @@ func (s *search) files(ctx context.Context, visit func(f file, kind fs.FileMode)
 		}
 		return
 	}
-	tree := walk.Tree{FS: s.w.fs, Root: s.root.path, Top: s.w.resolvedDir(), Depth: s.depth}
+	tree := walk.Tree{FS: s.w.fs, Root: s.root.path, Top: s.w.resolvedDir(), Depth: s.depth, Hides: s.w.hides}
 	s.unread = tree.Files(ctx, func(path string, kind fs.FileMode) bool {
 		rel := relative(s.root.path, path)
 		return !matches(rel) || visit(file{name: filepath.Join(s.root.name, rel), path: path}, kind)

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/instructions"
@@ -43,20 +44,24 @@ func markSeen(ctx context.Context, f file, h hash) {
 // directories between the workspace and files that the session has not had yet.
 func (w workspace) nested(ctx context.Context, files ...file) string {
 	var dirs []string
+	top := w.resolvedDir()
 	for _, f := range files {
 		if filepath.IsAbs(f.id) {
 			continue
 		}
-		for _, dir := range disk.Descend(w.dir, filepath.Join(w.dir, filepath.Dir(f.id))) {
+		for _, dir := range disk.Descend(top, filepath.Join(top, filepath.Dir(f.id))) {
 			// Reads run side by side, and SetNote picks one of them. Note only spares the log.
-			if key := noteDir + relative(w.dir, dir); tool.Note(ctx, key) == "" && tool.SetNote(ctx, key, "1") == "" {
+			if key := noteDir + relative(top, dir); tool.Note(ctx, key) == "" && tool.SetNote(ctx, key, "1") == "" {
 				dirs = append(dirs, dir)
 			}
 		}
 	}
-	found, err := instructions.Find(w.fs, dirs)
+	found, err := instructions.Find(w.fs, dirs, func(path string) bool {
+		rel, inside := disk.Within(top, path)
+		return inside && !strings.HasPrefix(rel, ".git/") && !w.hides(path)
+	})
 	for i := range found {
-		found[i].Path = relative(w.dir, found[i].Path)
+		found[i].Path = relative(top, found[i].Path)
 	}
 	found = slices.DeleteFunc(found, func(in instructions.File) bool {
 		return slices.ContainsFunc(files, func(f file) bool { return f.id == in.Path })

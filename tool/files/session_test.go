@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/pawl-runtime/pawl/internal/toolcall"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -26,10 +27,13 @@ type session struct {
 	mu    sync.Mutex
 	notes map[string]string
 	calls int
+	// What the runtime would add to each call.
+	dirs, granted []string
+	hides         func(string) bool
 }
 
 func newSession(t testing.TB, files tree) *session {
-	s := &session{t: t, dir: t.TempDir(), notes: map[string]string{}}
+	s := &session{t: t, dir: resolved(t.TempDir()), notes: map[string]string{}}
 	s.put(files)
 	return s
 }
@@ -163,7 +167,10 @@ type host struct {
 	saved map[string]json.RawMessage
 }
 
-func (h *host) Info() toolcall.Info                  { return toolcall.Info{Key: h.key, Dir: h.dir} }
+func (h *host) Info() toolcall.Info {
+	return toolcall.Info{Key: h.key, Dir: h.dir, Sandbox: sandbox.Policy{Dirs: h.dirs}, Granted: h.granted, Hides: h.hides}
+}
+
 func (h *host) Progress(string)                      {}
 func (h *host) Ask(string, []string) (string, error) { return "", tool.ErrWaiting }
 
