@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	maxPlaces = 8    // directories that a relative path in one command is tried from
-	maxPath   = 1024 // a longer argument is not looked up on the disk
+	maxPlaces   = 8    // directories that a relative path in one command is tried from
+	maxPath     = 1024 // a longer argument is not taken for a path
+	maxFollowed = 200  // words of one command whose symlinks are followed
 )
 
 // script parses the command, once, and only when a rule could be about it.
@@ -38,8 +39,8 @@ func (c *call) restrictedCommand(rules ruleList) *Verdict {
 		return nil
 	}
 	places := c.places()
-	for _, named := range namedPaths(c.script()) {
-		for _, path := range c.meanings(places, named.Path.Text) {
+	for i, named := range namedPaths(c.script()) {
+		for _, path := range c.meanings(places, named.Path.Text, i < maxFollowed) {
 			if r := rules.forPath(reads, path); r != nil {
 				return r.verdict("A command that names " + c.show(path))
 			}
@@ -164,15 +165,17 @@ func (c *call) places() []string {
 	return places
 }
 
-// meanings returns the files that a word may name: as it is written, and where that leads.
-func (c *call) meanings(places []string, word string) []string {
+// meanings returns the files that a word may name: as it is written, and with follow, where that leads.
+func (c *call) meanings(places []string, word string, follow bool) []string {
 	if word == "" || len(word) > maxPath {
 		return nil
 	}
 	word = usualValues(word)
 	var paths []string
 	for _, dir := range places {
-		paths = append(paths, c.abs(dir, word), c.follow(dir, word))
+		if paths = append(paths, c.abs(dir, word)); follow {
+			paths = append(paths, c.follow(dir, word))
+		}
 	}
 	return slices.Compact(paths)
 }

@@ -36,6 +36,7 @@ func TestADenyRuleSeesEveryPartOfACommand(t *testing.T) {
 		ask: {
 			"$X a", "$(echo touch) a", "/usr/bin/tou?h a", "{touch,a}", "echo (", `eval "$X"`, `sh -c "$X"`, "echo touch a | sh", "source <(ls)",
 			"git $X", "rm $X a", "ls | xargs git", "xargs -I@ sh -c @", "env -S '-i touch a'", "alias t=touch", "git -c alias.p=push p",
+			"cat <<E\nE\\\n\ntouch a\nE", `echo "${x:-'$(touch a)'}"`, "PS4='$(touch a)'; set -x; ls", "mapfile -C 'touch a' < b",
 			"echo ${x@P}", "x='a[$(touch a)]'; echo $((x))", strings.Repeat("(", 500) + " ls" + strings.Repeat(" )", 500),
 			strings.Repeat("env ", 50) + "ls", "ls " + strings.Repeat("a", 200_000),
 		},

@@ -65,7 +65,8 @@ func widensGit(args []script.Word, i int) bool {
 	case arg.Kind == script.Unknown:
 		return args[sub].Text != "commit" || !listed("-m -am --message", args[i-1].Text)
 	case strings.HasPrefix(option, "--") && len(option) > 3: // Git takes any start of a long option
-		return strings.Contains(" --output --upload-pack --receive-pack --exec --open-files-in-pager --config --template", " "+option)
+		risky := strings.Fields("--output --upload-pack --receive-pack --exec --open-files-in-pager --config --template")
+		return slices.ContainsFunc(risky, func(long string) bool { return strings.HasPrefix(long, option) })
 	}
 	short := option[:min(len(option), 2)]
 	return listed("rebase-x clone-c clone-u grep-O", args[sub].Text+short) || listed("bisect:run submodule:foreach", args[sub].Text+":"+option)

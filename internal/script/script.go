@@ -141,6 +141,13 @@ func (p *parser) parameter(n *syntax.ParamExp) {
 	if n.Exp != nil && n.Exp.Op == syntax.OtherParamOps { // ${x@P} expands the value as a prompt
 		p.doubt("it transforms a variable")
 	}
+	if n.Exp != nil && n.Exp.Word != nil {
+		for _, part := range n.Exp.Word.Parts {
+			if quoted, ok := part.(*syntax.SglQuoted); ok { // in "${x:-'…'}" the single quotes are plain text
+				p.hidesCode(quoted.Value, "$(", "`")
+			}
+		}
+	}
 }
 
 func (p *parser) statement(s *syntax.Stmt) {
@@ -169,6 +176,9 @@ func (p *parser) redirect(r *syntax.Redirect, c *Command) {
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		if r.Op != syntax.WordHdoc {
+			if endsEarly(r.Hdoc, target.Text) {
+				p.doubt("the end of a here-document is unclear")
+			}
 			target = document(r)
 		}
 		if c.Fed || r.N != nil { // which of them reaches the program is not worked out
@@ -197,6 +207,9 @@ func (p *parser) add(c Command) {
 	for _, w := range slices.Concat(c.Assigns, c.Args) {
 		if w.Kind != Unknown { // bash runs a substitution in an array's subscript, even one that was quoted
 			p.hidesCode(w.Text, "[$(", "[`")
+		}
+		if name, _, ok := strings.Cut(w.Text, "="); ok && slices.Contains([]string{"PS4", "BASH_ENV", "PROMPT_COMMAND"}, name) {
+			p.doubt("it sets " + name + ", which the shell runs")
 		}
 	}
 	if len(c.Args) == 0 {

@@ -147,6 +147,20 @@ func document(r *syntax.Redirect) Word {
 	return Word{Text: text}
 }
 
+// endsEarly reports whether a here-document has its end marker split by an escaped
+// newline. Bash stops there and runs the rest, which the parser takes for more text.
+func endsEarly(doc *syntax.Word, marker string) bool {
+	if doc == nil || len(doc.Parts) < 2 { // the parser starts a part at each such newline
+		return false
+	}
+	for line := range strings.Lines(wordOf(doc).Text) {
+		if strings.Trim(line, "\t\n") == marker {
+			return true
+		}
+	}
+	return false
+}
+
 // join returns words as one, with spaces between.
 func join(words []Word) Word {
 	texts, kind := make([]string, len(words)), Literal

@@ -111,6 +111,10 @@ func (p *parser) unwrap(c Command) {
 		if slices.ContainsFunc(args, func(w Word) bool { return strings.HasPrefix(strings.ToLower(w.Text), "alias.") }) {
 			p.doubt("it gives a command another name")
 		}
+	case "mapfile", "readarray", "compgen":
+		if hasOption(args, "CW", "") {
+			p.doubt("it holds text that the shell may run")
+		}
 	case "su", "runuser", "script", "parallel", "fish", "csh", "tcsh":
 		p.doubt(program + " runs commands in a way of its own")
 	}
