@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,7 +33,9 @@ func (w *workspace) saveCache() {
 	if err != nil {
 		return
 	}
-	_, err = file.Write(w.keys.Seal(nil, w.key, tree.AppendCache(append(header, '\n'), w.entries)))
+	data := tree.AppendCache(append(slices.Grow(header, w.cached+w.cached/8), '\n'), w.entries)
+	w.cached = len(data)
+	_, err = file.Write(w.keys.Seal(nil, w.key, data))
 	if file.Close() != nil || err != nil || os.Rename(file.Name(), w.cachePath()) != nil {
 		_ = os.Remove(file.Name())
 	}
@@ -45,6 +48,7 @@ func (w *workspace) loadCache() (*generation, []tree.Entry) {
 		return nil, nil
 	}
 	data, ok := w.keys.Open(w.key, sealed)
+	w.cached = len(data)
 	header, body, _ := bytes.Cut(data, []byte{'\n'})
 	var gen generation
 	if !ok || json.Unmarshal(header, &gen) != nil || !w.store.intact(&gen) {

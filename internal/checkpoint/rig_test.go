@@ -74,11 +74,11 @@ func (r *rig) take() string {
 	return id
 }
 
-// watched takes enough checkpoints for the next to rely on the watcher.
+// watched makes the next checkpoint rely on the watcher.
 func (r *rig) watched() {
-	for range unwatchedTakes + 1 {
-		r.take()
-	}
+	r.take()
+	r.store.open[0].rescans = watchAfter
+	r.take()
 }
 
 func (r *rig) span(call func()) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/checkpoint/tree"
+	"github.com/pawl-runtime/pawl/internal/disk"
 )
 
 // A ConflictError lists the absolute paths at which an undo would destroy the user's work.
@@ -134,11 +135,17 @@ func (p *plan) blockers(step edit) ([]string, error) {
 	if step.after.Kind == tree.Absent {
 		return nil, nil
 	}
+	// If the user swapped a file for a directory between spans, both it and a path below it have a first state.
+	for _, dir := range disk.Descend(step.root, filepath.Dir(step.path)) {
+		if kind := p.steps[dir].after.Kind; kind == tree.File || kind == tree.Symlink {
+			return []string{dir}, nil
+		}
+	}
 	parent, found, err := p.files.firstNonDirectory(step.root, filepath.Dir(step.path))
 	if err != nil {
 		return nil, err
 	}
-	if fix, ok := p.steps[parent]; found && (!ok || fix.after.Kind != tree.Dir && fix.after.Kind != tree.Absent) {
+	if _, replaced := p.steps[parent]; found && !replaced {
 		return []string{parent}, nil
 	}
 	if step.before.IsDir() && !step.after.IsDir() {

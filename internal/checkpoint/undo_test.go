@@ -96,6 +96,15 @@ func TestNotEvenForceRemovesAFileThatTheUserAdded(t *testing.T) {
 	r.sh("grep mine a/b/mine")
 }
 
+func TestFirstStatesThatContradictEachOtherAreAConflict(t *testing.T) {
+	r := newRig(t, "echo 0 >a")
+	r.agent("echo 1 >a")
+	r.sh("rm a; mkdir a; touch a/b")
+	r.agent("rm a/b")
+	r.refused("a")
+	r.paths(r.undo(true), "a/b")
+}
+
 func TestUndoFollowsNoSymlink(t *testing.T) {
 	for _, target := range []string{"../outside", "inside"} {
 		r := newRig(t, "mkdir d inside ../outside; echo 0 >d/gone")

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// Giving up watches costs milliseconds at exit, which a run of one call would never win back.
-	unwatchedTakes = 2
-	refusalLasts   = 5 * time.Minute
+	// Giving up watches costs about this much at exit, so watching starts once rescans have cost as much.
+	watchAfter   = 4 * time.Millisecond
+	refusalLasts = 5 * time.Minute
 	// The cache is saved once redoing the work since would cost more than saving it.
 	saveAfterEffort = 4 << 20
 )
@@ -41,13 +41,14 @@ type workspace struct {
 
 	mu        sync.Mutex
 	closed    bool
-	takes     int
+	rescans   time.Duration // spent on checkpoints after the first
 	refusal   error
 	refusedAt time.Time
 
 	gen     *generation  // nil until loaded
 	entries []tree.Entry // the last scan, all of whose objects are in gen
 	unsaved atomic.Int64 // effort spent since the cache was saved
+	cached  int          // bytes of the cache, when last read or written
 	pack    string       // this process's own in gen
 	writer  *pack.Writer
 	watcher *watch.Watcher
@@ -70,7 +71,11 @@ func (w *workspace) take(ctx context.Context) (pack.Hash, error) {
 	case w.refusal != nil && now.Sub(w.refusedAt) < refusalLasts:
 		return pack.Hash{}, w.refusal
 	}
+	rescan := w.gen != nil
 	name, err := w.record(ctx, now)
+	if rescan {
+		w.rescans += time.Since(now)
+	}
 	if err != nil {
 		w.forget() // events were drained and objects half written
 	}
@@ -145,7 +150,7 @@ func (w *workspace) name(roots []byte) pack.Hash {
 
 // watch returns the watcher for the next scan, or nil.
 func (w *workspace) watch() *watch.Watcher {
-	if w.takes++; w.takes <= unwatchedTakes {
+	if w.rescans < watchAfter {
 		return nil
 	}
 	roots := make([]os.FileInfo, len(w.roots))
@@ -173,7 +178,7 @@ func (w *workspace) forget() {
 func (w *workspace) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.unsaved.Load() > 0 {
+	if w.unsaved.Load() > int64(w.cached/64) { // rewriting a large cache costs more than rereading a few files
 		w.saveCache()
 	}
 	w.forget()

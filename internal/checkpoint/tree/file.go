@@ -3,7 +3,6 @@ package tree
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -80,30 +79,31 @@ func (e *Entry) read(dir int, keys pack.Keys) (data []byte, err error) {
 
 // readFile reads at most size bytes. A file that has grown since has a new stamp, and is read again next time.
 func readFile(dir int, name string, size int64) ([]byte, error) {
-	file, err := open(dir, name, 0)
+	fd, err := open(dir, name, unix.O_NONBLOCK|unix.O_NOCTTY) // in case a pipe or device has taken its place
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data := make([]byte, size)
-	n, err := file.ReadAt(data, 0) // fails on a pipe that has taken the file's place
-	if errors.Is(err, io.EOF) {
-		err = nil
+	defer unix.Close(fd)
+	data := make([]byte, 0, size)
+	for len(data) < cap(data) {
+		n, err := unix.Pread(fd, data[len(data):cap(data)], int64(len(data)))
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if n <= 0 {
+			return data, err
+		}
+		data = data[:len(data)+n]
 	}
-	return data[:n], err
+	return data, nil
 }
 
-// open follows no symlink and waits for no pipe.
-func open(dir int, name string, flags int) (*os.File, error) {
-	var fd int
-	err := retry(func() (err error) {
-		fd, err = unix.Openat(dir, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+// open follows no symlink. It returns a bare descriptor, since an os.File costs as much as reading a small file.
+func open(dir int, name string, flags int) (fd int, err error) {
+	err = retry(func() (err error) {
+		fd, err = unix.Openat(dir, name, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), name), nil
+	return fd, err
 }
 
 func retry(call func() error) error {

@@ -121,8 +121,9 @@ func (s *scan) enter(parent int, e *Entry, old Entry, v visit) {
 	if old.dir == nil {
 		old.dir = new(listing)
 	}
-	dir, err := open(parent, e.Name, unix.O_DIRECTORY)
+	fd, err := open(parent, e.Name, unix.O_DIRECTORY)
 	if err == nil {
+		dir := os.NewFile(uintptr(fd), v.path)
 		defer dir.Close()
 		if v.all || level == watch.Entries {
 			e.dir, err = s.list(dir, old.dir, &v)
@@ -137,7 +138,7 @@ func (s *scan) enter(parent int, e *Entry, old Entry, v visit) {
 		*e = Entry{Name: e.Name, Kind: Opaque, Perm: e.Perm}
 		return
 	}
-	s.descend(int(dir.Fd()), e.dir, old.dir.entries, v)
+	s.descend(fd, e.dir, old.dir.entries, v)
 	if old.Kind == Dir && slices.EqualFunc(e.dir.entries, old.dir.entries, func(a, b Entry) bool {
 		return a.Hash == b.Hash && a.Kind == b.Kind && a.Perm == b.Perm && a.Name == b.Name
 	}) {
