@@ -59,7 +59,7 @@ func (c *call) Info() toolcall.Info {
 	return toolcall.Info{
 		Session: d.log.session, Turn: c.turn, Key: c.Key, Started: c.Started, Secrets: d.agent.Secrets,
 		Dir: c.sandbox.Dirs[0], OutputDir: d.rt.outputOf(d.log.session),
-		Sandbox: c.sandbox, Granted: c.paths(), Hides: c.policy.Hides,
+		Sandbox: c.sandbox, Granted: c.paths(), Hides: c.policy.Hider(),
 	}
 }
 

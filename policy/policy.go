@@ -97,12 +97,9 @@ func (p Policy) ForCommands() sandbox.Policy {
 	return s
 }
 
-// Hides reports whether searches and listings leave a path out: it is masked, or
-// a rule denies reading it or asks first. For many paths, use [Policy.Hider].
-func (p Policy) Hides(path string) bool { return p.hides(p.readRules(), path) }
-
-// Hider returns [Policy.Hides] for the length of one call. It reads the rules once,
-// on first use, and is safe for concurrent use.
+// Hider returns the test of whether searches and listings leave a path out: it is
+// masked, or a rule denies reading it or asks first. The test reads the rules once,
+// on first use, so it is for the length of one call. It is safe for concurrent use.
 func (p Policy) Hider() func(path string) bool {
 	rules := sync.OnceValue(p.readRules)
 	return func(path string) bool { return p.hides(rules(), path) }

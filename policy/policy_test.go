@@ -181,7 +181,7 @@ func TestSearchesHideWhatMayNotBeReadFreely(t *testing.T) {
 	p := newPolicy(policy.All, policy.Rules{Deny: []string{"read(**/.env)", "write(a)"}, Ask: []string{"read(private)"}})
 	hider := p.Hider()
 	for path, want := range map[string]bool{"/w/x/.env": true, "/w/private/a": true, "/state/db": true, "/w/a": false, "/state/output/a": false} {
-		if p.Hides(path) != want || hider(path) != want {
+		if hider(path) != want {
 			t.Errorf("%s: want hidden to be %v", path, want)
 		}
 	}

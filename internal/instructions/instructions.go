@@ -48,7 +48,7 @@ func Load(userDir, dir string) (text string, err error) {
 	// A repository may be a stranger's, with a link to a file that must not reach a provider.
 	files, err := Find(fsys, append([]string{root}, disk.Descend(root, dir)...), func(path string) bool {
 		rel, inside := disk.Within(top, path)
-		return inside && !strings.HasPrefix(rel, ".git/")
+		return inside && !strings.HasPrefix(rel, ".git/") && strings.EqualFold(filepath.Ext(rel), ".md")
 	})
 	files = slices.DeleteFunc(files, func(f File) bool { return len(own) > 0 && os.SameFile(f.info, own[0].info) })
 	return Join(append(own, files...), maxText), errors.Join(ownErr, err)

@@ -78,13 +78,13 @@ func TestAHugeFileIsCutAndCrowdsOutNoOther(t *testing.T) {
 }
 
 func TestOnlyTheUsersOwnInstructionsMayLinkOutside(t *testing.T) {
-	root := tree(t, map[string]string{"secret": "heron", "dotfile": "mine", "user/x": "", "r/.git/config": "token", "r/rules": "inside", "r/a/b/x": ""})
-	for link, target := range map[string]string{"user": "dotfile", "r": "secret", "r/a": "r/.git/config", "r/a/b": "r/rules"} {
+	root := tree(t, map[string]string{"secret": "heron", "dotfile": "mine", "user/x": "", "r/.git/config": "token", "r/rules.md": "inside", "r/.env": "key", "r/a/b/c/x": ""})
+	for link, target := range map[string]string{"user": "dotfile", "r": "secret", "r/a": "r/.git/config", "r/a/b": "r/rules.md", "r/a/b/c": "r/.env"} {
 		if err := os.Symlink(filepath.Join(root, target), filepath.Join(root, link, "AGENTS.md")); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got := load(t, root, "user", "r/a/b"); got != "user/AGENTS.md=mine r/a/b/AGENTS.md=inside" {
+	if got := load(t, root, "user", "r/a/b/c"); got != "user/AGENTS.md=mine r/a/b/AGENTS.md=inside" {
 		t.Errorf("got %q", got)
 	}
 }
