@@ -68,8 +68,9 @@ type Rewind struct {
 // Rewound is what a rewind did to files.
 type Rewound struct {
 	Restored []string
-	// NotKept are files that the turns changed, but that were too large to keep.
-	NotKept []string
+	// Left are paths that the turns changed and that stay as they are: their content
+	// was too large to keep, or something of the user's is in the way.
+	Left []string
 	// Gaps counts the calls that had no checkpoint. What they did was not undone.
 	Gaps int
 }
@@ -105,12 +106,14 @@ func (s *Session) Rewind(ctx context.Context, r Rewind) (Rewound, error) {
 	}
 	var result Rewound
 	if e.Files {
-		if result, err = s.rt.restore(ctx, &j.state, mark, r.Force, &e); err != nil {
+		if result, err = s.rt.restore(ctx, &j.state, mark, r.Force, &e); err != nil && len(result.Restored) == 0 {
 			return result, err
 		}
 	}
+	// If only some files went back, the log says that much, and the rewind can be undone or tried again.
+	e.Conversation = e.Conversation && err == nil
 	j.observe(e)
-	return result, j.flush(true)
+	return result, errors.Join(err, j.flush(true))
 }
 
 func (r Rewind) target(s *state.State) (e event.SessionRewound, mark state.Mark, err error) {
@@ -170,13 +173,11 @@ func (rt *Runtime) restore(ctx context.Context, s *state.State, mark state.Mark,
 	if e.Before, err = rt.checkpoints.Take(ctx, dirs); err != nil {
 		return r, fmt.Errorf("nothing was rewound, because that could not be undone: %w", err)
 	}
-	changed, notKept, err := rt.checkpoints.Undo(ctx, spans, force)
+	changed, left, err := rt.checkpoints.Undo(ctx, spans, force)
 	if conflict, ok := errors.AsType[*checkpoint.ConflictError](err); ok {
 		return r, &ChangedError{conflict.Paths}
-	} else if err != nil {
-		return r, err
 	}
-	r.NotKept = notKept
+	r.Left = left
 	for _, c := range changed {
 		if r.Restored = append(r.Restored, c.Path); len(e.Paths) < maxLoggedPaths {
 			e.Paths = append(e.Paths, validUTF8(strings.TrimPrefix(c.Path, dirs[0]+"/")))
@@ -184,7 +185,7 @@ func (rt *Runtime) restore(ctx context.Context, s *state.State, mark state.Mark,
 	}
 	// The files have gone back, so the log must say so, with or without this.
 	e.After, _ = rt.checkpoints.Take(context.WithoutCancel(ctx), dirs)
-	return r, nil
+	return r, err
 }
 
 // Diff writes what the session did to files, as a unified diff: from the given

@@ -65,8 +65,8 @@ since, nothing happens and the exit code is 1. A rewind can itself be undone.`,
 			for _, path := range done.Restored {
 				fmt.Println(plain.Visible(path))
 			}
-			for _, path := range done.NotKept {
-				say("pawl: warning: %s was too large to keep, and is not restored", path)
+			for _, path := range done.Left {
+				say("pawl: warning: %s is left as it is: it was too large to keep, or something is in the way", path)
 			}
 			if done.Gaps > 0 {
 				say("pawl: warning: %d calls had no checkpoint, so what they did is not undone", done.Gaps)
