@@ -16,7 +16,7 @@ import (
 // A Spec is all that it takes to confine one command.
 type Spec struct {
 	Policy  sandbox.Policy
-	Backend string // from [Check]
+	Backend Choice
 	// Temp and Cache stay writable, for temporary files and for the caches of builds. They are made if need be.
 	Temp, Cache string
 }
@@ -29,6 +29,7 @@ type Box struct {
 	wait   func() syscall.WaitStatus
 	// occupied is set by a back end that knows whether any process is left in the sandbox.
 	occupied func() bool
+	reap     func() // waits for a supervisor
 	undo     []func()
 }
 
@@ -36,9 +37,9 @@ type Box struct {
 // streams must be files or nil. The caller must call [Box.Wait] and then [Box.Close].
 func (s Spec) Start(cmd *exec.Cmd) (*Box, error) {
 	list := backends()
-	i := slices.IndexFunc(list, func(b backend) bool { return b.name == s.Backend })
+	i := slices.IndexFunc(list, func(b backend) bool { return b.name == s.Backend.Name })
 	if i < 0 {
-		return nil, fmt.Errorf("this system has no sandbox named %q", s.Backend)
+		return nil, fmt.Errorf("this system has no sandbox named %q", s.Backend.Name)
 	}
 	var scratch []string
 	if s.Policy.LimitsWrites() {
@@ -60,7 +61,7 @@ func (s Spec) Start(cmd *exec.Cmd) (*Box, error) {
 	}
 	if err := list[i].start(b, cmd); err != nil {
 		b.Close()
-		return nil, fmt.Errorf("%s: %w", s.Backend, err)
+		return nil, fmt.Errorf("%s: %w", s.Backend.Name, err)
 	}
 	return b, nil
 }
@@ -83,13 +84,25 @@ func (b *Box) Supervised() bool { return b.occupied != nil }
 // Occupied reports, after Wait, whether a supervised sandbox still has processes.
 func (b *Box) Occupied() bool { return b.occupied() }
 
-// Close takes the sandbox down, once its processes have ended.
-func (b *Box) Close() {
+// Release gives back all that the sandbox holds outside itself, once its processes have
+// ended. It is the part of [Box.Close] that a command's result has to wait for.
+func (b *Box) Release() {
+	if b.layout == nil {
+		return
+	}
 	for _, undo := range slices.Backward(b.undo) {
 		undo()
 	}
 	b.layout.Repair()
 	b.layout.Release()
+	b.layout = nil
 }
 
-func (b *Box) onClose(undo func()) { b.undo = append(b.undo, undo) }
+// Close releases the sandbox, and waits the milliseconds that the kernel takes to dismantle it.
+func (b *Box) Close() {
+	if b.Release(); b.reap != nil {
+		b.reap()
+	}
+}
+
+func (b *Box) onRelease(undo func()) { b.undo = append(b.undo, undo) }

@@ -1,6 +1,6 @@
 // Package confine runs a command inside a [sandbox.Policy].
 //
-// The runtime calls [Check] to pick a back end that enforces all of the policy, and the
+// The runtime calls [Choose] to pick a back end that enforces all of the policy, and the
 // keeper calls [Spec.Start]. So what a sandbox needs while it runs, such as its
 // proxy, lives as long as the command does, whatever becomes of the runtime.
 //
@@ -45,12 +45,24 @@ func needs(p sandbox.Policy) []feature {
 	return features
 }
 
+// abilities are what a probe has found.
+type abilities struct {
+	features []feature
+	bindsFD  bool
+}
+
+// A Choice is a back end, with what the keeper must know of it so as not to probe it again.
+type Choice struct {
+	Name    string
+	BindsFD bool // bwrap can bind from a descriptor
+}
+
 // A backend is one of the system's ways to confine a process.
 type backend struct {
 	name    string
 	program string // what it executes, if anything
 	// probe tries the back end on this machine. It does its work once.
-	probe func() ([]feature, error)
+	probe func() (abilities, error)
 	start func(*Box, *exec.Cmd) error
 }
 
@@ -61,11 +73,11 @@ func (b backend) lacks(p sandbox.Policy) error {
 			return fmt.Errorf("%s is inside the workspace, where a command could replace it; work in a narrower directory", b.program)
 		}
 	}
-	has, err := b.probe()
+	can, err := b.probe()
 	if err != nil {
 		return err
 	}
-	missing := slices.DeleteFunc(needs(p), func(f feature) bool { return slices.Contains(has, f) })
+	missing := slices.DeleteFunc(needs(p), func(f feature) bool { return slices.Contains(can.features, f) })
 	if len(missing) > 0 {
 		return errors.New("cannot enforce " + strings.Join(words(missing), " or "))
 	}
@@ -92,8 +104,8 @@ type Report struct {
 func Backends() []Report {
 	var reports []Report
 	for _, b := range backends() {
-		features, err := b.probe()
-		report := Report{Name: b.name, Usable: err == nil, Enforces: words(features)}
+		can, err := b.probe()
+		report := Report{Name: b.name, Usable: err == nil, Enforces: words(can.features)}
 		if err != nil {
 			report.Problem = err.Error()
 		}
@@ -108,18 +120,23 @@ func Check(p sandbox.Policy) (backend string, err error) {
 	if !p.On() {
 		return "", nil
 	}
-	return choose(backends(), p)
+	choice, err := Choose(p)
+	return choice.Name, err
 }
 
-func choose(list []backend, p sandbox.Policy) (string, error) {
+// Choose is [Check] for a command that is about to run.
+func Choose(p sandbox.Policy) (Choice, error) { return choose(backends(), p) }
+
+func choose(list []backend, p sandbox.Policy) (Choice, error) {
 	var reasons []string
 	for _, b := range list {
 		err := b.lacks(p)
 		if err == nil {
-			return b.name, nil
+			can, _ := b.probe()
+			return Choice{b.name, can.bindsFD}, nil
 		}
 		reasons = append(reasons, b.name+": "+err.Error())
 	}
-	return "", fmt.Errorf("no sandbox on this machine enforces the policy (%s). To run commands without one, pass --sandbox off --network on",
+	return Choice{}, fmt.Errorf("no sandbox on this machine enforces the policy (%s). To run commands without one, pass --sandbox off --network on",
 		strings.Join(reasons, "; "))
 }

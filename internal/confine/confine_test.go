@@ -35,15 +35,18 @@ func newRig(t testing.TB, backend string, writes sandbox.Writes, network sandbox
 	root := layout.Resolve(t.TempDir())
 	r := &rig{TB: t, work: filepath.Join(root, "work [1]"), outside: filepath.Join(root, "outside")}
 	r.Spec = confine.Spec{
-		Backend: backend, Temp: filepath.Join(root, "temp"), Cache: filepath.Join(root, "cache"),
+		Backend: confine.Choice{Name: backend}, Temp: filepath.Join(root, "temp"), Cache: filepath.Join(root, "cache"),
 		Policy: sandbox.Policy{Writes: writes, Network: network, Dirs: []string{r.work}},
+	}
+	if first, err := confine.Choose(r.Policy); err == nil && first.Name == backend {
+		r.Backend = first
 	}
 	r.check(os.Mkdir(r.work, 0o755))
 	r.check(os.Mkdir(r.outside, 0o755))
 	return r
 }
 
-// each runs a test under every back end that enforces all the features.
+// each runs a test under every back end that enforces these writes and this network.
 func each(t *testing.T, writes sandbox.Writes, network sandbox.Network, test func(*rig)) {
 	for _, report := range confine.Backends() {
 		t.Run(report.Name, func(t *testing.T) {
@@ -97,9 +100,10 @@ func (r *rig) start(script string) (finish func() (output string, ok bool)) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, outW
 	box, err := r.Start(cmd)
 	r.check(err)
+	r.Cleanup(func() { _ = inW.Close(); box.Close() })
 	_, _ = outW.Close(), inR.Close()
 	return func() (string, bool) {
-		defer box.Close()
+		defer box.Release()
 		defer outR.Close()
 		_ = inW.Close()
 		out, _ := io.ReadAll(outR)
@@ -248,6 +252,16 @@ func TestAWorkspaceWorksInsideAMaskedDirectory(t *testing.T) {
 	})
 }
 
+func TestAnAddedDirectoryCannotBeSwappedForALink(t *testing.T) {
+	each(t, sandbox.Workspace, sandbox.NetworkOff, func(r *rig) {
+		r.plain(`mkdir -p a/added`)
+		r.Policy.Dirs = append(r.Policy.Dirs, r.work+"/a/added")
+		r.fails(`mv a b`, `mv a/added a/b`)
+		r.plain(`rmdir a/added; ln -s "$OUT" a/added`)
+		r.fails(`touch a/added/x`)
+	})
+}
+
 func TestACommandHasNoPowerOverOtherProcesses(t *testing.T) {
 	each(t, sandbox.ReadOnly, sandbox.NetworkOn, func(r *rig) {
 		r.fails(fmt.Sprint("kill -0 ", os.Getpid()), fmt.Sprintf("cat /proc/%d/environ", os.Getpid()))
@@ -312,7 +326,7 @@ func TestNetworkOffReachesNoListenerOfThisMachine(t *testing.T) {
 		defer listener.Close()
 		r.plain(r.self("dial=" + path))
 		r.fails(connect(r.site()), r.self("dial="+path))
-		if r.Backend == "bubblewrap" {
+		if r.Backend.Name == "bubblewrap" {
 			r.works(r.self("serve=/tmp/address"))
 		}
 	})

@@ -20,17 +20,17 @@ func landlock() backend {
 
 // probeLandlock never offers a writable workspace: a right to a directory holds for
 // all that is in it, Git's hooks included. Nor can Landlock tell one address from another.
-func probeLandlock() ([]feature, error) {
+func probeLandlock() (abilities, error) {
 	const scopesSignals = 6
 	switch abi := inside.LandlockABI(); {
 	case abi == 0:
-		return nil, errors.New("this kernel does not have it turned on")
+		return abilities{}, errors.New("this kernel does not have it turned on")
 	case abi < scopesSignals:
-		return nil, fmt.Errorf("version %d lets commands signal other processes; it takes Linux 6.12", abi)
+		return abilities{}, fmt.Errorf("version %d lets commands signal other processes; it takes Linux 6.12", abi)
 	case !inside.CanFilter():
-		return []feature{readOnly, maskedPaths}, nil
+		return abilities{features: []feature{readOnly, maskedPaths}}, nil
 	}
-	return []feature{readOnly, maskedPaths, networkOff}, nil
+	return abilities{features: []feature{readOnly, maskedPaths, networkOff}}, nil
 }
 
 // startLandlock starts this program, which restricts itself and then becomes the command.
@@ -53,7 +53,7 @@ func (b *Box) startLandlock(cmd *exec.Cmd) error {
 		return err
 	}
 	defer helper.Close()
-	cmd.Path, cmd.Args, cmd.Env = inside.Path, []string{inside.Name}, []string{}
+	cmd.Path, cmd.Args, cmd.Env = inside.Path, []string{inside.Name}, inside.Env()
 	if err := helper.Start(cmd); err != nil {
 		return err
 	}

@@ -19,12 +19,12 @@ var backends = sync.OnceValue(func() []backend {
 	return []backend{{name: "seatbelt", program: sandboxExec, probe: sync.OnceValues(probeSeatbelt), start: (*Box).startSeatbelt}}
 })
 
-func probeSeatbelt() ([]feature, error) {
+func probeSeatbelt() (abilities, error) {
 	args := seatbelt.Profile{Policy: sandbox.Policy{Writes: sandbox.ReadOnly, Network: sandbox.NetworkLocal}}.Args()
 	if out, err := exec.Command(sandboxExec, append(args, "/usr/bin/true")...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%s fails, as it does inside another sandbox: %w: %s", sandboxExec, err, bytes.TrimSpace(out))
+		return abilities{}, fmt.Errorf("%s fails, as it does inside another sandbox: %w: %s", sandboxExec, err, bytes.TrimSpace(out))
 	}
-	return allFeatures(), nil
+	return abilities{features: allFeatures()}, nil
 }
 
 func (b *Box) startSeatbelt(cmd *exec.Cmd) error {
@@ -36,7 +36,7 @@ func (b *Box) startSeatbelt(cmd *exec.Cmd) error {
 			return err
 		}
 		b.proxy = proxy.Serve(listener, policy.Hosts, policy.DeniedHosts)
-		b.onClose(b.proxy.Close)
+		b.onRelease(b.proxy.Close)
 		profile.ProxyPort = listener.Addr().(*net.TCPAddr).Port
 		cmd.Env = append(cmd.Env, b.proxy.Env()...)
 	}

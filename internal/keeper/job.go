@@ -73,6 +73,9 @@ func claim(cmd Command) (_ *job, err error) {
 }
 
 func (j *job) release() {
+	if j.box != nil {
+		j.box.Close()
+	}
 	if j.output != nil {
 		j.output.close()
 	}
@@ -108,7 +111,7 @@ func (j *job) run(ctx context.Context, tell func(ended bool)) {
 			<-killed
 		}
 		if j.box != nil {
-			j.box.Close()
+			j.box.Release()
 		}
 	})
 	var helpers sync.WaitGroup

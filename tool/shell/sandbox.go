@@ -15,7 +15,7 @@ import (
 
 // confinement says how the keeper is to enforce the call's sandbox.
 func (s *Shell) confinement(call tool.Call) (*confine.Spec, error) {
-	backend, err := confine.Check(call.Sandbox)
+	backend, err := confine.Choose(call.Sandbox)
 	if err != nil {
 		return nil, err
 	}

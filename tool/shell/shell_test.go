@@ -24,6 +24,7 @@ import (
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/model/modeltest"
 	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/store/sqlite"
 	"github.com/pawl-runtime/pawl/tool/shell"
 )
@@ -38,6 +39,7 @@ type rig struct {
 	home, work string
 	session    *pawl.Session
 	close      func()
+	sandbox    sandbox.Policy
 }
 
 func newRig(t *testing.T, o shell.Options) *rig {
@@ -66,7 +68,7 @@ func (r *rig) restart(o shell.Options) {
 	sh := shell.New(o)
 	db, err := sqlite.Open(context.Background(), filepath.Join(r.home, "pawl.db"))
 	r.check(err)
-	agent := pawl.Agent{Model: echo, Tools: sh.Tools(), Mode: policy.All, Dir: r.work, Secrets: []string{secret}}
+	agent := pawl.Agent{Model: echo, Tools: sh.Tools(), Mode: policy.All, Sandbox: r.sandbox, Dir: r.work, Secrets: []string{secret}}
 	rt, err := pawl.Open(context.Background(), db, agent, pawl.WithOutputDir(filepath.Join(r.home, "output")))
 	r.check(err)
 	r.session, r.close = rt.Session("s"), func() { _, _, _ = rt.Close(), sh.Close(), db.Close() }

@@ -29,6 +29,9 @@ const (
 	Name = "pawl-sandbox"
 )
 
+// Env is the helper's own environment. It only waits, and idle threads that spin take a core from the command.
+func Env() []string { return []string{"GOMAXPROCS=1"} }
+
 // A Launch tells the helper what to run, and how.
 type Launch struct {
 	Path, Dir string

@@ -55,7 +55,7 @@ func limitSockets(open []string) error {
 		return nil
 	}
 	// Any Landlock rules forbid moving files between directories, unless they allow it.
-	return enforce(landlock.MustConfig(landlock.AccessFSSet(ll.AccessFSResolveUnix|ll.AccessFSRefer)),
+	return enforce(landlock.Config{HandledAccessFS: ll.AccessFSResolveUnix | ll.AccessFSRefer},
 		landlock.PathAccess(ll.AccessFSRefer, "/"), landlock.PathAccess(ll.AccessFSResolveUnix, open...))
 }
 
@@ -66,7 +66,7 @@ func limitFiles(read, write []string) error {
 		landlock.RWFiles(os.DevNull, "/dev/zero", "/dev/full").WithIoctlDev().IgnoreIfMissing(),
 		landlock.ROFiles(append(read, "/dev/random", "/dev/urandom")...).IgnoreIfMissing(),
 	}
-	return enforce(landlock.MustConfig(landlock.V6.HandledAccessFS, landlock.V6.Scoped), rules...)
+	return enforce(landlock.Config{HandledAccessFS: landlock.V6.HandledAccessFS, Scoped: landlock.V6.Scoped}, rules...)
 }
 
 func enforce(config landlock.Config, rules ...landlock.Rule) error {

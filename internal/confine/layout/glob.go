@@ -3,6 +3,7 @@ package layout
 import (
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,9 +23,8 @@ const (
 func expand(entries, dirs []string) (paths, matches []string, err error) {
 	walks := map[string][]string{} // patterns, by the directory to search
 	for _, entry := range entries {
-		entry = strings.TrimSuffix(entry, "/**") // a rule covers all below its path anyway
-		if entry == "" {
-			continue
+		if entry != "/**" {
+			entry = strings.TrimSuffix(entry, "/**") // a rule covers all below its path anyway
 		}
 		if !strings.ContainsAny(entry, `*?[{\`) || exists(entry) {
 			paths = append(paths, entry)
@@ -64,7 +64,7 @@ func search(root string, patterns []string, limit int) (matches []string, err er
 	depth := 0
 	for _, pattern := range patterns {
 		if depth = max(depth, strings.Count(pattern, "/")); strings.Contains(pattern, "**") {
-			depth = limit
+			depth = math.MaxInt
 		}
 	}
 	visited := 0

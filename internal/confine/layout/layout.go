@@ -48,6 +48,8 @@ func New(p sandbox.Policy, scratch ...string) (*Layout, error) {
 	if p.Writes == sandbox.ReadOnly {
 		workspace = Read
 	}
+	// A directory that has become a link since the session began must not open up where that leads.
+	p.Dirs = slices.DeleteFunc(slices.Clone(p.Dirs), func(dir string) bool { return Resolve(dir) != filepath.Clean(dir) })
 	for _, dir := range p.Dirs {
 		l.set(dir, workspace)
 		if common := commonGitDir(dir); common != "" {
@@ -135,9 +137,6 @@ func (l *Layout) nearest(path string) (_ Access, ruled bool) {
 func (l *Layout) Pins() []string {
 	pins := map[string]bool{}
 	for _, rule := range l.Rules {
-		if rule.Access == Write {
-			continue
-		}
 		for dir := filepath.Dir(rule.Path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			if l.Access(dir) == Write && l.Access(filepath.Dir(dir)) == Write && exists(dir) {
 				pins[dir] = true

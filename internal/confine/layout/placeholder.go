@@ -30,12 +30,12 @@ func (l *Layout) Reserve() error {
 
 func (l *Layout) hold(rule *Rule) error {
 	for range 100 {
-		err := os.Mkdir(rule.Path, placeholderMode)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EROFS) {
+		switch err := os.Mkdir(rule.Path, placeholderMode); {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.EROFS):
 			return nil
-		} else if errors.Is(err, fs.ErrPermission) && !isOurs(filepath.Dir(rule.Path)) {
-			return nil // the directory is another user's, so the command cannot write there either
-		} else if err != nil && !errors.Is(err, fs.ErrExist) {
+		case errors.Is(err, fs.ErrPermission) && !isOurs(filepath.Dir(rule.Path)):
+			return nil // the command cannot write there either, nor change that
+		case err != nil && !errors.Is(err, fs.ErrExist):
 			return err
 		}
 		info, err := os.Lstat(rule.Path)
@@ -50,7 +50,8 @@ func (l *Layout) hold(rule *Rule) error {
 		if err != nil {
 			continue
 		}
-		if syscall.Flock(int(dir.Fd()), syscall.LOCK_SH) != nil || stillThere(dir) {
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH) // where there are no locks, nobody gets to remove it
+		if stillThere(dir) {
 			l.held = append(l.held, dir)
 			return nil
 		}

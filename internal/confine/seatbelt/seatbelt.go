@@ -64,19 +64,17 @@ func (p Profile) Args() []string {
 	if !p.Policy.LimitsWrites() {
 		line("(allow file-write*)")
 	}
+	// Metadata stays readable, or no path that leads through a masked directory could be resolved.
+	const read = "file-read-data file-read-xattr"
 	for _, rule := range p.Rules {
 		switch path := param(rule.Path); rule.Access {
 		case layout.Write:
-			line("(allow file-read* file-write* (subpath %s))", path)
+			line("(allow %s file-write* (subpath %s))", read, path)
 		case layout.Read:
-			line("(allow file-read* (subpath %s))\n(deny file-write* (subpath %[1]s))", path)
+			line("(allow %s (subpath %s))", read, path)
+			line("(deny file-write* (subpath %s))", path)
 		case layout.None:
-			// Metadata stays readable, or no path that leads through it could be resolved.
-			line("(deny file-read-data file-read-xattr file-write* (subpath %s))", path)
-		}
-		if rule.Access != layout.None {
-			// A rule for one operation wins over a rule for its whole family, wherever it stands.
-			line("(allow file-read-data file-read-xattr (subpath (param \"P%d\")))", len(args)/2-1)
+			line("(deny %s file-write* (subpath %s))", read, path)
 		}
 	}
 	for _, dir := range p.Pins {
