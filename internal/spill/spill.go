@@ -105,12 +105,13 @@ func sweepSession(dir string, cutoff time.Time) {
 			fresh[call(f)] = true
 		}
 	}
+	if len(files) > 0 && len(fresh) == 0 {
+		_ = os.RemoveAll(dir)
+	}
 	for _, f := range files {
-		if !fresh[call(f)] {
+		// A directory, such as a sandbox's temporary one, serves the whole session.
+		if !fresh[call(f)] && !f.IsDir() {
 			_ = os.Remove(filepath.Join(dir, f.Name()))
 		}
-	}
-	if len(files) > 0 && len(fresh) == 0 {
-		_ = os.Remove(dir)
 	}
 }

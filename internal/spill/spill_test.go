@@ -31,11 +31,12 @@ func TestLongTextBecomesHeadTailAndPath(t *testing.T) {
 
 func TestOutputExpiresACallAtATime(t *testing.T) {
 	root, now := t.TempDir(), time.Now()
-	kept := map[string]bool{"s_1/a.out": true, "s_1/a.job": true, "s_1/b.out": false, "s_2/c.txt": false, "notes/mine.txt": true}
+	kept := map[string]bool{"s_1/a.out": true, "s_1/a.job": true, "s_1/b.out": false, "s_2/c.txt": false, "s_2/tmp/x": false, "notes/mine.txt": true}
 	for name := range kept {
 		path := filepath.Join(root, name)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)
 		_ = os.WriteFile(path, nil, 0o600)
+		_ = os.Chtimes(filepath.Dir(path), now, now.Add(-spill.Retention-time.Hour))
 		if name != "s_1/a.job" {
 			_ = os.Chtimes(path, now, now.Add(-spill.Retention-time.Hour))
 		}
