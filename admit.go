@@ -2,7 +2,6 @@ package pawl
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/policy"
-	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -27,7 +25,9 @@ func (d *driver) admit(pending state.Call) *call {
 		d.refuse(pending, pending.Refuse("Not run: "+d.clean(err.Error())))
 		return nil
 	}
-	c.edited = edited
+	if c.edited = edited; !pending.Started.IsZero() {
+		c.rerun = now()
+	}
 	// A link may have been changed since the person looked.
 	approved = approved && (edited || slices.Equal(answer.Request.Paths, c.paths()))
 
@@ -96,33 +96,3 @@ func (d *driver) approvalFor(c *call) event.RequestOpened {
 }
 
 func (c *call) paths() []string { return slices.Concat(c.intent.Reads, c.intent.Writes) }
-
-func (c *call) canChangeFiles() bool {
-	return !c.tool.spec.Traits.HasAny(tool.ReadOnly) && !(c.intent.Sandboxed && c.sandbox.Writes == sandbox.ReadOnly)
-}
-
-// checkpoint records the workspace, or says why it could not. A call goes ahead
-// either way: the log shows the gap, and a rewind reports it.
-func (d *driver) checkpoint(dirs []string) (id, problem string) {
-	if d.rt.checkpoints == nil {
-		return "", ""
-	}
-	id, err := d.rt.checkpoints.Take(context.WithoutCancel(d.rt.ctx), dirs)
-	if err != nil {
-		return "", d.clean(err.Error())
-	}
-	return id, ""
-}
-
-// decide stages events. A call that began, and ends here without having returned,
-// gets its closing checkpoint all the same, so that what it did can be undone.
-func (d *driver) decide(events ...event.Data) {
-	turn := &d.log.state.Turn
-	for _, e := range events {
-		if finished, ok := e.(event.ToolFinished); ok && turn.Call(finished.Call).Checkpoint != "" {
-			finished.Checkpoint, _ = d.checkpoint(workspace(turn.Settings))
-			e = finished
-		}
-		d.log.decide(e)
-	}
-}

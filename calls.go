@@ -102,10 +102,10 @@ func (d *driver) outcome(c *call) event.Data {
 	text := spill.Clip(d.clean(result.Text), tool.MaxText, filepath.Join(d.rt.outputOf(d.log.session), c.Key+".txt"))
 	finished := event.ToolFinished{
 		Call: c.ID, Name: c.Name, Text: text, Files: result.Files, Diff: d.clean(result.Diff),
-		Failed: result.Failed || result.Lost, Lost: result.Lost, Notes: notes,
+		Failed: result.Failed || result.Lost, Lost: result.Lost, Lingers: result.Lingers, Notes: notes,
 	}
 	if c.Checkpoint != "" {
-		finished.Checkpoint, _ = d.checkpoint(c.policy.Sandbox.Dirs)
+		d.closeSpan(c, &finished)
 	}
 	d.log.view(func(s *state.State) { finished = s.Turn.WarnOfRepeat(c.Call.Call, finished) })
 	return finished

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/state"
@@ -23,7 +24,8 @@ type call struct {
 	driver *driver
 	tool   *boxed
 	args   json.RawMessage
-	edited bool // args are a person's, not the model's
+	edited bool      // args are a person's, not the model's
+	rerun  time.Time // when this run began, if it is not the first
 	turn   string
 
 	policy  policy.Policy

@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/demo"},
 	{"internal/app", "internal/progress"},
 	{"internal/config"},
-	{"internal/provider", "internal/vault"},
+	{"internal/provider", "internal/vault", "internal/worktree"},
 	{"tool/*", "store/*", "model/*"},
 	{"."},
 	{"internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch"},

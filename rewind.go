@@ -69,9 +69,11 @@ type Rewind struct {
 type Rewound struct {
 	Restored []string
 	// Left are paths that the turns changed and that stay as they are: their content
-	// was too large to keep, or something of the user's is in the way.
+	// was too large to keep, something of the user's is in the way, or they changed
+	// while the turn stood interrupted.
 	Left []string
-	// Gaps counts the calls that had no checkpoint. What they did was not undone.
+	// Gaps counts the calls that had no checkpoint, or whose work went on after it.
+	// What they did may not be undone.
 	Gaps int
 }
 
@@ -106,7 +108,7 @@ func (s *Session) Rewind(ctx context.Context, r Rewind) (Rewound, error) {
 	}
 	var result Rewound
 	if e.Files {
-		if result, err = s.rt.restore(ctx, &j.state, mark, r.Force, &e); err != nil && len(result.Restored) == 0 {
+		if result, err = s.rt.restore(ctx, j, mark, r.Force, &e); err != nil && len(result.Restored) == 0 {
 			return result, err
 		}
 	}
@@ -123,6 +125,8 @@ func (r Rewind) target(s *state.State) (e event.SessionRewound, mark state.Mark,
 		err = invalid("a rewind takes back the conversation, the files or both")
 	case r.Undo && (r.Turn != "" || r.KeepFiles || r.KeepConversation):
 		err = invalid("undoing a rewind takes back just what that did")
+	case r.Undo && s.Rewinding != "":
+		err = invalid("a forced rewind was cut short: run it again, and then it can be undone")
 	case r.Undo && s.Undo == nil:
 		err = invalid("there is no rewind to undo, or a turn has followed it")
 	case r.Undo:
@@ -151,7 +155,7 @@ func findTurn(s *state.State, turn string) (state.Mark, error) {
 // spansSince returns the changes after a mark, and how many of them have no checkpoint.
 func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoint.Span, gaps int, err error) {
 	if rt.checkpoints == nil {
-		return nil, 0, invalid("files are not checkpointed: open the runtime with WithCheckpoints")
+		return nil, 0, invalid("checkpoints are off, so only the conversation can be rewound")
 	}
 	for _, span := range s.Spans[mark.Spans:] {
 		if span.Before == "" || span.After == "" {
@@ -164,23 +168,50 @@ func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoi
 }
 
 // restore undoes the changes after a mark, and notes in e what that did.
-func (rt *Runtime) restore(ctx context.Context, s *state.State, mark state.Mark, force bool, e *event.SessionRewound) (r Rewound, err error) {
+func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, force bool, e *event.SessionRewound) (r Rewound, err error) {
+	s := &j.state
 	spans, gaps, err := rt.spansSince(s, mark)
-	if r.Gaps = gaps; len(spans) == 0 {
+	if err != nil {
 		return r, err
 	}
-	dirs := workspace(s.Turn.Settings)
-	if e.Before, err = rt.checkpoints.Take(ctx, dirs); err != nil {
-		return r, fmt.Errorf("nothing was rewound, because that could not be undone: %w", err)
+	// A job of a turn that is taken back would go on changing files.
+	tools := rt.agentOf(ctx, store.Session{Settings: s.Turn.Settings}).Tools
+	for _, turn := range s.Turns {
+		if turn.Seq >= mark.Seq {
+			err = errors.Join(err, rt.cancelTools(ctx, tools, j.session, turn.Turn))
+		}
+	}
+	if r.Gaps = gaps; len(spans) == 0 || err != nil {
+		return r, err
+	}
+
+	dirs := slices.DeleteFunc(slices.Clone(s.Dirs), func(dir string) bool {
+		_, err := realDir(dir)
+		return err != nil
+	})
+	if e.Before = s.Rewinding; e.Before == "" {
+		if e.Before, err = rt.checkpoints.Take(ctx, dirs); err != nil {
+			return r, fmt.Errorf("nothing was rewound, because that could not be undone: %w", err)
+		}
+	}
+	if force {
+		// Synced first: the user's changes must be found again, even if this is cut short.
+		j.observe(event.SessionRewinding{Before: e.Before})
+		if err := j.flush(true); err != nil {
+			return r, err
+		}
 	}
 	changed, left, err := rt.checkpoints.Undo(ctx, spans, force)
 	if conflict, ok := errors.AsType[*checkpoint.ConflictError](err); ok {
 		return r, &ChangedError{conflict.Paths}
 	}
 	r.Left = left
+	for _, span := range spans {
+		r.Left = append(r.Left, span.Except...)
+	}
 	for _, c := range changed {
 		if r.Restored = append(r.Restored, c.Path); len(e.Paths) < maxLoggedPaths {
-			e.Paths = append(e.Paths, validUTF8(strings.TrimPrefix(c.Path, dirs[0]+"/")))
+			e.Paths = append(e.Paths, validUTF8(strings.TrimPrefix(c.Path, s.Turn.Settings.Dir+"/")))
 		}
 	}
 	// The files have gone back, so the log must say so, with or without this.
@@ -210,6 +241,12 @@ func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int,
 	if err != nil {
 		return 0, err
 	}
-	redacted := redact.NewWriter(w, s.rt.agentOf(ctx, info).Secrets)
+	settings := info.Settings
+	settings.Model, settings.Fallback = "", nil
+	agent, err := s.rt.agents.For(ctx, settings)
+	if err != nil {
+		return 0, invalidError{err} // without its secrets, they could not be redacted
+	}
+	redacted := redact.NewWriter(w, agent.Secrets)
 	return gaps, errors.Join(s.rt.checkpoints.Diff(ctx, redacted, info.Settings.Dir, spans), redacted.Flush())
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/model/modeltest"
+	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/tool"
 	"github.com/pawl-runtime/pawl/tool/files"
 )
@@ -82,8 +83,11 @@ func TestFilesAndConversationGoBackApart(t *testing.T) {
 	p := w.start(pawl.Agent{Model: m, Tools: []tool.Tool{files.Write()}})
 	p.say("a=1")
 	p.rewind(pawl.Rewind{KeepConversation: true})
-	p.say("b=2")
+	p.wait(p.prompt("Look.", pawl.WithSettings(event.Settings{Mode: "plan"})), event.Completed)
 	contains(t, history(m), "Among them: a]")
+	check(t, p.session.SetMode(ctx, "edit", ""))
+	p.rewind(pawl.Rewind{KeepFiles: true})
+	p.say("b=2")
 	p.rewind(pawl.Rewind{KeepFiles: true})
 	p.say("Well?")
 	equal(t, fmt.Sprint(prompts(m), w.text("a")+w.text("b")), "[a=1 Well?](none)2")
@@ -156,4 +160,27 @@ func TestAForkAtAnyEventCanGoOn(t *testing.T) {
 		equal(t, len(prompts(m)), min(i, 1)+1)
 		equal(t, p.log()[i].Data.Type(), parent[i].Data.Type())
 	}
+}
+
+func TestAForcedRewindCanBeUndoneInAnyDirectoryAndAfterACrash(t *testing.T) {
+	w := newWorld(t)
+	agent := pawl.Agent{Model: scribe(), Tools: []tool.Tool{files.Write()}}
+	p := w.start(agent)
+	p.say("a=1")
+	p.wait(p.prompt("b=2", pawl.WithSettings(event.Settings{Dir: t.TempDir()})), event.Completed)
+	check(t, os.WriteFile(filepath.Join(w.work, "a"), []byte("mine"), 0o600))
+	p.db.around = func(b store.Batch, commit func() error) error {
+		if _, ok := b.Events[0].Data.(event.SessionRewound); ok {
+			return errCrashed
+		}
+		return commit()
+	}
+	_, err := p.session.Rewind(ctx, pawl.Rewind{Turn: "1", Force: true})
+	is(t, err, errCrashed)
+	equal(t, w.text("a"), "(none)")
+
+	p = w.start(agent)
+	p.rewind(pawl.Rewind{Turn: "1", Force: true})
+	p.rewind(pawl.Rewind{Undo: true})
+	equal(t, w.text("a"), "mine")
 }

@@ -32,8 +32,12 @@ func (d *driver) generate(a state.Generate) error {
 	if err := d.log.commit(false); err != nil {
 		return err
 	}
-	text := &liveText{driver: d, turn: s.Turn.ID}
-	redacted := redact.NewWriter(text, d.agent.Secrets)
+	var soFar strings.Builder
+	text := d.stream(func(text string) event.Data {
+		soFar.WriteString(text)
+		return event.TextDelta{Text: text}
+	})
+	reasoning := d.stream(func(text string) event.Data { return event.ReasoningDelta{Text: text} })
 	reply, err := m.Generate(ctx, &model.Request{
 		Session:      d.log.session,
 		Instructions: s.Instructions,
@@ -41,17 +45,18 @@ func (d *driver) generate(a state.Generate) error {
 		Messages:     s.Messages,
 		Effort:       s.Turn.Settings.Effort,
 	}, func(delta model.Delta) {
-		if delta.Reasoning != "" {
-			d.live(s.Turn.ID, event.ReasoningDelta{Text: redact.String(delta.Reasoning, d.agent.Secrets)})
+		if delta.Text != "" {
+			_ = reasoning.Flush()
 		}
-		_, _ = redacted.Write([]byte(delta.Text))
+		_, _ = reasoning.Write([]byte(delta.Reasoning))
+		_, _ = text.Write([]byte(delta.Text))
 	})
-	_ = redacted.Flush()
+	_, _ = reasoning.Flush(), text.Flush()
 
 	switch {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), tool.ErrCancelled):
-		reply = model.Reply{Parts: []event.Part{{Text: text.soFar.String()}}, Stop: event.StopCancelled, Usage: reply.Usage}
+		reply = model.Reply{Parts: []event.Part{{Text: soFar.String()}}, Stop: event.StopCancelled, Usage: reply.Usage}
 		// Nobody says what a stream cost that was cut off.
 		reply.Usage.Unpriced = reply.Usage.Unpriced || reply.Usage.Cost == 0
 	case ctx.Err() != nil:
@@ -67,18 +72,19 @@ func (d *driver) generate(a state.Generate) error {
 	return nil
 }
 
-// liveText publishes the text of a reply as it is written.
-type liveText struct {
-	driver *driver
-	turn   string
-	soFar  strings.Builder
+// stream returns a writer whose text is published, once it is known to hold no part of a secret.
+func (d *driver) stream(fragment func(text string) event.Data) *redact.Writer {
+	turn := d.log.state.Turn.ID
+	return redact.NewWriter(writerFunc(func(p []byte) { d.live(turn, fragment(string(p))) }), d.agent.Secrets)
 }
 
-func (t *liveText) Write(p []byte) (int, error) {
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
 	if len(p) > 0 {
-		t.driver.live(t.turn, event.TextDelta{Text: string(p)})
+		f(p)
 	}
-	return t.soFar.Write(p)
+	return len(p), nil
 }
 
 // redacted takes out the secrets that a model has worked out, though it was never shown them.

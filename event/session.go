@@ -14,6 +14,11 @@ type SessionForked struct {
 	Settings Settings `json:"settings"`
 }
 
+// SessionRewinding is the intent to overwrite a person's own changes, which the checkpoint holds.
+type SessionRewinding struct {
+	Before string `json:"before"`
+}
+
 // SessionRewound takes the conversation, the files or both back. It deletes no event.
 type SessionRewound struct {
 	// To is the event that things go back to just before: a turn.queued, or the

@@ -16,6 +16,9 @@ type ToolStarted struct {
 	NoCheckpoint string `json:"no_checkpoint,omitempty"`
 }
 
+// CheckpointsOff is the NoCheckpoint of a runtime that takes none.
+const CheckpointsOff = "off"
+
 // ToolProgress is a live fragment of a running call's output.
 type ToolProgress struct {
 	Call string `json:"call"`
@@ -42,8 +45,12 @@ type ToolFinished struct {
 	// DeniedBy is the rule or the mode that kept the call from running, and Subject what it was about.
 	DeniedBy string `json:"denied_by,omitempty"`
 	Subject  string `json:"subject,omitempty"`
-	// Checkpoint is the workspace after the call.
-	Checkpoint string `json:"checkpoint,omitempty"`
+	// Checkpoint is the workspace after the call. If it was taken late, as after a
+	// crash, Foreign lists the paths that changed while the call was not at work.
+	Checkpoint string   `json:"checkpoint,omitempty"`
+	Foreign    []string `json:"foreign,omitempty"`
+	// Lingers says that some of its work goes on, which the checkpoint does not cover.
+	Lingers bool `json:"lingers,omitempty"`
 	// Notes are the values that the call left for later ones.
 	Notes map[string]string `json:"notes,omitempty"`
 }

@@ -1,15 +1,6 @@
 package sandbox
 
-import (
-	"slices"
-	"strings"
-)
-
-// Contains reports whether path is dir or lies below it. Both must be clean and absolute.
-func Contains(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	return ok && (rest == "" || rest[0] == '/')
-}
+import "slices"
 
 // Within reports whether p is sure to allow nothing that q does not. Lists are
 // compared by their entries, so two spellings of one bound count as different.

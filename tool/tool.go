@@ -18,6 +18,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 )
@@ -73,6 +74,10 @@ type Result struct {
 	Failed bool
 	// Lost says that the tool cannot tell what became of its work.
 	Lost bool
+	// Lingers says that some of the work goes on after the call.
+	Lingers bool
+	// Ended is when a [Detached] tool's work ended, which may be long before its result is fetched.
+	Ended time.Time
 }
 
 // MaxText is the most bytes of a result's text that reach the model.

@@ -37,13 +37,14 @@ var systemPrompt string
 func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 	c, configErr := a.Config(s)
 	secrets, vaultErr := a.Vault.Read()
-	keyVariables := providersOf(c).KeyVariables()
+	keyVariables := append(providersOf(c).KeyVariables(), "PAWL_TOKEN", "PAWL_DATABASE_URL")
 	agent := pawl.Agent{
 		Name:  AgentName,
 		Tools: a.shellFor(c, keyVariables, secrets).Tools(),
 		Rules: policy.Rules{Allow: c.Permissions.Allow, Ask: c.Permissions.Ask, Deny: c.Permissions.Deny},
 	}
-	if agent.Sandbox.Masked = a.ownDirs(); isSandboxed(s) {
+	if agent.Sandbox.Masked = a.ownPaths(); isSandboxed(s) {
+		a.makeOwnDirs()
 		agent.Sandbox.Masked = append(agent.Sandbox.Masked, credentials()...)
 	}
 	if s.Agent != AgentName {

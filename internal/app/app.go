@@ -79,7 +79,7 @@ func (a *App) checkpoints() pawl.Checkpoints {
 	return pawl.Checkpoints{
 		Dir: a.Paths.Checkpoints(), MaxBytes: int64(limits.MaxMB) << 20, Retention: time.Duration(limits.Days) * 24 * time.Hour,
 		Key:     func() ([]byte, error) { return vault.Key(a.Paths.Key(), "checkpoints") },
-		Exclude: a.ownDirs(),
+		Exclude: a.ownPaths(),
 	}
 }
 

@@ -73,9 +73,20 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 	return s, err
 }
 
-// ownDirs are Pawl's settings and state, which no agent may read or write.
-func (a *App) ownDirs() []string {
-	return resolveAll("/", slices.Compact([]string{a.Paths.ConfigDir, a.Paths.DataDir, a.Paths.StateDir}))
+// ownPaths are Pawl's settings and state, which no agent may read or write. The
+// files are listed too, since each may be a link to somewhere else.
+func (a *App) ownPaths() []string {
+	p := a.Paths
+	return resolveAll("/", slices.Compact([]string{
+		p.ConfigDir, p.DataDir, p.StateDir, p.ConfigFile(), filepath.Join(p.ConfigDir, "AGENTS.md"), p.Database(), p.Key(),
+	}))
+}
+
+// makeOwnDirs gives a sandbox something to mask. A directory that is missing could be made by a command.
+func (a *App) makeOwnDirs() {
+	for _, dir := range []string{a.Paths.ConfigDir, a.Paths.DataDir, a.Paths.StateDir} {
+		_ = os.MkdirAll(dir, 0o700) // where Pawl cannot, neither can a command
+	}
 }
 
 // credentials are where well-known programs keep keys. A sandbox masks them.

@@ -11,7 +11,11 @@ import (
 )
 
 // A Span is the ids of the checkpoints around one call.
-type Span struct{ Before, After string }
+type Span struct {
+	Before, After string
+	// Except lists paths whose difference is not the call's doing.
+	Except []string
+}
 
 // A Kind says what happened to a path.
 type Kind string
@@ -78,6 +82,15 @@ func (r *reader) edits(ctx context.Context, spans []Span) ([]edit, error) {
 	for _, span := range spans {
 		if span.Before == span.After {
 			continue
+		}
+		except := map[string]bool{}
+		for _, path := range span.Except {
+			except[path] = true
+		}
+		note := func(e edit) {
+			if !except[e.path] {
+				note(e)
+			}
 		}
 		before, err := r.roots(span.Before)
 		if err != nil {

@@ -85,7 +85,7 @@ func (r *rig) span(call func()) {
 	r.t.Helper()
 	before := r.take()
 	call()
-	r.spans = append(r.spans, Span{before, r.take()})
+	r.spans = append(r.spans, Span{Before: before, After: r.take()})
 }
 
 func (r *rig) agent(script string) {

@@ -29,7 +29,7 @@ func TestCheckpointOutlivesAStoreThatWasNeverClosed(t *testing.T) {
 	defer r.store.Close()
 	r.store = New(r.opts)
 	r.sh("echo 2 >a")
-	r.spans = []Span{{before, r.take()}}
+	r.spans = []Span{{Before: before, After: r.take()}}
 	r.undo(false)
 	r.sh("grep 1 a")
 }
@@ -167,7 +167,7 @@ func TestOversizedWorkspaceIsRefusedOnceAndNotCopied(t *testing.T) {
 func TestUnknownIDIsExpired(t *testing.T) {
 	r := newRig(t, "")
 	for _, id := range []string{"", "../x", "AAAAAAAAAAAAAAAAAAAAAA"} {
-		r.spans = []Span{{id, r.take()}}
+		r.spans = []Span{{Before: id, After: r.take()}}
 		r.expired()
 	}
 }
@@ -187,7 +187,7 @@ func TestManyStoresAndWorkspacesWorkAtOnce(t *testing.T) {
 				err2 := os.WriteFile(filepath.Join(dir, "a"), nil, 0o644)
 				after, err3 := r.store.Take(t.Context(), []string{dir})
 				s.sweep(time.Now())
-				changed, _, err4 := other.Undo(t.Context(), []Span{{before, after}}, false)
+				changed, _, err4 := other.Undo(t.Context(), []Span{{Before: before, After: after}}, false)
 				if err := errors.Join(err0, err1, err2, err3, err4); err != nil || len(changed) != 1 {
 					t.Errorf("changed %v: %v", changed, err)
 				}
@@ -217,7 +217,7 @@ func TestVersionOneCanStillBeRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	var patch bytes.Buffer
-	err := s.Diff(t.Context(), &patch, "/tmp/pawl-example", []Span{{"gS9CQNe6lx0XQaepBvPSfg", "gS9CQDWcGKLX-KwlN_UAmw"}})
+	err := s.Diff(t.Context(), &patch, "/tmp/pawl-example", []Span{{Before: "gS9CQNe6lx0XQaepBvPSfg", After: "gS9CQDWcGKLX-KwlN_UAmw"}})
 	if err != nil || !bytes.Contains(patch.Bytes(), []byte("-old\n+new\n")) {
 		t.Errorf("got %v and\n%s", err, &patch)
 	}

@@ -196,7 +196,7 @@ func TestAddedDirectoriesAreCovered(t *testing.T) {
 	r.sh("rm ../added/a; touch sub/b")
 	after, err := r.store.Take(t.Context(), dirs)
 	r.must(err)
-	r.spans = []Span{{before, after}}
+	r.spans = []Span{{Before: before, After: after}}
 	r.undo(false)
 	r.sh("grep 0 ../added/a; test ! -e sub/b")
 }

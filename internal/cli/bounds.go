@@ -71,6 +71,9 @@ func (b *boundsFlags) within(session store.Session) (event.Settings, error) {
 	}
 	keep("sandbox", &s.Sandbox, before.Sandbox)
 	keep("network", &s.Network, before.Network)
+	if s.Mode != "" && before.Mode != "" && !strings.EqualFold(s.Mode, before.Mode) && !b.flags.Changed("permissions") {
+		say("PAWL_PERMISSIONS changes the session's mode from %s to %s.", before.Mode, s.Mode)
+	}
 	s.Unattended = s.Unattended || before.Unattended && !b.flags.Changed("unattended")
 	return s, nil
 }

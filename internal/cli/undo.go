@@ -37,7 +37,7 @@ func diffCommand() *cobra.Command {
 			}
 			gaps, err := a.Session(args[0]).Diff(ctx, w, optional(args, 1))
 			if fmt.Print(progress.StyleOf(os.Stdout).Diff(forTerminal.String())); gaps > 0 {
-				say("pawl: warning: %d calls had no checkpoint, so what they did is not shown", gaps)
+				say("pawl: warning: %d calls had no checkpoint or left a job running, so not all that they did may be shown", gaps)
 			}
 			return err
 		}),
@@ -66,10 +66,10 @@ since, nothing happens and the exit code is 1. A rewind can itself be undone.`,
 				fmt.Println(plain.Visible(path))
 			}
 			for _, path := range done.Left {
-				say("pawl: warning: %s is left as it is: it was too large to keep, or something is in the way", path)
+				say("pawl: warning: %s is left as it is: it was too large to keep, something is in the way, or it changed while the turn stood interrupted", path)
 			}
 			if done.Gaps > 0 {
-				say("pawl: warning: %d calls had no checkpoint, so what they did is not undone", done.Gaps)
+				say("pawl: warning: %d calls had no checkpoint or left a job running, so not all that they did may be undone", done.Gaps)
 			}
 			say("Rewound; files restored: %d. To take this back: pawl sessions rewind %s --undo", len(done.Restored), args[0])
 			return nil

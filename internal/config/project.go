@@ -26,7 +26,8 @@ type Project struct {
 
 	readErr error
 	record  projectRecord
-	path    string // of the record
+	path    string          // of the record
+	above   []projectRecord // of the trusted projects that it lies in
 }
 
 // A projectRecord is kept in Pawl's home, where neither a clone nor an agent can write.
@@ -34,6 +35,12 @@ type projectRecord struct {
 	Root    string   `json:"root"`
 	Trusted string   `json:"trusted,omitempty"` // the digest of the settings that the user trusts
 	Allow   []string `json:"allow,omitempty"`   // from "always allow"
+
+	// These are the trusted settings' restrictions. They hold until the user trusts
+	// others, so that neither a change to the file nor a new project inside lifts them.
+	Ask  []string `json:"ask,omitempty"`
+	Deny []string `json:"deny,omitempty"`
+	Mask []string `json:"mask,omitempty"`
 }
 
 // FindProject returns the project that dir lies in: the nearest directory with
@@ -52,12 +59,22 @@ func FindProject(paths Paths, dir string) (*Project, error) {
 	if !sameFile(p.File(), paths.ConfigFile()) { // as with PAWL_HOME=~/.pawl, in ~
 		p.Text, p.readErr = read(p.File())
 	}
+	err := p.load(paths)
+	for _, outer := range disk.Descend("/", filepath.Dir(p.Root)) {
+		o := &Project{Root: outer}
+		err = cmp.Or(err, o.load(paths))
+		p.above = append(p.above, o.record)
+	}
+	return p, err
+}
+
+func (p *Project) load(paths Paths) error {
 	p.path = filepath.Join(paths.Projects(), digest(p.Root)[:32]+".json")
 	data, err := os.ReadFile(p.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return p, nil
+		return nil
 	}
-	return p, cmp.Or(err, p.decode(data))
+	return cmp.Or(err, p.decode(data))
 }
 
 func (p *Project) decode(data []byte) error {
@@ -102,10 +119,13 @@ func (p *Project) Trust() error {
 	if p.readErr != nil {
 		return &Error{File: p.File(), Problem: p.readErr.Error()}
 	}
-	if _, err := p.parse(); err != nil {
+	c, err := p.parse()
+	if err != nil {
 		return err
 	}
-	return p.update(func(r *projectRecord) { r.Trusted = digest(p.Text) })
+	return p.update(func(r *projectRecord) {
+		r.Trusted, r.Ask, r.Deny, r.Mask = digest(p.Text), c.Permissions.Ask, c.Permissions.Deny, c.Mask
+	})
 }
 
 // Revoke forgets all that the user has said of the project.
@@ -157,11 +177,14 @@ func (p *Project) Over(user *Config) (*Config, error) {
 	}
 	c.Effort, c.Shell.Wait = cmp.Or(c.Effort, user.Effort), cmp.Or(c.Shell.Wait, user.Shell.Wait)
 	c.Sandbox, c.Network = cmp.Or(c.Sandbox, user.Sandbox), cmp.Or(c.Network, user.Network)
-	c.AddDirs, c.Mask = slices.Concat(user.AddDirs, c.AddDirs), slices.Concat(user.Mask, c.Mask)
+	c.AddDirs = slices.Concat(user.AddDirs, c.AddDirs)
 	c.Permissions.Mode = cmp.Or(c.Permissions.Mode, user.Permissions.Mode)
 	c.Permissions.Allow = slices.Concat(user.Permissions.Allow, c.Permissions.Allow, p.record.Allow)
-	c.Permissions.Ask = slices.Concat(user.Permissions.Ask, c.Permissions.Ask)
-	c.Permissions.Deny = slices.Concat(user.Permissions.Deny, c.Permissions.Deny)
+	c.Permissions.Ask, c.Permissions.Deny, c.Mask = user.Permissions.Ask, user.Permissions.Deny, user.Mask
+	for _, r := range append(slices.Clip(p.above), p.record) {
+		c.Permissions.Ask, c.Permissions.Deny = slices.Concat(c.Permissions.Ask, r.Ask), slices.Concat(c.Permissions.Deny, r.Deny)
+		c.Mask = slices.Concat(c.Mask, r.Mask)
+	}
 	c.Providers = map[string]provider.Entry{}
 	maps.Copy(c.Providers, user.Providers)
 	maps.Copy(c.Providers, own.Providers)

@@ -92,7 +92,7 @@ func (b *Box) startBubblewrap(program string, cmd *exec.Cmd) error {
 	if policy.LimitsWrites() {
 		launch.Env = append(launch.Env, "TMPDIR=/tmp")
 		// The session's other commands may listen there, unless that would open the machine's sockets too.
-		if !slices.ContainsFunc(m.shown, func(path string) bool { return sandbox.Contains("/tmp", path) }) {
+		if !slices.ContainsFunc(m.shown, func(path string) bool { return layout.Contains("/tmp", path) }) {
 			launch.Sockets = []string{"/tmp"}
 		}
 	}

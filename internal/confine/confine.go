@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/internal/confine/layout"
 	"github.com/pawl-runtime/pawl/sandbox"
 )
 
@@ -69,7 +70,7 @@ type backend struct {
 // lacks says why the back end cannot enforce p, or returns nil.
 func (b backend) lacks(p sandbox.Policy) error {
 	for _, dir := range p.Dirs {
-		if b.program != "" && p.Writes != sandbox.ReadOnly && sandbox.Contains(dir, b.program) {
+		if b.program != "" && p.Writes != sandbox.ReadOnly && layout.Contains(dir, b.program) {
 			return fmt.Errorf("%s is inside the workspace, where a command could replace it; work in a narrower directory", b.program)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/confine/inside"
 	"github.com/pawl-runtime/pawl/internal/confine/layout"
-	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 func landlock() backend {
@@ -42,7 +41,7 @@ func (b *Box) startLandlock(cmd *exec.Cmd) error {
 		case rule.Missing:
 		case rule.Access == layout.Write:
 			launch.Write = append(launch.Write, rule.Path)
-		case slices.ContainsFunc(launch.Write, func(dir string) bool { return sandbox.Contains(dir, rule.Path) }):
+		case slices.ContainsFunc(launch.Write, func(dir string) bool { return layout.Contains(dir, rule.Path) }):
 			return fmt.Errorf("cannot shield %s inside a writable directory; install the package bubblewrap", rule.Path)
 		case rule.Access == layout.Read:
 			launch.Read = append(launch.Read, b.readable(rule.Path)...)
@@ -72,7 +71,7 @@ func (b *Box) readable(path string) []string {
 		return nil
 	}
 	if path != "/" && !slices.ContainsFunc(b.layout.Rules, func(r layout.Rule) bool {
-		return r.Access == layout.None && !r.Missing && sandbox.Contains(path, r.Path)
+		return r.Access == layout.None && !r.Missing && layout.Contains(path, r.Path)
 	}) {
 		return []string{path}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/confine/inside"
 	"github.com/pawl-runtime/pawl/internal/confine/layout"
-	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 // mounts spells a layout as arguments of bwrap. A later mount covers an earlier one.
@@ -100,7 +99,7 @@ func (m *mounts) lay(spec Spec, paths *layout.Layout) {
 			m.bind(rule.Path, rule.Access)
 		case rule.Dir:
 			m.empty(rule.Path)
-			if slices.ContainsFunc(rules[i+1:], func(r layout.Rule) bool { return sandbox.Contains(rule.Path, r.Path) }) {
+			if slices.ContainsFunc(rules[i+1:], func(r layout.Rule) bool { return layout.Contains(rule.Path, r.Path) }) {
 				sealed = append(sealed, rule.Path)
 			}
 		default:
@@ -142,7 +141,7 @@ func (m *mounts) blockSockets(paths *layout.Layout) {
 		}
 		seen[name] = true
 		path := layout.Resolve("/" + name)
-		under := func(dir string) bool { return sandbox.Contains(dir, path) }
+		under := func(dir string) bool { return layout.Contains(dir, path) }
 		visible := paths.Access(path) != layout.None && (!slices.ContainsFunc(m.replaced, under) || slices.ContainsFunc(m.shown, under))
 		if info, err := os.Stat(path); visible && err == nil && info.Mode().Type() == os.ModeSocket {
 			m.block(path)

@@ -69,6 +69,7 @@ type Exit struct {
 // A Status is what a record says. With no Exit and not Alive, the keeper died and the outcome is unknown.
 type Status struct {
 	Exit    *Exit
+	Ended   time.Time      // when the exit was recorded
 	Alive   bool           // the command, or something that it left behind, is running
 	Input   bool           // it can be sent input
 	Sandbox sandbox.Policy // what it was started in
@@ -98,6 +99,9 @@ func (r Record) Status() (Status, error) {
 	var exit Exit
 	if dec := json.NewDecoder(f); dec.Decode(&h) == nil && dec.Decode(&exit) == nil {
 		s.Exit, s.Alive = &exit, s.Alive && exit.Lingering
+		if info, err := f.Stat(); err == nil {
+			s.Ended = info.ModTime()
+		}
 	}
 	s.Input, s.Sandbox = h.Input, h.Sandbox
 	return s, nil

@@ -104,7 +104,7 @@ func (p *Printer) Print(e event.Event) {
 		p.replied(d)
 
 	case event.ToolStarted:
-		if d.NoCheckpoint != "" && !p.uncovered {
+		if d.NoCheckpoint != "" && d.NoCheckpoint != event.CheckpointsOff && !p.uncovered {
 			p.uncovered = true
 			p.note("what follows cannot be undone: " + d.NoCheckpoint)
 		}

@@ -14,9 +14,29 @@ const Mark = "[redacted]"
 // String returns text without the secrets.
 func String(text string, secrets []string) string {
 	for _, secret := range forms(secrets) {
-		text = strings.ReplaceAll(text, secret, Mark)
+		text = withoutStumps(strings.ReplaceAll(text, secret, Mark), secret)
 	}
 	return text
+}
+
+// withoutStumps redacts what is left of a secret where a tool has cut a line, which it marks with an ellipsis.
+func withoutStumps(text, secret string) string {
+	const cut, minStump = "…", 4
+	if !strings.Contains(text, cut) {
+		return text
+	}
+	pieces := strings.Split(text, cut)
+	for i := range pieces {
+		for n := len(secret) - 1; n >= minStump; n-- {
+			if rest, ok := strings.CutSuffix(pieces[i], secret[:n]); ok && i < len(pieces)-1 {
+				pieces[i] = rest + Mark
+			}
+			if rest, ok := strings.CutPrefix(pieces[i], secret[len(secret)-n:]); ok && i > 0 {
+				pieces[i] = Mark + rest
+			}
+		}
+	}
+	return strings.Join(pieces, cut)
 }
 
 // forms returns what to look for, the longest first, so that a secret inside another

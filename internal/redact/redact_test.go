@@ -25,3 +25,9 @@ func TestASecretIsFoundHoweverTheStreamIsSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatWasCutIsRedactedToo(t *testing.T) {
+	if got := redact.String("K=sk-12345… and …345678 end", []string{"sk-12345678"}); got != "K=[redacted]… and …[redacted] end" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -18,6 +19,8 @@ func (s *State) Fold(e event.Event) {
 	switch d := e.Data.(type) {
 	case event.SessionForked:
 		s.forked(d)
+	case event.SessionRewinding:
+		s.Rewinding = cmp.Or(s.Rewinding, d.Before)
 	case event.SessionRewound:
 		s.rewound(e.Seq, d)
 	case event.ModeChanged:
@@ -25,9 +28,9 @@ func (s *State) Fold(e event.Event) {
 		s.notices = append(slices.Clip(s.notices), sayMode(d.Mode))
 
 	case event.TurnQueued:
-		s.markTurn(e)
+		s.markTurn(e, d.Settings)
 		if d.Settings.Mode == string(policy.Plan) || t.Settings.Mode == string(policy.Plan) {
-			s.notices = []string{sayMode(d.Settings.Mode)}
+			s.notices = append(slices.Clip(s.notices), sayMode(d.Settings.Mode))
 		}
 		*t = Turn{ID: e.Turn, Seq: e.Seq, Status: t.Status, Settings: d.Settings}
 		s.deliverSteering()
@@ -183,9 +186,7 @@ func (s *State) toolFinished(d event.ToolFinished) {
 	}
 	c.result, c.Running = &d, false
 	t.remember(c.Call, d.Text)
-	if c.Checkpoint != d.Checkpoint || c.uncovered {
-		s.Spans = append(s.Spans, Span{c.Checkpoint, d.Checkpoint})
-	}
+	s.addSpans(c, d)
 	for key, value := range d.Notes {
 		put(&s.Notes, key, value)
 	}

@@ -17,10 +17,17 @@ type Past struct {
 	// Rewound is the latest rewind and Undo the mark before it, until a turn follows.
 	Rewound event.SessionRewound
 	Undo    *Mark
+	// Rewinding is the checkpoint before a forced rewind that was cut short.
+	Rewinding string
+	// Dirs are all the directories that turns have worked in, and so that spans cover.
+	Dirs []string
 }
 
 // A Span is the checkpoints around a change. Either is empty if it could not be taken.
-type Span struct{ Before, After string }
+type Span struct {
+	Before, After string
+	Except        []string // paths that someone else changed
+}
 
 // A Mark is a session as it was just before an event.
 type Mark struct {
@@ -37,8 +44,22 @@ func (s *State) mark(seq int64, turn string) Mark {
 	return Mark{Seq: seq, Turn: turn, Spans: len(s.Spans), messages: slices.Clip(s.Messages), turns: slices.Clip(s.Turns)}
 }
 
-func (s *State) markTurn(e event.Event) {
-	s.Turns, s.Undo = append(s.Turns, s.mark(e.Seq, e.Turn)), nil
+func (s *State) markTurn(e event.Event, settings event.Settings) {
+	s.Turns, s.Undo, s.Rewinding = append(s.Turns, s.mark(e.Seq, e.Turn)), nil, ""
+	for _, dir := range append([]string{settings.Dir}, settings.AddDirs...) {
+		if !slices.Contains(s.Dirs, dir) {
+			s.Dirs = append(s.Dirs, dir)
+		}
+	}
+}
+
+func (s *State) addSpans(c *Call, d event.ToolFinished) {
+	if c.Checkpoint != d.Checkpoint || c.uncovered {
+		s.Spans = append(s.Spans, Span{c.Checkpoint, d.Checkpoint, d.Foreign})
+	}
+	if d.Lingers && c.Checkpoint != "" {
+		s.Spans = append(s.Spans, Span{}) // what it does from here on
+	}
 }
 
 func (s *State) rewound(seq int64, d event.SessionRewound) {
@@ -46,9 +67,9 @@ func (s *State) rewound(seq int64, d event.SessionRewound) {
 	if i := slices.IndexFunc(s.Turns, func(m Mark) bool { return m.Seq == d.To }); i >= 0 {
 		to = &s.Turns[i]
 	}
-	s.Rewound, s.Undo = d, new(s.mark(seq, ""))
+	s.Rewound, s.Undo, s.Rewinding = d, new(s.mark(seq, "")), ""
 	if d.Before != d.After {
-		s.Spans = append(s.Spans, Span{d.Before, d.After})
+		s.Spans = append(s.Spans, Span{Before: d.Before, After: d.After})
 	}
 	switch {
 	case d.Conversation && to != nil:

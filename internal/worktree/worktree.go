@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/pawl-runtime/pawl/internal/confine/layout"
 )
 
 // A Worktree is a checkout on a branch of its own.
@@ -43,6 +45,14 @@ func Add(ctx context.Context, dir, parent string) (Worktree, error) {
 	w := Worktree{Root: filepath.Join(parent, filepath.Base(top)+"-"+id), Branch: "pawl/" + id, origin: top}
 	w.Dir = filepath.Join(w.Root, within)
 	if _, err := git(ctx, top, "worktree", "add", "--quiet", "-b", w.Branch, w.Root, "HEAD"); err != nil {
+		return Worktree{}, err
+	}
+	gitDir, err := git(ctx, w.Root, "rev-parse", "--absolute-git-dir")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(gitDir, layout.OwnWorktree), nil, 0o600)
+	}
+	if err != nil {
+		w.Discard(ctx)
 		return Worktree{}, err
 	}
 	return w, os.MkdirAll(w.Dir, 0o777) // Git has no directory without a tracked file

@@ -40,9 +40,10 @@ func report(ctx context.Context, record keeper.Record, status keeper.Status) (to
 	}
 	exit := status.Exit
 	return tool.Result{
-		Text:   text + explain(status, text) + "[" + describe(record.Name(), status) + "]",
-		Failed: exit != nil && (exit.Code != 0 || exit.TimedOut || exit.Stopped),
-		Lost:   exit == nil && !status.Alive,
+		Text:    text + explain(status, text) + "[" + describe(record.Name(), status) + "]",
+		Failed:  exit != nil && (exit.Code != 0 || exit.TimedOut || exit.Stopped),
+		Lost:    exit == nil && !status.Alive,
+		Lingers: status.Alive, Ended: status.Ended,
 	}, nil
 }
 

@@ -20,9 +20,40 @@ func (l *Layout) guardGit(dir string) {
 		l.guardRepository(Resolve(git))
 	default:
 		l.guard(git)
-		if common := commonGitDir(dir); common != "" {
+		if common, own := linkedGitDirs(dir); common != "" {
 			l.guardRepository(common)
+			for _, name := range []string{"commondir", "gitdir", "config.worktree", OwnWorktree} {
+				if path := filepath.Join(own, name); exists(path) {
+					l.guard(path)
+				} else {
+					l.forbid(path)
+				}
+			}
 		}
+	}
+}
+
+// OwnWorktree names a file in the Git directory of a worktree that Pawl made.
+const OwnWorktree = "pawl"
+
+// openWorktree gives a linked worktree what a commit needs of its repository, and
+// no more. One that Pawl made can move only Pawl's branches.
+func (l *Layout) openWorktree(dir string, access Access) {
+	common, own := linkedGitDirs(dir)
+	if common == "" {
+		return
+	}
+	refs := "refs"
+	if exists(filepath.Join(own, OwnWorktree)) {
+		refs = "refs/heads/pawl"
+	}
+	if l.root != Write && l.Access(common) != Write {
+		l.set(common, Read) // it may lie where a back end would hide it
+	}
+	l.set(own, access)
+	for _, name := range []string{"objects", refs, filepath.Join("logs", refs)} {
+		_ = os.MkdirAll(filepath.Join(common, name), 0o777) // Git removes a directory whose refs it has packed
+		l.set(filepath.Join(common, name), access)
 	}
 }
 
@@ -60,18 +91,18 @@ func (l *Layout) guardSubmodules(dir string) {
 	}
 }
 
-// commonGitDir returns the repository that dir is a linked worktree of, or "". The
-// repository must point back, or a file in the workspace could open up any directory.
-func commonGitDir(dir string) string {
+// linkedGitDirs returns the repository that dir is a linked worktree of, or "", and the
+// worktree's own directory in it. The repository must point back, or a file in the workspace could open up any directory.
+func linkedGitDirs(dir string) (common, own string) {
 	link := filepath.Join(dir, ".git")
-	own := pointer(link, "gitdir: ")
+	own = pointer(link, "gitdir: ")
 	if filepath.Base(filepath.Dir(own)) != "worktrees" || pointer(filepath.Join(own, "gitdir"), "") != Resolve(link) {
-		return ""
+		return "", ""
 	}
 	if common := filepath.Dir(filepath.Dir(own)); exists(filepath.Join(common, "objects")) {
-		return common
+		return common, own
 	}
-	return ""
+	return "", ""
 }
 
 // pointer returns the path that file holds after prefix, or "".

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 // Beyond these bounds a command is refused, not run with some of its paths left open.
@@ -41,7 +39,7 @@ func expand(entries, dirs []string) (paths, matches []string, err error) {
 			base = Resolve(base)
 			entry = strings.TrimSuffix(escape(base), "/") + "/" + pattern
 			// From above the workspace, ** would search a whole home or disk before each command.
-			roots = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !sandbox.Contains(base, dir) })
+			roots = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !Contains(base, dir) })
 			if len(roots) == 0 || !strings.Contains(pattern, "**") {
 				roots = []string{base}
 			}

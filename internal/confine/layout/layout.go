@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pawl-runtime/pawl/sandbox"
 )
@@ -52,9 +53,7 @@ func New(p sandbox.Policy, scratch ...string) (*Layout, error) {
 	p.Dirs = slices.DeleteFunc(slices.Clone(p.Dirs), func(dir string) bool { return Resolve(dir) != filepath.Clean(dir) })
 	for _, dir := range p.Dirs {
 		l.set(dir, workspace)
-		if common := commonGitDir(dir); common != "" {
-			l.set(common, workspace)
-		}
+		l.openWorktree(dir, workspace)
 	}
 	for _, dir := range scratch {
 		l.set(dir, Write)
@@ -165,6 +164,12 @@ func Resolve(path string) string {
 		}
 	}
 	return path
+}
+
+// Contains reports whether path is dir or lies below it. Both must be clean and absolute.
+func Contains(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return ok && (rest == "" || rest[0] == '/')
 }
 
 func exists(path string) bool {

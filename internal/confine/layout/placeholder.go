@@ -14,11 +14,11 @@ import (
 // placeholder from the user's own directory, also after a crash.
 const placeholderMode = fs.ModeSticky | 0o755
 
-// Reserve puts a placeholder at each read-only path that is missing from a writable directory.
+// Reserve puts a placeholder at each read-only or masked path that is missing from a writable directory.
 func (l *Layout) Reserve() error {
 	for i := range l.Rules {
 		rule := &l.Rules[i]
-		if rule.Access != Read || !rule.Missing && !rule.Dir || l.Access(filepath.Dir(rule.Path)) != Write {
+		if rule.Access == Write || !rule.Missing && !rule.Dir || l.Access(filepath.Dir(rule.Path)) != Write {
 			continue
 		}
 		if err := l.hold(rule); err != nil {
