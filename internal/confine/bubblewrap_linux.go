@@ -31,10 +31,11 @@ func bubblewrap() backend {
 	}
 }
 
-// findBubblewrap does not ask PATH, which may name a directory that commands write to.
+// findBubblewrap asks PATH last, since that may name a directory that commands write to.
+// [Check] refuses a program that lies in the workspace.
 func findBubblewrap() string {
-	for _, dir := range []string{"/usr/bin", "/usr/local/bin", "/bin", "/run/current-system/sw/bin"} {
-		if program, err := exec.LookPath(dir + "/bwrap"); err == nil {
+	for _, name := range []string{"/usr/bin/bwrap", "/usr/local/bin/bwrap", "/bin/bwrap", "/run/current-system/sw/bin/bwrap", "bwrap"} {
+		if program, err := exec.LookPath(name); err == nil {
 			return layout.Resolve(program)
 		}
 	}
@@ -49,7 +50,7 @@ func isolation() []string {
 // probeBubblewrap has bwrap print its own help from inside a sandbox.
 func probeBubblewrap(program string) (abilities, error) {
 	if program == "" {
-		return abilities{}, errors.New("bwrap is not in /usr/bin or /usr/local/bin; install the package bubblewrap")
+		return abilities{}, errors.New("bwrap was not found; install the package bubblewrap")
 	}
 	try := func(features []feature, flags ...string) (abilities, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)

@@ -69,8 +69,10 @@ type backend struct {
 
 // lacks says why the back end cannot enforce p, or returns nil.
 func (b backend) lacks(p sandbox.Policy) error {
+	// One that was found on PATH may have come with the project.
+	safe := p.Writes == sandbox.ReadOnly && layout.Contains("/usr", b.program)
 	for _, dir := range p.Dirs {
-		if b.program != "" && p.Writes != sandbox.ReadOnly && layout.Contains(dir, b.program) {
+		if b.program != "" && !safe && layout.Contains(dir, b.program) {
 			return fmt.Errorf("%s is inside the workspace, where a command could replace it; work in a narrower directory", b.program)
 		}
 	}

@@ -193,9 +193,9 @@ func (p *Printer) finished(d event.ToolFinished) {
 	switch {
 	case d.Diff != "":
 		detail = p.style.diffStart(d.Diff, diffLines)
-	case d.Failed && d.Name != "bash", d.DeniedBy != "":
+	case d.Failed && (d.Name != "bash" || !strings.HasSuffix(d.Text, "]")): // a command that ran ends in its state
 		first, _, _ := strings.Cut(d.Text, "\n")
-		detail = indent(p.style.red(plain.Line(first, lineWidth)))
+		detail = indent(p.style.red(plain.Line(first, 3*lineWidth)))
 	case d.Name == "bash" || d.Name == "job":
 		lines := lastLines(d.Text, outputLines+1)
 		for i, line := range lines {
