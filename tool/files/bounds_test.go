@@ -134,14 +134,3 @@ func TestCallsLeaveNoDescriptorOpen(t *testing.T) {
 		t.Errorf("%d descriptors, then %d", first, second)
 	}
 }
-
-func BenchmarkSmallRead(b *testing.B) {
-	s := newSession(b, tree{"src/a.go": "package a\n"})
-	s.dirs = []string{s.dir}
-	ctx := s.call()
-	for b.Loop() {
-		if _, err := read(ctx, readInput{Path: "src/a.go"}); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
