@@ -28,6 +28,8 @@ var (
 
 // A Store keeps logs. It must be safe for concurrent use, by several processes too.
 // A session is named by its id unless a method says otherwise.
+//
+// It never gains a method: what a later release needs of a store is an interface of its own.
 type Store interface {
 	// Append adds all of a batch or none of it. A batch that starts at 1 creates
 	// the session. So does one that starts with an [event.SessionForked]: the log
