@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
@@ -19,7 +20,9 @@ import (
 // An Agent is what a turn is run with. Only Model is required.
 type Agent struct {
 	// Name keeps programs that share a store from resuming each other's turns.
-	Name         string
+	Name string
+	// Description tells a parent's model what to delegate to this agent.
+	Description  string
 	Instructions string
 
 	Model model.Model
@@ -29,6 +32,7 @@ type Agent struct {
 	Effort string
 
 	Tools []tool.Tool
+	Hooks []hook.Hook
 	// Dir is where tools work. The default is the current directory.
 	Dir string
 

@@ -20,11 +20,12 @@ import (
 // a commit. If an input got into the log first, the journal folds it, keeps what
 // was observed, and forgets what was decided, to be decided again.
 type journal struct {
-	db      store.Store
-	session string
-	loaded  int64 // the head when the log was read
-	lease   store.Lease
-	feed    *feed.Feed
+	db        store.Store
+	session   string
+	loaded    int64 // the head when the log was read
+	lease     store.Lease
+	feed      *feed.Feed
+	observers []func(event.Event)
 
 	// work is the context of effects. It ends as soon as the log shows a cancel or a new holder.
 	work     context.Context
@@ -46,7 +47,7 @@ type staged struct {
 
 // load folds a log as far as info saw it.
 func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, error) {
-	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), state: rt.takeState(info)}
+	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), observers: rt.observers, state: rt.takeState(info)}
 	for e, err := range stored(ctx, rt.db, info.ID, j.state.Seq, info.Seq) {
 		if err != nil {
 			return nil, err
@@ -126,7 +127,7 @@ func (j *journal) commit(sync bool) error {
 	switch {
 	case err == nil:
 		j.committed, j.staged = j.state.Checkpoint(), nil
-		j.feed.Publish(events...)
+		j.publish(events)
 	case errors.Is(err, store.ErrConflict):
 		if j.failed = j.rebase(); j.failed != nil {
 			return j.failed
@@ -183,11 +184,24 @@ func (j *journal) hear(after int64) ([]event.Event, error) {
 	if slices.ContainsFunc(events, isTakeover) {
 		return nil, store.ErrFenced
 	}
-	j.feed.Publish(events...)
+	j.publish(events)
 	if j.stopWork != nil && slices.ContainsFunc(events, isCancel) {
 		j.stopWork(tool.ErrCancelled)
 	}
 	return events, nil
+}
+
+// publish passes on the events that are new to the feed.
+func (j *journal) publish(events []event.Event) {
+	head := j.feed.Head()
+	j.feed.Publish(events...)
+	for _, e := range events {
+		for _, observe := range j.observers {
+			if e.Seq > head {
+				observe(e)
+			}
+		}
+	}
 }
 
 func isCancel(e event.Event) bool { return e.Data.Type() == event.TurnCancelling{}.Type() }

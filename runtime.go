@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/boot"
 	"github.com/pawl-runtime/pawl/internal/checkpoint"
 	"github.com/pawl-runtime/pawl/internal/disk"
@@ -32,6 +33,7 @@ type Runtime struct {
 	outputDir   string
 	boot        func() string
 	checkpoints *checkpoint.Store // nil unless they are on
+	observers   []func(event.Event)
 
 	ctx     context.Context // ends when the runtime does
 	stop    context.CancelCauseFunc
@@ -51,6 +53,13 @@ type Option func(*Runtime)
 // kept, for seven days. Runtimes that share a store should share it, or they
 // cannot recover each other's commands. The default is under [os.UserCacheDir].
 func WithOutputDir(dir string) Option { return func(rt *Runtime) { rt.outputDir = dir } }
+
+// WithObserver calls f with each stored event of the turns that the runtime drives,
+// children included, in order within a session. The turn waits for f, which must
+// be quick, safe for concurrent use, and must not call the runtime.
+func WithObserver(f func(event.Event)) Option {
+	return func(rt *Runtime) { rt.observers = append(rt.observers, f) }
+}
 
 // Checkpoints configure the record of what turns do to files.
 type Checkpoints struct {

@@ -61,6 +61,9 @@ func (u Usage) Add(v Usage) Usage {
 	}
 }
 
+// Tokens returns how many tokens u counts in all.
+func (u Usage) Tokens() int64 { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
+
 // Stop says why a model's reply ended.
 type Stop string
 

@@ -38,3 +38,26 @@ type ModeChanged struct {
 	Mode string `json:"mode"`
 	By   string `json:"by,omitempty"`
 }
+
+// ModelChanged sets the model, the effort or both for the rest of the turn under way.
+type ModelChanged struct {
+	Model   string `json:"model,omitempty"`
+	BaseURL string `json:"base_url,omitempty"` // that of Model
+	Effort  string `json:"effort,omitempty"`
+}
+
+// Apply returns s with the change.
+func (c ModelChanged) Apply(s Settings) Settings {
+	if c.Model != "" {
+		s.Model, s.BaseURL = c.Model, c.BaseURL
+	}
+	if c.Effort != "" {
+		s.Effort = c.Effort
+	}
+	return s
+}
+
+// SessionTitled replaces the title, which is at first the start of the first prompt.
+type SessionTitled struct {
+	Title string `json:"title"`
+}

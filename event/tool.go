@@ -61,6 +61,8 @@ type RequestOpened struct {
 	Kind RequestKind `json:"kind"`
 	Call string      `json:"call"`
 	Tool string      `json:"tool"`
+	// Child is set if the request is relayed from that session, whose call Call is.
+	Child string `json:"child,omitempty"`
 
 	// An approval covers this call with these arguments, and nothing else.
 	Args    json.RawMessage `json:"args,omitempty"`

@@ -1,12 +1,17 @@
 package event
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // TurnQueued is a prompt, and begins a turn.
 type TurnQueued struct {
 	Prompt   string   `json:"prompt"`
 	Files    []File   `json:"files,omitempty"`
 	Settings Settings `json:"settings"`
+	// Context is what hooks added for the model.
+	Context string `json:"context,omitempty"`
 }
 
 // Settings are the choices that a turn keeps, whichever process resumes it. They hold no secret.
@@ -31,6 +36,28 @@ type Settings struct {
 	// directory that it stands in for, whose project's settings hold in it.
 	Worktree string `json:"worktree,omitempty"`
 	Origin   string `json:"origin,omitempty"`
+
+	Limits Limits `json:"limits,omitzero"`
+	// Strict fails the turn where its model lacks tools or vision, in place of a warning.
+	Strict bool `json:"strict,omitempty"`
+	// Schema is the JSON Schema that the answer must satisfy.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Finish says when the turn is done, for an agent that reads it.
+	Finish Finish `json:"finish,omitzero"`
+	// Parent is set in a child's turn.
+	Parent Parent `json:"parent,omitzero"`
+}
+
+// Finish holds the conditions on which a turn may complete.
+type Finish struct {
+	// Check is a command that must succeed. A failure sends the answer back up to Retries times.
+	Check   string `json:"check,omitempty"`
+	Retries int    `json:"retries,omitempty"`
+	// Goal keeps the turn going until the model declares its prompt met, and Judge is a model that must agree.
+	Goal  bool   `json:"goal,omitempty"`
+	Judge string `json:"judge,omitempty"`
+	// After names tools whose success completes the turn.
+	After []string `json:"after,omitempty"`
 }
 
 // TurnStarted says that a process began to drive the turn.
@@ -57,12 +84,18 @@ type Holder struct {
 // it, even if that step belongs to a later turn.
 type TurnSteered struct {
 	Text string `json:"text"`
+	// Context is what hooks added for the model.
+	Context string `json:"context,omitempty"`
 }
 
 // TurnFeedback is the runtime's message to the model, which sends its reply back for another step.
 type TurnFeedback struct {
 	Text string `json:"text"`
+	By   string `json:"by,omitempty"` // a hook's name, or "limits"
 }
+
+// TurnPausing is a person's wish to pause the turn.
+type TurnPausing struct{}
 
 // TurnCancelling is a person's wish to end the turn.
 type TurnCancelling struct{}
@@ -84,19 +117,26 @@ const (
 	Outage  PauseReason = "outage"  // no model of the chain answers
 	Quota   PauseReason = "quota"   // the credit or a quota is spent
 	Crashes PauseReason = "crashes" // recovery makes no progress, so only a person should resume it
+	Limit   PauseReason = "limit"   // one of the turn's [Limits] is reached
+	Blocked PauseReason = "blocked" // a hook found that the turn cannot go on without a person
+	Asked   PauseReason = "asked"   // a person paused it
 )
 
 // TurnFinished ends a turn.
 type TurnFinished struct {
 	Status Status `json:"status"` // Completed, Failed or Cancelled
 	Text   string `json:"text"`   // the answer, or as much of it as there was
-	Usage  Usage  `json:"usage"`
+	Usage  Usage  `json:"usage"`  // its children's included
 	Error  string `json:"error,omitempty"`
+	// Stopped is why a hook completed the turn before the model had answered.
+	Stopped string `json:"stopped,omitempty"`
 }
 
 // StepStarted is the intent to call a model.
 type StepStarted struct {
 	Model string `json:"model"`
+	// Withheld names the tools that hooks took out of this step.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // StepFailed is a model call that gave no reply. Its fragments are void.
@@ -119,6 +159,7 @@ const (
 	DropReasoning Remedy = "drop_reasoning" // ask again without the reasoning of earlier steps
 	DropFiles     Remedy = "drop_files"     // ask again without the images and PDFs that were refused
 	FallBack      Remedy = "fall_back"      // ask the next model of the chain
+	Compact       Remedy = "compact"        // ask again with a shorter conversation
 	GiveUp        Remedy = "give_up"        // pause or fail
 )
 
@@ -129,6 +170,8 @@ type StepFinished struct {
 	Stop    Stop   `json:"stop"`
 	Usage   Usage  `json:"usage"`
 	Warning string `json:"warning,omitempty"`
+	// Fill is how full the window is with this reply.
+	Fill Fill `json:"fill,omitzero"`
 }
 
 // TextDelta is a live fragment of the model's text.
@@ -181,7 +224,7 @@ func (s Status) After(d Data) Status {
 		return Paused
 	case TurnFinished:
 		return d.Status
-	case RequestResolved, TurnCancelling:
+	case RequestResolved, TurnCancelling, ChildCancelling:
 		if s == Waiting || s == Paused {
 			return Queued
 		}

@@ -11,7 +11,7 @@ import (
 type Session struct {
 	ID     string `json:"id"`
 	Name   string `json:"name,omitempty"`
-	Title  string `json:"title"`            // the start of the first prompt
+	Title  string `json:"title"`            // at first, the start of the first prompt
 	Parent string `json:"parent,omitempty"` // the session that it was forked from
 
 	// Turn is the latest turn. A store reports it as Interrupted, not as
@@ -42,6 +42,16 @@ func (s *Session) Apply(e event.Event) {
 		s.ID, s.Name, s.Created, s.Parent, s.Title, s.Settings = e.Session, d.Name, e.Time, d.Parent, d.Title, d.Settings
 	case event.ModeChanged:
 		s.Settings.Mode = d.Mode
+	case event.SessionTitled:
+		s.Title = d.Title
+	case event.LimitsChanged:
+		s.Settings.Limits = d.Limits
+	case event.ModelChanged:
+		s.Settings = d.Apply(s.Settings)
+	case event.UsageSpent:
+		if !s.Status.Open() { // or it is in the turn's
+			s.Usage = s.Usage.Add(d.Usage)
+		}
 	case event.TurnQueued:
 		s.Turn, s.Settings = e.Turn, d.Settings
 		if s.Title == "" {

@@ -40,6 +40,9 @@ type Call struct {
 	Granted []string
 	// Hides, if set, reports whether a search or a listing must leave a path out.
 	Hides func(path string) bool
+	// Compactions counts those of the session. When it has changed, the model may
+	// no longer have what earlier calls showed it.
+	Compactions int
 }
 
 // CallOf describes the call that ctx belongs to. Outside a call it returns the zero Call.
@@ -114,4 +117,15 @@ func SetNote(ctx context.Context, key, value string) (previous string) {
 		return h.SetNote(key, value)
 	}
 	return ""
+}
+
+// Pin keeps a text before the model whatever is compacted, until it is replaced
+// under the same name. The empty text unpins. Keep it short: it is never summarised.
+func Pin(ctx context.Context, name, text string) { SetNote(ctx, toolcall.Pinned+name, text) }
+
+// Load offers [Deferred] tools to the model from its next step on.
+func Load(ctx context.Context, names ...string) {
+	for _, name := range names {
+		SetNote(ctx, toolcall.Loaded+name, "1")
+	}
 }

@@ -56,6 +56,8 @@ const (
 	Detached
 	// NeedsApproval tools wait for a person in every mode but "all".
 	NeedsApproval
+	// Deferred tools are not offered to the model until a call has passed their name to [Load].
+	Deferred
 )
 
 // HasAny reports whether t includes any of the given traits.

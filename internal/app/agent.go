@@ -16,6 +16,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/instructions"
 	"github.com/pawl-runtime/pawl/internal/provider"
+	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool/ask"
@@ -33,51 +34,102 @@ const minKey = 12
 //go:embed prompt.md
 var systemPrompt string
 
+// An assembly is an agent that is being put together for a turn.
+type assembly struct {
+	pawl.Agent
+	settings event.Settings
+	config   *config.Config
+	project  *config.Project
+	// running says that the turn will call a model. Otherwise only its tools and secrets
+	// are wanted, as to cancel it, and nothing slow may be done.
+	running bool
+	// vault holds the secrets that commands get, and hidden names the variables that they do not.
+	vault  map[string]string
+	hidden []string
+	shell  *shell.Shell
+	// sections end the instructions.
+	sections []string
+}
+
+// redact keeps keys out of the log.
+func (b *assembly) redact(keys ...string) {
+	b.Secrets = append(b.Secrets, slices.DeleteFunc(keys, func(key string) bool { return len(key) < minKey })...)
+}
+
 // For implements [pawl.Agents].
 func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
-	c, configErr := a.Config(s)
-	secrets, vaultErr := a.Vault.Read()
-	keyVariables := append(providersOf(c).KeyVariables(), "PAWL_TOKEN", "PAWL_DATABASE_URL")
-	agent := pawl.Agent{
-		Name:  AgentName,
-		Tools: a.shellFor(c, keyVariables, secrets).Tools(),
-		Rules: policy.Rules{Allow: c.Permissions.Allow, Ask: c.Permissions.Ask, Deny: c.Permissions.Deny},
-	}
-	if agent.Sandbox.Masked = a.ownPaths(); isSandboxed(s) {
-		a.makeOwnDirs()
-		agent.Sandbox.Masked = append(agent.Sandbox.Masked, credentials()...)
-	}
+	b, err := a.assemble(s)
 	if s.Agent != AgentName {
-		return agent, fmt.Errorf("the turn belongs to another program's agent (%q): resume it with that program", s.Agent)
+		return b.Agent, fmt.Errorf("the turn belongs to another program's agent (%q): resume it with that program", s.Agent)
 	}
+	b.running = err == nil && (s.Model != "" || a.options.Model != nil)
+	for _, add := range []func(context.Context, *assembly) error{
+		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addMemory, a.addTitles,
+	} {
+		if failure := add(ctx, b); failure != nil {
+			err, b.running = cmp.Or(err, failure), false
+		}
+	}
+	if b.running {
+		b.Instructions = a.instructions(b)
+	}
+	b.Secrets = slices.Compact(slices.Sorted(slices.Values(b.Secrets)))
+	return b.Agent, err
+}
 
-	var keys []string
-	for _, name := range keyVariables {
-		keys = append(keys, os.Getenv(name))
+// assemble returns the agent with the tools and the bounds that every turn has.
+func (a *App) assemble(s event.Settings) (*assembly, error) {
+	b := &assembly{settings: s}
+	var configErr, vaultErr error
+	b.project, b.config, configErr = a.projectConfig(s)
+	b.vault, vaultErr = a.Vault.Read()
+	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
+	b.shell = a.shellFor(b.config, b.hidden, b.vault)
+
+	rules := b.config.Permissions
+	b.Name, b.Rules = AgentName, policy.Rules{Allow: rules.Allow, Ask: rules.Ask, Deny: rules.Deny}
+	b.Tools = append(b.shell.Tools(), files.Read(), files.Write(), files.Glob(), files.Grep(), ask.New(), plan.New())
+	if b.Sandbox.Masked = a.ownPaths(); isSandboxed(s) {
+		a.makeOwnDirs()
+		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
 	}
-	err := cmp.Or(configErr, vaultErr)
-	if err == nil && (s.Model != "" || a.options.Model != nil) {
-		var opened []provider.Opened
-		if opened, err = a.openModels(ctx, c, s); err != nil {
-			return agent, err
-		}
-		for _, o := range opened {
-			agent.Fallback, keys = append(agent.Fallback, o.Model), append(keys, o.Key)
-		}
-		agent.Model, agent.Fallback = agent.Fallback[0], agent.Fallback[1:]
-		agent.Instructions = a.instructions(s, slices.Sorted(maps.Keys(secrets)))
-		if opened[0].Patch {
-			agent.Tools = append(agent.Tools, files.ApplyPatch())
-		} else {
-			agent.Tools = append(agent.Tools, files.Edit())
-		}
+	b.Secrets = slices.Collect(maps.Values(b.vault))
+	for _, name := range b.hidden {
+		b.redact(os.Getenv(name))
+	}
+	return b, cmp.Or(configErr, vaultErr)
+}
+
+// addModels adds the fallback chain, and the editing tool that its first model knows.
+func (a *App) addModels(ctx context.Context, b *assembly) error {
+	if !b.running {
+		b.Tools = append(b.Tools, files.Edit(), files.ApplyPatch())
+		return nil
+	}
+	opened, err := a.openModels(ctx, b.config, b.settings)
+	if err != nil {
+		return err
+	}
+	for _, o := range opened {
+		b.Fallback = append(b.Fallback, o.Model)
+		b.redact(o.Key)
+	}
+	if b.Model, b.Fallback = b.Fallback[0], b.Fallback[1:]; opened[0].Patch {
+		b.Tools = append(b.Tools, files.ApplyPatch())
 	} else {
-		agent.Tools = append(agent.Tools, files.Edit(), files.ApplyPatch())
+		b.Tools = append(b.Tools, files.Edit())
 	}
-	agent.Tools = append(agent.Tools, files.Read(), files.Write(), files.Glob(), files.Grep(), ask.New(), plan.New())
-	keys = slices.DeleteFunc(keys, func(key string) bool { return len(key) < minKey })
-	agent.Secrets = slices.AppendSeq(slices.Compact(slices.Sorted(slices.Values(keys))), maps.Values(secrets))
-	return agent, err
+	return nil
+}
+
+// sideModel opens a model for work beside the turn's own. With no name it returns the turn's.
+func (a *App) sideModel(ctx context.Context, b *assembly, name string) (model.Model, error) {
+	if name == "" || name == b.settings.Model || a.options.Model != nil {
+		return b.Model, nil
+	}
+	opened, err := providersOf(b.config).Open(ctx, name, "")
+	b.redact(opened.Key)
+	return opened.Model, err
 }
 
 func isSandboxed(s event.Settings) bool {
@@ -123,7 +175,8 @@ func (a *App) openModels(ctx context.Context, c *config.Config, s event.Settings
 }
 
 // instructions holds nothing that changes by itself, as a date would: providers cache by prefix.
-func (a *App) instructions(s event.Settings, secrets []string) string {
+func (a *App) instructions(b *assembly) string {
+	s, secrets := b.settings, slices.Sorted(maps.Keys(b.vault))
 	lines := []string{systemPrompt, "Working directory: " + s.Dir, "System: " + runtime.GOOS}
 	if len(s.AddDirs) > 0 {
 		lines = append(lines, "Also in the workspace: "+strings.Join(s.AddDirs, ", "))
@@ -136,5 +189,6 @@ func (a *App) instructions(s event.Settings, secrets []string) string {
 	}
 	own, err := instructions.Load(a.Paths.ConfigDir, s.Dir)
 	a.warn(err)
-	return strings.TrimSpace(strings.Join(append(lines, "", own), "\n"))
+	sections := slices.DeleteFunc(append([]string{strings.Join(lines, "\n"), own}, b.sections...), func(s string) bool { return s == "" })
+	return strings.TrimSpace(strings.Join(sections, "\n\n"))
 }

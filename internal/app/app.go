@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"sync"
 	"time"
@@ -47,12 +48,13 @@ type App struct {
 	mu     sync.Mutex
 	shells map[string]*shell.Shell // by their options
 	warned map[string]bool
+	kept   map[any]io.Closer
 }
 
 // Open opens a home. A mistake in the settings is not an error until a turn
 // needs them, so that it never stands in the way of a cancel or a listing.
 func Open(ctx context.Context, o Options) (_ *App, err error) {
-	a := &App{options: o, Paths: o.Paths, shells: map[string]*shell.Shell{}, warned: map[string]bool{}}
+	a := &App{options: o, Paths: o.Paths, shells: map[string]*shell.Shell{}, warned: map[string]bool{}, kept: map[any]io.Closer{}}
 	a.Vault = vault.Vault{Dir: o.Paths.Vaults(), KeyFile: o.Paths.Key(), Agent: AgentName}
 	a.config, a.configErr = config.Load(o.Paths.ConfigFile())
 
@@ -65,6 +67,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	} else if !a.config.Checkpoints.Off {
 		options = append(options, pawl.WithCheckpoints(a.checkpoints()))
 	}
+	options = append(options, a.telemetry(ctx)...)
 	if a.Store, err = sqlite.Open(ctx, database); err == nil {
 		a.Runtime, err = pawl.Open(ctx, a.Store, a, options...)
 	}
@@ -92,6 +95,9 @@ func (a *App) Close() error {
 	for _, sh := range a.shells {
 		errs = append(errs, sh.Close())
 	}
+	for _, kept := range a.kept {
+		errs = append(errs, kept.Close())
+	}
 	if a.Store != nil {
 		errs = append(errs, a.Store.Close())
 	}
@@ -99,6 +105,16 @@ func (a *App) Close() error {
 		errs = append(errs, os.RemoveAll(a.scratch))
 	}
 	return errors.Join(errs...)
+}
+
+// keep returns the one value that the app has for a key, and closes it with the app. open must not block.
+func keep[T io.Closer](a *App, key any, open func() T) T {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.kept[key] == nil {
+		a.kept[key] = open()
+	}
+	return a.kept[key].(T)
 }
 
 // warn says each thing once.
@@ -114,12 +130,18 @@ func (a *App) warn(err error) {
 // Config returns the settings that hold in a turn's project. With an error they are
 // as many of them as could be read.
 func (a *App) Config(s event.Settings) (*config.Config, error) {
+	_, c, err := a.projectConfig(s)
+	return c, err
+}
+
+func (a *App) projectConfig(s event.Settings) (*config.Project, *config.Config, error) {
 	project, err := a.project(s)
 	if err != nil || a.configErr != nil {
-		return a.config, cmp.Or(a.configErr, err)
+		return project, a.config, cmp.Or(a.configErr, err)
 	}
 	a.warn(project.Untrusted())
-	return project.Over(a.config)
+	c, err := project.Over(a.config)
+	return project, c, err
 }
 
 func (a *App) project(s event.Settings) (*config.Project, error) {

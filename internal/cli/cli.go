@@ -33,7 +33,7 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	root.AddGroup(&cobra.Group{ID: "turns", Title: "Run turns:"}, &cobra.Group{ID: "people", Title: "Answer and direct them:"},
-		&cobra.Group{ID: "safety", Title: "Say what they may do:"})
+		&cobra.Group{ID: "safety", Title: "Say what they may do:"}, &cobra.Group{ID: "extend", Title: "Give them more to work with:"})
 	add := func(id string, commands ...*cobra.Command) {
 		for _, c := range commands {
 			c.GroupID = id
@@ -43,7 +43,8 @@ func Main(args []string) int {
 	add("turns", execCommand(), resumeCommand(), drainCommand())
 	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), cancelCommand())
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
-	add("", sessionsCommand(), doctorCommand(), demoCommand())
+	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
+	add("", append(recordCommands(), sessionsCommand(), doctorCommand(), demoCommand())...)
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false

@@ -141,6 +141,9 @@ func (f *execFlags) start(ctx context.Context, a *app.App, session *pawl.Session
 	if settings, err = a.Complete(ctx, settings, before.Settings); err != nil {
 		return nil, usageError{err}
 	}
+	if prompt, err = a.Expand(ctx, settings, prompt); err != nil {
+		return nil, usageError{err}
+	}
 	if !f.worktree || settings.Worktree != "" {
 		return session.Prompt(ctx, prompt, pawl.WithSettings(settings), files)
 	}

@@ -119,9 +119,9 @@ func trustCommand() *cobra.Command {
 	var revoke bool
 	cmd := &cobra.Command{
 		Use:   "trust [DIR]",
-		Short: "Let a project's .pawl/config.toml count, for as long as it stays as it is",
-		Long: `Let a project's .pawl/config.toml count, for as long as it stays as it is.
-It can loosen the sandbox, allow commands and name programs to run, so read it first.`,
+		Short: "Let a project's settings count, for as long as they stay as they are",
+		Long: `Let a project's .pawl/config.toml, .mcp.json and hooks count, for as long as they stay as they are.
+They can loosen the sandbox, allow commands and name programs to run, so read them first.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			var bounds boundsFlags
@@ -140,14 +140,18 @@ It can loosen the sandbox, allow commands and name programs to run, so read it f
 				return err
 			case revoke:
 				return project.Revoke()
-			case project.Text == "" && project.Untrusted() == nil:
+			case project.Text == "" && project.Untrusted() == nil && len(project.Companions()) == 0:
 				say("There is nothing to trust: %s has no settings of its own.", project.Root)
 				return nil
 			}
 			if err := project.Trust(); err != nil {
 				return err
 			}
-			fmt.Printf("Trusted %s:\n\n%s\n", plain.Visible(project.File()), plain.Visible(strings.TrimSpace(project.Text)))
+			for _, f := range append([]config.Companion{{Path: project.File(), Text: project.Text}}, project.Companions()...) {
+				if f.Text != "" {
+					fmt.Printf("Trusted %s:\n\n%s\n", plain.Visible(f.Path), plain.Visible(strings.TrimSpace(f.Text)))
+				}
+			}
 			return nil
 		},
 	}

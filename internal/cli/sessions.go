@@ -18,8 +18,8 @@ import (
 )
 
 func sessionsCommand() *cobra.Command {
-	return group("sessions", "List, show, rewind, fork and delete sessions",
-		listCommand(), showCommand(), diffCommand(), rewindCommand(), forkCommand(), modeCommand(), deleteCommand())
+	return group("sessions", "List, show, search, rewind, fork, move and delete sessions", append(archiveCommands(),
+		listCommand(), showCommand(), diffCommand(), rewindCommand(), forkCommand(), modeCommand(), deleteCommand())...)
 }
 
 func listCommand() *cobra.Command {

@@ -52,6 +52,18 @@ type Config struct {
 		Days  int  `toml:"days"`
 	} `toml:"checkpoints"`
 
+	Limits    Limits    `toml:"limits"`
+	Subagents Subagents `toml:"subagents"`
+	Advisor   Advisor   `toml:"advisor"`
+
+	MCP       MCP       `toml:"mcp"`
+	Hooks     Hooks     `toml:"hooks"`
+	Plugins   Plugins   `toml:"plugins"`
+	Web       Web       `toml:"web"`
+	Memory    Memory    `toml:"memory"`
+	Titles    Titles    `toml:"titles"`
+	Telemetry Telemetry `toml:"telemetry"`
+
 	path, text string
 	under      *Config // the user's, if this is a project's
 }
@@ -158,6 +170,13 @@ func (c *Config) validate() (key []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		if field, err := c.Providers[name].Validate(name); err != nil {
 			return append([]string{"providers", name}, strings.FieldsFunc(field, func(r rune) bool { return r == '.' })...), err
+		}
+	}
+	for _, table := range []interface{ validate() ([]string, error) }{
+		c.Limits, c.Subagents, c.Advisor, c.MCP, c.Hooks, c.Plugins, c.Web, c.Memory, c.Titles, c.Telemetry,
+	} {
+		if key, err := table.validate(); err != nil {
+			return key, err
 		}
 	}
 	return nil, nil

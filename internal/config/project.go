@@ -24,10 +24,11 @@ type Project struct {
 	// Text is its .pawl/config.toml. It is read once, so what is trusted is what is used.
 	Text string
 
-	readErr error
-	record  projectRecord
-	path    string          // of the record
-	above   []projectRecord // of the trusted projects that it lies in
+	readErr    error
+	companions []Companion // nil until they are read
+	record     projectRecord
+	path       string          // of the record
+	above      []projectRecord // of the trusted projects that it lies in
 }
 
 // A projectRecord is kept in Pawl's home, where neither a clone nor an agent can write.
@@ -35,6 +36,8 @@ type projectRecord struct {
 	Root    string   `json:"root"`
 	Trusted string   `json:"trusted,omitempty"` // the digest of the settings that the user trusts
 	Allow   []string `json:"allow,omitempty"`   // from "always allow"
+	// Companions holds the digests of the trusted companions, by name.
+	Companions map[string]string `json:"companions,omitempty"`
 
 	// These are the trusted settings' restrictions. They hold until the user trusts
 	// others, so that neither a change to the file nor a new project inside lifts them.
@@ -124,6 +127,10 @@ func (p *Project) Trust() error {
 		return err
 	}
 	return p.update(func(r *projectRecord) {
+		r.Companions = map[string]string{}
+		for _, f := range p.Companions() {
+			r.Companions[f.Name] = digest(f.Text)
+		}
 		r.Trusted, r.Ask, r.Deny, r.Mask = digest(p.Text), c.Permissions.Ask, c.Permissions.Deny, c.Mask
 	})
 }
@@ -153,6 +160,9 @@ func (p *Project) parse() (*Config, error) {
 	c, err := parse(p.File(), p.Text)
 	if err == nil && c.Checkpoints != (Config{}).Checkpoints {
 		err = c.Blame(errors.New("all projects share them, so set this in your own config.toml"), "checkpoints")
+	}
+	if err == nil && lineOf(p.Text, []string{"telemetry"}) > 0 {
+		err = c.Blame(errors.New("all projects share it, so set this in your own config.toml"), "telemetry")
 	}
 	return c, err
 }
@@ -185,6 +195,10 @@ func (p *Project) Over(user *Config) (*Config, error) {
 		c.Permissions.Ask, c.Permissions.Deny = slices.Concat(c.Permissions.Ask, r.Ask), slices.Concat(c.Permissions.Deny, r.Deny)
 		c.Mask = slices.Concat(c.Mask, r.Mask)
 	}
+	c.Limits, c.Subagents, c.Advisor = own.Limits.over(user.Limits), own.Subagents.over(user.Subagents), own.Advisor.over(user.Advisor)
+	c.MCP, c.Hooks, c.Plugins = own.MCP.over(user.MCP), own.Hooks.over(user.Hooks), own.Plugins.over(user.Plugins)
+	c.Web, c.Memory, c.Titles = own.Web.over(user.Web), own.Memory.over(user.Memory), own.Titles.over(user.Titles)
+	c.Telemetry = user.Telemetry
 	c.Providers = map[string]provider.Entry{}
 	maps.Copy(c.Providers, user.Providers)
 	maps.Copy(c.Providers, own.Providers)

@@ -11,6 +11,12 @@ import (
 	"github.com/pawl-runtime/pawl/sandbox"
 )
 
+// The runtime reads the notes whose keys start with these.
+const (
+	Pinned = "pawl.pin:"  // and a name: text that compaction keeps
+	Loaded = "pawl.tool:" // and a deferred tool's name: it is on offer
+)
+
 // Info describes a call. Its fields are documented on tool.Call.
 type Info struct {
 	Session, Turn, Key string
@@ -20,6 +26,7 @@ type Info struct {
 	Sandbox            sandbox.Policy
 	Granted            []string
 	Hides              func(path string) bool
+	Compactions        int
 }
 
 // A Host is what a running call can ask of the runtime. Its methods are
