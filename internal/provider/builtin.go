@@ -21,6 +21,7 @@ type builtin struct {
 	local          bool     // runs on the user's machine: the key is optional, and the catalog knows nothing of it
 	model          string   // the default model, where the catalog has none
 	keyRoute       string   // a route that checks the key, where the list of models is public
+	statesCost     bool     // each reply says what it cost
 }
 
 // builtins lists the providers in the order in which [Set.Default] tries them.
@@ -29,7 +30,7 @@ func builtins() []builtin {
 		{name: "anthropic", api: "anthropic", url: "https://api.anthropic.com", keyVars: []string{"ANTHROPIC_API_KEY"}, urlVar: "ANTHROPIC_BASE_URL"},
 		{name: "openai", api: "responses", url: "https://api.openai.com/v1", keyVars: []string{"OPENAI_API_KEY"}, urlVar: "OPENAI_BASE_URL"},
 		{name: "gemini", api: "gemini", url: "https://generativelanguage.googleapis.com", keyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, urlVar: "GOOGLE_GEMINI_BASE_URL"},
-		{name: "openrouter", api: "chat", url: "https://openrouter.ai/api/v1", keyVars: []string{"OPENROUTER_API_KEY"}, keyRoute: "/key"},
+		{name: "openrouter", api: "chat", url: "https://openrouter.ai/api/v1", keyVars: []string{"OPENROUTER_API_KEY"}, keyRoute: "/key", statesCost: true},
 		{name: "deepseek", api: "chat", url: "https://api.deepseek.com/v1", keyVars: []string{"DEEPSEEK_API_KEY"}},
 		{name: "groq", api: "chat", url: "https://api.groq.com/openai/v1", keyVars: []string{"GROQ_API_KEY"}},
 		{name: "cerebras", api: "chat", url: "https://api.cerebras.ai/v1", keyVars: []string{"CEREBRAS_API_KEY"}},
@@ -93,14 +94,16 @@ type format struct {
 	version   string // Anthropic's version header
 	// output is the limit for a model that the catalog does not know, if the format requires one.
 	output int
+	// levels says that effort is sent as it is given, so that a level which the model lacks is refused.
+	levels bool
 }
 
 func formatOf(api string) (format, bool) {
 	switch api {
 	case "chat":
-		return format{open: openai.Chat, listRoute: "/models"}, true
+		return format{open: openai.Chat, listRoute: "/models", levels: true}, true
 	case "responses":
-		return format{open: openai.Responses, listRoute: "/models"}, true
+		return format{open: openai.Responses, listRoute: "/models", levels: true}, true
 	case "anthropic":
 		return format{open: anthropic.New, listRoute: "/v1/models", keyHeader: "X-Api-Key", version: "2023-06-01", output: 16384}, true
 	case "gemini":

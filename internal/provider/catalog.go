@@ -16,6 +16,8 @@ import (
 type listing struct {
 	window, output int
 	price          *model.Price
+	noVision       bool
+	efforts        []string
 }
 
 // catalog is catwalk's figures for the built-in providers, one provider to a line.
@@ -45,7 +47,10 @@ func lookUp(provider, id string) listing {
 		return listing{}
 	}
 	m := models[i]
-	return listing{window: int(m.ContextWindow), output: int(m.DefaultMaxTokens), price: priceOf(m)}
+	return listing{
+		window: int(m.ContextWindow), output: int(m.DefaultMaxTokens), price: priceOf(m),
+		noVision: !m.SupportsImages, efforts: m.ReasoningLevels,
+	}
 }
 
 // family returns id without what tells an alias from a snapshot:

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -20,9 +21,11 @@ func TestTheCatalogIsCatwalks(t *testing.T) {
 		}
 		var models []string
 		for _, m := range p.Models {
+			levels, _ := json.Marshal(m.ReasoningLevels)
 			models = append(models, fmt.Sprintf(`{"id":%q,"cost_per_1m_in":%g,"cost_per_1m_out":%g,"cost_per_1m_in_cached":%g,`+
-				`"cost_per_1m_out_cached":%g,"context_window":%d,"default_max_tokens":%d}`,
-				m.ID, m.CostPer1MIn, m.CostPer1MOut, m.CostPer1MInCached, m.CostPer1MOutCached, m.ContextWindow, m.DefaultMaxTokens))
+				`"cost_per_1m_out_cached":%g,"context_window":%d,"default_max_tokens":%d,"supports_attachments":%t,"reasoning_levels":%s}`,
+				m.ID, m.CostPer1MIn, m.CostPer1MOut, m.CostPer1MInCached, m.CostPer1MOutCached, m.ContextWindow, m.DefaultMaxTokens,
+				m.SupportsImages, levels))
 		}
 		fmt.Fprintf(&want, `{"id":%q,"default_large_model_id":%q,"models":[%s]}`+"\n", p.ID, p.DefaultLargeModelID, strings.Join(models, ","))
 	}

@@ -23,6 +23,8 @@ type Entry struct {
 	APIKeyCommand string            `toml:"api_key_command"` // a shell command that prints the key
 	ContextWindow int               `toml:"context_window"`
 	MaxOutput     int               `toml:"max_output"`
+	Tools         *bool             `toml:"tools"`
+	Vision        *bool             `toml:"vision"`
 	Headers       map[string]string `toml:"headers"`
 	Extra         map[string]any    `toml:"extra_body"`
 	Proxy         string            `toml:"proxy"`

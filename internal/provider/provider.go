@@ -38,10 +38,11 @@ type Set struct {
 
 // Opened is a model and what is known about it.
 type Opened struct {
-	Model  model.Model
-	Key    string // for redaction
-	Window int    // in tokens; zero if unknown
-	Patch  bool   // the model was trained on apply_patch
+	Model model.Model
+	Key   string // for redaction
+	Patch bool   // the model was trained on apply_patch
+	// Unpriced says that no price is known and that the provider states no cost.
+	Unpriced bool
 }
 
 // Open returns the model called name, "provider/model". A baseURL that is not
@@ -69,10 +70,10 @@ func (s Set) Open(ctx context.Context, name, baseURL string) (Opened, error) {
 		}
 	}
 	return Opened{
-		Model:  watchWindow(t, cfg),
-		Key:    cfg.Key,
-		Window: window,
-		Patch:  trainedOnPatch(t.model),
+		Model:    describe(t, cfg, known),
+		Key:      cfg.Key,
+		Unpriced: cfg.Price == nil && !t.statesCost(),
+		Patch:    trainedOnPatch(t.model),
 	}, nil
 }
 
@@ -91,6 +92,11 @@ type target struct {
 }
 
 func (t target) hosted() bool { return t.builtin.name != "" && !t.builtin.local }
+
+// statesCost knows a provider by its name or, whatever the user calls it, by its address.
+func (t target) statesCost() bool {
+	return t.builtin.statesCost || slices.ContainsFunc(builtins(), func(b builtin) bool { return b.statesCost && b.url == t.url })
+}
 
 func (s Set) resolve(name, baseURL string) (target, error) {
 	provider, id, hasProvider := strings.Cut(name, "/")

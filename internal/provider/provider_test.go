@@ -184,7 +184,7 @@ func TestTheCatalogsCacheColumnsAreReadByTheirSize(t *testing.T) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	if got := lookUp("openai", "gpt-5-unheard-of"); got != (listing{}) {
+	if got := lookUp("openai", "gpt-5-unheard-of"); got.window != 0 || got.price != nil {
 		t.Errorf("an unknown model got %+v", got)
 	}
 }
@@ -206,8 +206,8 @@ func TestTheWindowBoundsTheDefaultOutputLimit(t *testing.T) {
 		provider, _, _ := strings.Cut(c.name, "/")
 		c.entry.BaseURL = server.URL
 		o := mustOpen(t, Set{Entries: map[string]Entry{provider: c.entry}}, c.name, "")
-		if firstRequest(t, o, server).Body.Want(t, "max_tokens", c.limit); o.Window != c.window {
-			t.Errorf("%s has a window of %d", c.name, o.Window)
+		if firstRequest(t, o, server).Body.Want(t, "max_tokens", c.limit); model.InfoOf(o.Model).Window != c.window {
+			t.Errorf("%s has a window of %d", c.name, model.InfoOf(o.Model).Window)
 		}
 	}
 }

@@ -3,93 +3,83 @@ package provider
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pawl-runtime/pawl/model"
 )
 
-// A windowWatch warns, once in each session, when a conversation nears the
-// end of the model's context window or has been cut to fit it.
-type windowWatch struct {
-	model.Model
-	// ask returns the window that the server really uses. It is set for
-	// servers that cut a long prompt without a word.
-	ask func(context.Context) (int, error)
+const windowTimeout = 2 * time.Second
 
-	mu     sync.Mutex
-	window int
-	asked  bool
-	warned map[string]crowding // by session; only those that are crowded now
+// A servedModel is a row in a server's list of models.
+type servedModel struct {
+	ID      string `json:"id"`
+	OwnedBy string `json:"owned_by"`
+	VLLM    int    `json:"max_model_len"`
+	Loaded  int    `json:"loaded_context_length"` // LM Studio, in its own list
+	Gateway int    `json:"context_length"`
+	Meta    struct {
+		LlamaCpp int `json:"n_ctx"`
+	} `json:"meta"`
 }
 
-// Crowding is how a conversation fits its window.
-type crowding int
-
-const (
-	roomy crowding = iota
-	nearlyFull
-	cut
-)
-
-// watchWindow opens t's model, under a watch if the user stated its window or
-// its server cuts prompts.
-func watchWindow(t target, cfg model.Config) model.Model {
-	w := &windowWatch{Model: t.format.open(cfg), window: t.entry.ContextWindow, warned: map[string]crowding{}}
-	if t.provider == "ollama" {
-		w.ask = func(ctx context.Context) (int, error) { return ollamaWindow(ctx, t, cfg) }
-	} else if w.window == 0 {
-		return w.Model
-	}
-	return w
+func (m servedModel) window() int {
+	return max(cmp.Or(m.VLLM, m.Loaded, m.Meta.LlamaCpp, m.Gateway), 0)
 }
 
-func (w *windowWatch) Generate(ctx context.Context, req *model.Request, emit func(model.Delta)) (model.Reply, error) {
-	reply, err := w.Model.Generate(ctx, req, emit)
-	prompt := int(reply.Usage.Input + reply.Usage.CacheRead + reply.Usage.CacheWrite)
-	if err != nil || prompt == 0 {
-		return reply, err
+// servedWindow returns the window that the server gave t's model, or zero if it does not say.
+func servedWindow(ctx context.Context, t target, cfg model.Config) int {
+	route := t.format.listRoute
+	if t.provider == "lmstudio" {
+		cfg, route = atRoot(cfg), "/api/v0/models"
 	}
-	window, used := w.realWindow(ctx), prompt+int(reply.Usage.Output)
-	now, warning := roomy, ""
-	switch {
-	case window == 0:
-	case w.ask != nil && wasCut(req, prompt, window):
-		now, warning = cut, fmt.Sprintf("Ollama cut the start of the conversation to fit a context window of %d tokens: "+
-			"restart it with a larger OLLAMA_CONTEXT_LENGTH, such as %d", window, max(64000, 2*window))
-	case used >= window-window/10:
-		now, warning = nearlyFull, fmt.Sprintf("the conversation fills %d of the %d tokens in the context window of %s: "+
-			"start a new session soon", used, window, w.Name())
+	var list struct {
+		Data []servedModel `json:"data"`
 	}
-	if w.worsened(req.Session, now) {
-		reply.Warning = strings.TrimPrefix(reply.Warning+"; "+warning, "; ")
+	_ = t.get(ctx, cfg, route, windowTimeout, &list)
+	i := slices.IndexFunc(list.Data, func(m servedModel) bool { return m.ID == t.model })
+	if len(list.Data) == 1 {
+		i = 0 // llama.cpp answers to any name
 	}
-	return reply, nil
+	if i < 0 {
+		return 0
+	}
+	if m := list.Data[i]; m.window() > 0 || m.OwnedBy != "llamacpp" {
+		return m.window()
+	}
+	// Older builds of llama.cpp list only the window that the model was trained with.
+	var props struct {
+		Slot struct {
+			Window int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	_ = t.get(ctx, atRoot(cfg), "/props", windowTimeout, &props)
+	return max(props.Slot.Window, 0)
 }
 
-// realWindow asks the server after the first reply, when the model is sure to be loaded.
-func (w *windowWatch) realWindow(ctx context.Context) int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.ask != nil && !w.asked {
-		window, _ := w.ask(ctx) // a server that cannot say leaves the stated window
-		w.window, w.asked = cmp.Or(window, w.window), ctx.Err() == nil
-	}
-	return w.window
+// atRoot returns cfg for a server's own routes, which are beside /v1.
+func atRoot(cfg model.Config) model.Config {
+	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/v1")
+	return cfg
 }
 
-func (w *windowWatch) worsened(session string, now crowding) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	before := w.warned[session]
-	if now == roomy {
-		delete(w.warned, session)
-	} else {
-		w.warned[session] = max(before, now)
+// ollamaWindow returns the window that Ollama gave the loaded model, which is
+// often far below what the model could take, and cannot be set through /v1.
+func ollamaWindow(ctx context.Context, t target, cfg model.Config) int {
+	var loaded struct {
+		Models []struct {
+			Name          string `json:"name"`
+			ContextLength int    `json:"context_length"`
+		} `json:"models"`
 	}
-	return now > before
+	_ = t.get(ctx, atRoot(cfg), "/api/ps", windowTimeout, &loaded)
+	for _, m := range loaded.Models {
+		if strings.EqualFold(m.Name, t.model) || strings.EqualFold(m.Name, t.model+":latest") {
+			return max(m.ContextLength, 0)
+		}
+	}
+	return 0
 }
 
 // wasCut reports whether the server read less than it was sent. Ollama either
@@ -109,23 +99,4 @@ func wasCut(req *model.Request, prompt, window int) bool {
 		}
 	}
 	return prompt >= window-1 || size > 4*window && size > 6*prompt
-}
-
-// ollamaWindow returns the window that Ollama gave the loaded model, which is
-// often far below what the model could take, and cannot be set through /v1.
-func ollamaWindow(ctx context.Context, t target, cfg model.Config) (int, error) {
-	var loaded struct {
-		Models []struct {
-			Name          string `json:"name"`
-			ContextLength int    `json:"context_length"`
-		} `json:"models"`
-	}
-	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/v1")
-	err := t.get(ctx, cfg, "/api/ps", 2*time.Second, &loaded)
-	for _, m := range loaded.Models {
-		if strings.EqualFold(m.Name, t.model) || strings.EqualFold(m.Name, t.model+":latest") {
-			return m.ContextLength, nil
-		}
-	}
-	return 0, err
 }

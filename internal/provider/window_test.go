@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pawl-runtime/pawl/internal/wire/wiretest"
+	"github.com/pawl-runtime/pawl/model"
 )
 
 // A step sends size bytes in a session, is told that they were tokens, and wants a warning with some words, or none.
@@ -41,21 +42,86 @@ func runSteps(t *testing.T, provider string, entry Entry, steps ...step) int64 {
 	return asked.Load()
 }
 
-func TestANearlyFullWindowIsReportedOnceInEachSession(t *testing.T) {
-	asked := runSteps(t, "mine", Entry{ContextWindow: 1000},
-		step{"a", 1, 800, ""}, step{"a", 1, 910, "910 of the 1000"}, step{"a", 1, 950, ""}, step{"b", 1, 950, "950"},
-		step{"a", 1, 100, ""}, step{"a", 1, 990, "990"})
-	if asked != 0 {
-		t.Errorf("a server that is not Ollama was asked %d times", asked)
-	}
-}
-
 func TestAPromptThatOllamaCutIsReported(t *testing.T) {
 	const cut = "OLLAMA_CONTEXT_LENGTH"
 	asked := runSteps(t, "ollama", Entry{ContextWindow: 128000},
-		step{"a", 8000, 2000, ""}, step{"a", 15000, 3800, "of the 4096"}, step{"a", 20000, 4096, cut}, step{"a", 30000, 4096, ""},
+		step{"a", 8000, 2000, ""}, step{"a", 15000, 3800, ""}, step{"a", 20000, 4096, cut}, step{"a", 30000, 4096, ""},
 		step{"dropped messages", 40000, 1500, cut})
 	if asked != 1 {
 		t.Errorf("the window was asked for %d times", asked)
+	}
+}
+
+func TestAServerIsAskedForItsWindowOnceAConversationGrows(t *testing.T) {
+	for _, c := range []struct {
+		provider string
+		entry    Entry
+		routes   map[string]string
+		want     int
+	}{
+		{"vllm", Entry{}, map[string]string{"/v1/models": `{"data":[{"id":"x","max_model_len":9},{"id":"m","max_model_len":8192}]}`}, 8192},
+		{"mine", Entry{}, map[string]string{"/v1/models": `{"data":[{"id":"a.gguf","meta":{"n_ctx":8192,"n_ctx_train":131072}}]}`}, 8192},
+		{"lmstudio", Entry{}, map[string]string{"/api/v0/models": `{"data":[{"id":"m","max_context_length":131072,"loaded_context_length":8192}]}`}, 8192},
+		{"llamacpp", Entry{}, map[string]string{
+			"/v1/models": `{"data":[{"id":"m","owned_by":"llamacpp","meta":{"n_ctx_train":131072}}]}`,
+			"/props":     `{"default_generation_settings":{"n_ctx":8192}}`,
+		}, 8192},
+		{"mine", Entry{}, map[string]string{"/v1/models": `<html>`}, 0},
+		{"vllm", Entry{ContextWindow: 5000}, nil, 5000},
+	} {
+		var tokens atomic.Int64
+		server := wiretest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				fmt.Fprint(w, c.routes[r.URL.Path])
+				return
+			}
+			fmt.Fprint(w, wiretest.Events(fmt.Sprintf(`{"usage":{"prompt_tokens":%d}}`, tokens.Load()), "[DONE]"))
+		})
+		c.entry.BaseURL = server.URL + "/v1"
+		m := mustOpen(t, Set{Entries: map[string]Entry{c.provider: c.entry}}, c.provider+"/m", "").Model
+		for i, size := range []int64{100, 3500, 3900} {
+			tokens.Store(size)
+			if _, err := m.Generate(t.Context(), wiretest.Ask(wiretest.User("Hi.")), nil); err != nil || i == 0 && len(server.Requests()) != 1 {
+				t.Errorf("%s, step %d: %v after %d requests", c.provider, i, err, len(server.Requests()))
+			}
+		}
+		if got, n := model.InfoOf(m).Window, len(server.Requests()); got != c.want || n != 3+len(c.routes) {
+			t.Errorf("%s: a window of %d after %d requests", c.provider, got, n)
+		}
+	}
+}
+
+func TestTheEntryAndTheCatalogSayWhatAModelLacks(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		entry    Entry
+		want     model.Info
+		unpriced bool
+	}{
+		{"openai/o3-mini", Entry{}, model.Info{Window: 200000, NoVision: true}, false},
+		{"openai/o3-mini", Entry{Vision: new(true), Tools: new(false)}, model.Info{Window: 200000, NoTools: true}, false},
+		{"openai/unheard-of", Entry{}, model.Info{}, true},
+		{"openrouter/unheard-of", Entry{}, model.Info{}, false},
+		{"mine/m", Entry{Vision: new(false), Price: &Price{}}, model.Info{NoVision: true}, false},
+	} {
+		provider, _, _ := strings.Cut(c.name, "/")
+		c.entry.BaseURL = "http://model.test"
+		o := mustOpen(t, Set{Entries: map[string]Entry{provider: c.entry}}, c.name, "")
+		if got := model.InfoOf(o.Model); got != c.want || o.Unpriced != c.unpriced {
+			t.Errorf("%s: %+v, unpriced: %v", c.name, got, o.Unpriced)
+		}
+	}
+}
+
+func TestEffortMovesToALevelThatTheModelTakes(t *testing.T) {
+	server := silent(t)
+	for _, c := range [][3]string{{"gpt-5", "max", "high"}, {"gpt-5.4-pro", "low", "medium"}, {"gpt-5.4", "none", "none"}, {"unheard-of", "max", "max"}} {
+		req := wiretest.Ask(wiretest.User("Hi."))
+		req.Effort = c[1]
+		_, _ = mustOpen(t, Set{}, "openai/"+c[0], server.URL).Model.Generate(t.Context(), req, nil)
+		sent := server.Requests()
+		if sent[len(sent)-1].Body.Want(t, "reasoning.effort", `"`+c[2]+`"`); req.Effort != c[1] {
+			t.Error("the caller's request was changed")
+		}
 	}
 }
