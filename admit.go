@@ -15,6 +15,10 @@ import (
 
 // admit stages a call's start and returns it, or else stages its refusal or a request for approval.
 func (d *driver) admit(pending state.Call) *call {
+	if pending.Broken != "" {
+		d.refuse(pending, pending.Refuse(state.SayBroken(pending.Broken)))
+		return nil
+	}
 	answer, approved := pending.Approval()
 	args, edited := pending.Args, answer.Args != nil
 	if edited {
@@ -68,27 +72,68 @@ func (d *driver) inspect(pending state.Call, args json.RawMessage) (*call, error
 	if err != nil {
 		return nil, err
 	}
-	c := &call{Call: pending, driver: d, tool: t, args: args, turn: d.log.state.Turn.ID}
-	c.policy = d.rt.policyOf(&d.agent, d.log.session, &d.log.state)
-	c.sandbox = c.policy.ForCommands()
+	c := d.newCall(pending)
+	c.tool, c.args = t, args
 	if inspector, ok := t.Tool.(tool.Inspector); ok {
-		err = contain(func() error {
+		err = contain("the tool", func() error {
 			c.intent = inspector.Inspect(toolcall.With(d.log.work, c), args)
 			return nil
 		})
 	}
-	c.verdict = c.policy.Judge(c.Name, t.spec.Traits, c.intent)
+	c.verdict = c.judge()
 	return c, err
+}
+
+func (d *driver) newCall(pending state.Call) *call {
+	c := &call{Call: pending, driver: d, turn: d.log.state.Turn.ID, compactions: d.log.state.Compactions, policy: d.policy()}
+	c.sandbox = c.policy.ForCommands()
+	return c
+}
+
+// judge is the policy's verdict, and then that of the hooks as far as it may go.
+func (c *call) judge() policy.Verdict {
+	p, traits := c.policy, c.tool.spec.Traits
+	verdict := p.Judge(c.Name, traits, c.intent)
+	if c.intent.Plan && c.driver.parent != nil {
+		return policy.Verdict{Decision: policy.Denied, By: "child", Reason: "A child presents no plan: give it as your answer."}
+	}
+	if c.Screened == nil {
+		return verdict
+	}
+	hooks := policy.Verdict{Decision: policy.Decision(c.Screened.Decision), By: "hook " + c.Screened.By, Reason: c.Screened.Reason}
+	switch hooks.Decision {
+	case policy.Denied:
+		return hooks
+	case policy.Asked:
+		if p.Unattended {
+			hooks.Decision, hooks.Reason = policy.Denied, hooks.Reason+" Nobody is here to approve it."
+		}
+		if verdict.Decision != policy.Denied {
+			return hooks
+		}
+	case policy.Allowed:
+		if verdict.Decision != policy.Allowed && p.Mode != policy.Plan {
+			if p.Mode = policy.All; p.Judge(c.Name, traits, c.intent).Decision == policy.Allowed {
+				return hooks
+			}
+		}
+	}
+	return verdict
+}
+
+func (d *driver) newRequestID() (id string) {
+	d.log.view(func(s *state.State) { id = s.Turn.RequestID(newID("r")) })
+	return id
 }
 
 func (d *driver) approvalFor(c *call) event.RequestOpened {
 	request := event.RequestOpened{
-		ID: newID("r"), Kind: event.Approval, Call: c.ID, Tool: c.Name,
+		ID: d.newRequestID(), Kind: event.Approval, Call: c.ID, Tool: c.Name,
 		Args: c.args, Paths: c.paths(), Subject: validUTF8(c.intent.Subject), Plan: c.intent.Plan,
 		By: c.verdict.By, Why: d.clean(c.verdict.Reason), Remember: c.verdict.Remember,
 	}
 	if c.intent.Preview != nil {
-		if err := contain(func() error { request.Preview = d.clean(c.intent.Preview()); return nil }); err != nil {
+		if err := contain("the tool", func() error { request.Preview = d.clean(c.intent.Preview()); return nil }); err != nil {
 			request.Preview = d.clean(err.Error())
 		}
 	}

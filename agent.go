@@ -43,6 +43,14 @@ type Agent struct {
 	Rules   policy.Rules
 	Sandbox sandbox.Policy
 
+	// Limits bound a turn whose settings have none, and Children how much it may delegate.
+	Limits   event.Limits
+	Children ChildLimits
+	// Reducer writes the summary when the conversation is compacted. The default asks the turn's model.
+	Reducer Reducer
+	// Strict fails a turn whose model is known to lack tools or vision that it needs, in place of a warning.
+	Strict bool
+
 	// Secrets are taken out of prompts, replies, results and errors before they are stored.
 	Secrets []string
 }
@@ -65,6 +73,29 @@ func (a Agent) For(_ context.Context, s event.Settings) (Agent, error) {
 		return a, fmt.Errorf("the turn belongs to the agent %q, and this runtime has only %q", s.Agent, a.name())
 	}
 	return a, nil
+}
+
+// A Roster is several agents, which can delegate to each other by name. The first is the default.
+type Roster []Agent
+
+// For returns the agent that the settings name.
+func (r Roster) For(_ context.Context, s event.Settings) (Agent, error) {
+	var names []string
+	for _, a := range r {
+		if names = append(names, a.name()); s.Agent == a.name() || s.Agent == "" {
+			return a, nil
+		}
+	}
+	return Agent{}, fmt.Errorf("there is no agent named %q; the agents are: %s", s.Agent, strings.Join(names, ", "))
+}
+
+// fixed returns the agents, if they are all made and so cannot follow settings.
+func fixed(agents Agents) (Roster, bool) {
+	if a, ok := agents.(Agent); ok {
+		return Roster{a}, true
+	}
+	r, ok := agents.(Roster)
+	return r, ok
 }
 
 func (a *Agent) name() string { return cmp.Or(a.Name, "default") }

@@ -11,12 +11,16 @@ import (
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
+	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
 // runCalls admits each call, commits the intents, runs the calls side by side,
 // and stages what became of them.
 func (d *driver) runCalls(calls state.Run) error {
+	if replan, err := d.screen(calls); replan {
+		return err
+	}
 	var admitted []*call
 	changesWorld := false
 	for _, pending := range calls {
@@ -33,16 +37,22 @@ func (d *driver) runCalls(calls state.Run) error {
 		return err
 	}
 
+	timed, release := d.ledger.timed(d.log.work)
+	defer release()
 	ended := make(chan *call, len(admitted))
 	for _, c := range admitted {
 		started := d.log.state.Turn.Call(c.ID)
 		c.Started, c.Checkpoint = started.Started, started.Checkpoint
+		// The time limit cuts off only what can be taken up again.
+		if c.ctx = d.log.work; c.repeatable() {
+			c.ctx = timed
+		}
 		c.open()
 	}
 	for _, c := range admitted {
 		go func() {
 			defer func() { ended <- c }()
-			c.run(d.log.work)
+			c.run()
 		}()
 	}
 	for left := len(admitted); left > 0; left-- {
@@ -59,42 +69,60 @@ func (d *driver) runCalls(calls state.Run) error {
 	return nil
 }
 
-func (c *call) run(ctx context.Context) {
+func (c *call) run() {
 	c.err = errors.New("the tool ended its goroutine") // stays if it does
-	c.err = contain(func() (err error) {
-		c.result, err = c.tool.Run(toolcall.With(ctx, c), c.args)
+	c.err = contain("the tool", func() (err error) {
+		c.result, err = c.tool.Run(toolcall.With(c.ctx, c), c.args)
 		return err
 	})
+	if !c.unwound() {
+		c.screenResult()
+	}
 }
 
-// contain turns a panic in a tool's code into that tool's error.
-func contain(f func() error) (err error) {
+func (c *call) repeatable() bool {
+	return c.tool.spec.Traits.HasAny(tool.ReadOnly | tool.Idempotent | tool.Detached)
+}
+
+// settled returns the result of a call that will not run again, with any error in it.
+func (c *call) settled() tool.Result {
+	switch {
+	case c.err == nil:
+		return c.result
+	case errors.Is(context.Cause(c.ctx), tool.ErrCancelled):
+		return tool.Result{Text: "The user cancelled the turn while this call was running: " + c.err.Error(), Failed: true}
+	}
+	return tool.Result{Text: "Error: " + c.err.Error(), Failed: true}
+}
+
+// forget takes back notes that will not reach the log: what left them runs again, and must find them as they were.
+func (d *driver) forget(notes map[string]string) {
+	for key := range notes {
+		d.log.view(func(s *state.State) { d.notes.swap(key, s.Notes[key]) })
+	}
+}
+
+// contain turns a panic in a tool's code or a hook's into its error.
+func contain(who string, f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("the tool panicked: %v", p)
+			err = fmt.Errorf("%s panicked: %v", who, p)
 		}
 	}()
 	return f()
 }
 
-// outcome returns the event that ends a call, or nil if the call is to be
+// outcome returns the event that ends a call or has it wait, or nil if the call is to be
 // recovered as after a crash.
 func (d *driver) outcome(c *call) event.Data {
-	question, notes := c.close()
-	result := c.result
-	switch cause := context.Cause(d.log.work); {
-	case c.err == nil:
-	case errors.Is(cause, tool.ErrCancelled):
-		result = tool.Result{Text: "The user cancelled the turn while this call was running: " + c.err.Error(), Failed: true}
-	case question != nil:
-		for key := range notes { // it will run again, and must find them as they were
-			d.log.view(func(s *state.State) { d.notes.swap(key, s.Notes[key]) })
-		}
-		return *question
-	case cause != nil:
-		return nil
-	default:
-		result = tool.Result{Text: "Error: " + c.err.Error(), Failed: true}
+	request, notes := c.close()
+	if c.unwound() {
+		d.forget(notes)
+		return request
+	}
+	result := c.settled()
+	if s := c.Screened; s != nil && s.Args != nil && !c.edited {
+		result.Text = fmt.Sprintf("[A hook changed the call. It ran as: %s %.2000s]\n%s", c.Name, c.args, result.Text)
 	}
 	if c.edited {
 		result.Text = fmt.Sprintf("[The user changed the arguments. The call ran with: %s]\n%s", c.args, result.Text)
@@ -111,13 +139,32 @@ func (d *driver) outcome(c *call) event.Data {
 	return finished
 }
 
+// cancelTurn ends the work that a turn and its children left running.
+func (rt *Runtime) cancelTurn(ctx context.Context, tools []tool.Tool, session string, s *state.State, turn string) error {
+	errs := []error{rt.cancelTools(ctx, tools, session, turn)}
+	for _, child := range s.Children {
+		if child.Settings.Parent.Turn != turn {
+			continue
+		}
+		j, err := rt.peek(ctx, child.Session)
+		if err == nil {
+			tools := rt.agentOf(ctx, store.Session{Settings: child.Settings}).Tools
+			err = rt.cancelTurn(ctx, tools, child.Session, &j.state, child.Turn)
+		}
+		if !errors.Is(err, store.ErrNotFound) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // cancelTools ends the work that tools left running for a turn, or for the whole session if turn is empty.
 func (rt *Runtime) cancelTools(ctx context.Context, tools []tool.Tool, session, turn string) error {
 	ctx = toolcall.With(ctx, noCall{Session: session, Turn: turn, OutputDir: rt.outputOf(session)})
 	var errs []error
 	for _, t := range tools {
 		if canceller, ok := t.(tool.Canceller); ok {
-			errs = append(errs, contain(func() error { return canceller.Cancel(ctx) }))
+			errs = append(errs, contain("the tool", func() error { return canceller.Cancel(ctx) }))
 		}
 	}
 	return errors.Join(errs...)

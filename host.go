@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -18,15 +19,18 @@ import (
 
 var errNotRunning = errors.New("only a running call can do this")
 
-// A call is one run of a tool call. It is the toolcall.Host behind the functions of package tool.
+// A call is one run of a tool call, or of the hooks at one point, and then has no tool.
+// It is the toolcall.Host behind the functions of package tool.
 type call struct {
 	state.Call
-	driver *driver
-	tool   *boxed
-	args   json.RawMessage
-	edited bool      // args are a person's, not the model's
-	rerun  time.Time // when this run began, if it is not the first
-	turn   string
+	driver      *driver
+	tool        *boxed
+	args        json.RawMessage
+	edited      bool      // args are a person's, not the model's
+	rerun       time.Time // when this run began, if it is not the first
+	turn        string
+	ctx         context.Context
+	compactions int
 
 	policy  policy.Policy
 	sandbox sandbox.Policy // for its commands
@@ -36,10 +40,12 @@ type call struct {
 	result tool.Result
 	err    error
 
-	mu       sync.Mutex
-	running  bool // false while the call is only inspected, and after it has returned
-	question *event.RequestOpened
-	notes    map[string]string
+	mu      sync.Mutex
+	running bool // false while the call is only inspected, and after it has returned
+	// waitsFor is the request that it has opened, or the child that it awaits.
+	waitsFor  event.Data
+	delegated int // how many children this run has asked for
+	notes     map[string]string
 }
 
 func (c *call) open() {
@@ -49,26 +55,36 @@ func (c *call) open() {
 }
 
 // close cuts off any goroutine that the tool left behind, and returns what the call asked and noted.
-func (c *call) close() (*event.RequestOpened, map[string]string) {
+func (c *call) close() (event.Data, map[string]string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running = false
-	return c.question, c.notes
+	return c.waitsFor, c.notes
 }
+
+// unwound reports whether the call returned only to run again.
+func (c *call) unwound() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err != nil && (c.waitsFor != nil || c.ctx.Err() != nil) && !errors.Is(context.Cause(c.ctx), tool.ErrCancelled)
+}
+
+// usable reports whether the call may record things of its own. A hook's may not. It needs mu.
+func (c *call) usable() bool { return c.running && c.tool != nil }
 
 func (c *call) Info() toolcall.Info {
 	d := c.driver
 	return toolcall.Info{
 		Session: d.log.session, Turn: c.turn, Key: c.Key, Started: c.Started, Secrets: d.agent.Secrets,
 		Dir: c.sandbox.Dirs[0], OutputDir: d.rt.outputOf(d.log.session),
-		Sandbox: c.sandbox, Granted: c.paths(), Hides: c.policy.Hider(),
+		Sandbox: c.sandbox, Granted: c.paths(), Hides: c.policy.Hider(), Compactions: c.compactions,
 	}
 }
 
 func (c *call) Progress(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.running && text != "" {
+	if c.usable() && text != "" {
 		c.driver.live(c.turn, event.ToolProgress{Call: c.ID, Text: c.driver.clean(text)})
 	}
 }
@@ -78,7 +94,7 @@ func (c *call) Progress(text string) {
 func (c *call) Ask(question string, options []string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.running {
+	if !c.usable() {
 		return "", errNotRunning
 	}
 	question = c.driver.clean(question)
@@ -89,11 +105,12 @@ func (c *call) Ask(question string, options []string) (string, error) {
 		return "", errors.New("the session is unattended, so nobody can answer; decide for yourself, or say what blocks you")
 	}
 	if i < 0 {
-		if c.question == nil {
-			c.question = &event.RequestOpened{ID: newID("r"), Kind: event.Question, Call: c.ID, Tool: c.Name, Question: question}
+		if c.waitsFor == nil {
+			request := event.RequestOpened{ID: c.driver.newRequestID(), Kind: event.Question, Call: c.ID, Tool: c.Name, Question: question}
 			for _, option := range options {
-				c.question.Options = append(c.question.Options, c.driver.clean(option))
+				request.Options = append(request.Options, c.driver.clean(option))
 			}
+			c.waitsFor = request
 		}
 		return "", tool.ErrWaiting
 	}
@@ -118,7 +135,7 @@ func (c *call) Once(name string, compute func() (json.RawMessage, error)) (json.
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.running {
+	if !c.usable() {
 		return nil, errNotRunning
 	}
 	saved := event.ToolSaved{Call: c.ID, Name: name, Value: value}
@@ -134,7 +151,7 @@ func (c *call) Once(name string, compute func() (json.RawMessage, error)) (json.
 func (c *call) saved(name string) (json.RawMessage, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.running {
+	if !c.usable() {
 		return nil, errNotRunning
 	}
 	if i := slices.IndexFunc(c.Saved, func(s event.ToolSaved) bool { return s.Name == name }); i >= 0 {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
+	"github.com/pawl-runtime/pawl/internal/digest"
 	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
@@ -21,7 +24,7 @@ func (s *Session) input(ctx context.Context, decide func(store.Session) ([]event
 			return info, err
 		}
 		data, err := decide(info)
-		if err != nil {
+		if err != nil || len(data) == 0 {
 			return info, err
 		}
 		batch := store.Batch{Sync: true}
@@ -54,12 +57,21 @@ func (s *Session) Steer(ctx context.Context, text string) error {
 	}
 	info, err := s.Info(ctx)
 	if err == nil {
-		_, err = s.input(ctx, s.toOpenTurn(event.TurnSteered{Text: redact.String(text, s.rt.agentOf(ctx, info).Secrets)}))
+		_, err = s.toOpenTurn()(info)
 	}
+	if err != nil {
+		return err
+	}
+	agent := s.rt.agentOf(ctx, info)
+	p := hook.Prompt{Turn: hook.Turn{Session: info.ID, ID: info.Turn, Settings: info.Settings}, Steering: true, Text: redact.String(text, agent.Secrets)}
+	if err := agent.screenPrompt(ctx, &p); err != nil {
+		return err
+	}
+	_, err = s.input(ctx, s.toOpenTurn(event.TurnSteered{Text: p.Text, Context: p.Context}))
 	return err
 }
 
-// Cancel ends the turn under way, with its model call and its commands, whichever
+// Cancel ends the turn under way, with its model call, its commands and its children, whichever
 // process drives it. The text so far is kept. Cancel returns when the turn has
 // ended; if ctx ends first, the cancel is still in the log, and will be acted on.
 func (s *Session) Cancel(ctx context.Context) error {
@@ -70,13 +82,16 @@ func (s *Session) Cancel(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if err := s.rt.tellParent(ctx, target); err != nil {
+		return err
+	}
 	for {
 		info, err := s.Info(ctx)
 		if err != nil || info.Turn != target.Turn || !info.Status.Open() {
 			return err
 		}
 		// With no holder, or one that dies now, the work falls to this process.
-		turn, err := s.resume(ctx, true)
+		turn, err := s.resume(ctx, true, nil)
 		if _, held := errors.AsType[*BusyError](err); held {
 			err = sleep(ctx, 10*time.Millisecond)
 		} else if err == nil {
@@ -96,6 +111,34 @@ func (s *Session) SetMode(ctx context.Context, mode policy.Mode, by string) erro
 	}
 	_, err = s.input(ctx, func(store.Session) ([]event.Data, error) {
 		return []event.Data{event.ModeChanged{Mode: string(parsed), By: by}}, nil
+	})
+	return err
+}
+
+// Pause has the turn pause once its model call or its tool calls have ended, and its
+// children's. It does not wait for that. A turn that no process drives is left as it is.
+func (s *Session) Pause(ctx context.Context) error {
+	_, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
+		if info.Settings.Parent.Session != "" {
+			return nil, errChild(info)
+		} else if info.Status != event.Running {
+			return nil, fmt.Errorf("session %q is %s: %w", s.ref, info.Status, ErrNoTurn)
+		}
+		return []event.Data{event.TurnPausing{}}, nil
+	})
+	return err
+}
+
+// SetTitle replaces the session's title, which is one line of up to 200 bytes; more is cut.
+func (s *Session) SetTitle(ctx context.Context, title string) error {
+	const most = 200
+	title, err := cleanText("title", title)
+	if err != nil {
+		return err
+	}
+	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
+		line := strings.Join(strings.Fields(redact.String(title, s.rt.agentOf(ctx, info).Secrets)), " ")
+		return []event.Data{event.SessionTitled{Title: digest.Clip(line, most, "…")}}, nil
 	})
 	return err
 }

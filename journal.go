@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,13 +32,17 @@ type journal struct {
 	work     context.Context
 	stopWork context.CancelCauseFunc
 
+	// heard is signalled when an input has come, for a holder that has nothing to do but wait.
+	heard chan struct{}
+
 	// mu guards the rest. The loop reads state without it: only the loop and the
 	// calls that it waits for ever change it.
 	mu        sync.Mutex
 	state     state.State // committed, and then staged
 	committed state.State
 	staged    []staged
-	failed    error // after a failed commit, nobody knows what the log holds
+	onSteer   func() // if set, is called when a steering message comes
+	failed    error  // after a failed commit, nobody knows what the log holds
 }
 
 type staged struct {
@@ -47,7 +52,7 @@ type staged struct {
 
 // load folds a log as far as info saw it.
 func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, error) {
-	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), observers: rt.observers, state: rt.takeState(info)}
+	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), observers: rt.observers, heard: make(chan struct{}, 1), state: rt.takeState(info)}
 	for e, err := range stored(ctx, rt.db, info.ID, j.state.Seq, info.Seq) {
 		if err != nil {
 			return nil, err
@@ -56,6 +61,15 @@ func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, erro
 	}
 	j.committed = j.state.Checkpoint()
 	return j, nil
+}
+
+// peek folds a session's log as it stands, without the lease.
+func (rt *Runtime) peek(ctx context.Context, ref string) (*journal, error) {
+	info, err := rt.Session(ref).Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return rt.load(ctx, info)
 }
 
 // hold is load with the lease. It returns [store.ErrConflict] if the log has moved on since info.
@@ -188,8 +202,36 @@ func (j *journal) hear(after int64) ([]event.Event, error) {
 	if j.stopWork != nil && slices.ContainsFunc(events, isCancel) {
 		j.stopWork(tool.ErrCancelled)
 	}
+	if j.onSteer != nil && slices.ContainsFunc(events, isSteering) {
+		j.onSteer()
+	}
+	signal(j.heard)
 	return events, nil
 }
+
+// whenSteered has f called if a steering message comes before stop is called, or has come unseen.
+func (j *journal) whenSteered(f func()) (stop func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.onSteer = f; j.feed.Head() > j.committed.Seq {
+		j.failed = cmp.Or(j.failed, j.rebase())
+	}
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.onSteer = nil
+	}
+}
+
+// signal wakes the one receiver of c, now or when it next waits.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func isSteering(e event.Event) bool { return e.Data.Type() == event.TurnSteered{}.Type() }
 
 // publish passes on the events that are new to the feed.
 func (j *journal) publish(events []event.Event) {
@@ -250,5 +292,6 @@ func (j *journal) catchUp(head int64) {
 	}
 	if j.failed != nil {
 		j.stopWork(j.failed)
+		signal(j.heard)
 	}
 }

@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"tool/*", "store/*", "model/*"},
 	{"."},
 	{"internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch"},
-	{"hook"},
+	{"hook", "internal/digest"},
 	{"policy", "internal/wire", "internal/checkpoint", "internal/confine"},
 	{"internal/walk", "internal/match"},
 	{"tool", "store", "model", "internal/ignore"},

@@ -17,47 +17,71 @@ type driver struct {
 	log    *journal
 	agent  Agent
 	models []model.Model
+	chosen event.ModelChanged // what models was opened for
 	tools  *toolbox
+	hooks  hooks
 	notes  *notes
 	env    state.Env
+
+	parent   *driver // nil in a root
+	ledger   *ledger // the root's
+	children brood
+
+	// ctx ends when the driver must let go: the runtime closes, or the parent has.
+	ctx context.Context
 }
 
-func newDriver(rt *Runtime, log *journal, agent Agent) *driver {
+func newDriver(rt *Runtime, log *journal, agent Agent, parent *driver) *driver {
+	settings := log.state.Turn.Settings
 	d := &driver{
-		rt: rt, log: log, agent: agent,
-		models: agent.models(), tools: newToolbox(agent.Tools), notes: newNotes(log.state.Notes),
+		rt: rt, log: log, agent: agent, parent: parent, ctx: rt.ctx, ledger: &ledger{},
+		models: agent.models(), chosen: choiceOf(settings), tools: newToolbox(withHistory(agent.Tools)),
+		hooks: sortHooks(withSchema(settings.Schema, agent.Hooks)), notes: newNotes(log.state.Notes),
+	}
+	if parent != nil {
+		d.ctx, d.ledger = parent.ctx, parent.ledger
 	}
 	d.env = state.Env{
 		Holder:       event.Holder{ID: newID("h"), Boot: rt.boot()},
 		Instructions: d.clean(agent.Instructions),
 		Traits:       d.tools.traits,
+		Checks:       len(d.hooks.finish) > 0,
+		Window:       func(at int) int { return model.InfoOf(d.model(at)).Window },
 	}
 	return d
 }
 
 // run is the loop. It returns nil when the turn has finished, waits or is paused.
-func (d *driver) run() error {
-	defer d.log.listen(d.rt.ctx)()
+func (d *driver) run() (err error) {
+	var letGo context.CancelCauseFunc
+	d.ctx, letGo = context.WithCancelCause(d.ctx)
+	defer d.children.drivers.Wait()
+	defer func() { letGo(err) }()
+	defer d.log.listen(d.ctx)()
 	if d.log.state.Turn.Cancelling {
 		d.log.stopWork(tool.ErrCancelled)
 	}
+	if err := d.openLedger(); err != nil {
+		return err
+	}
 	for {
-		if err := d.log.refresh(); err != nil {
-			return err
+		action, err := d.next()
+		if d.ctx.Err() != nil && startsEffect(action) {
+			return errors.Join(context.Cause(d.ctx), d.log.flush(false))
 		}
-		action := state.Next(&d.log.state, d.env)
-		if d.rt.ctx.Err() != nil && startsEffect(action) {
-			return errors.Join(context.Cause(d.rt.ctx), d.log.flush(false))
-		}
-
-		var err error
 		switch a := action.(type) {
 		case state.Record:
 			d.decide(a...)
 		case state.Generate:
 			err = d.generate(a)
+		case state.Compact:
+			err = d.compact(a)
 		case state.Run:
 			err = d.runCalls(a)
+		case state.Check:
+			err = d.checkAnswer()
+		case state.Await:
+			err = d.await()
 		case state.Cancel:
 			err = d.cancel(a)
 		case state.Stop:
@@ -65,15 +89,32 @@ func (d *driver) run() error {
 				return nil
 			}
 		}
-		if err != nil && !errors.Is(err, store.ErrConflict) {
+		if err != nil && !errors.Is(err, store.ErrConflict) && !errors.Is(err, errTimeUp) {
 			return err
 		}
 	}
 }
 
+// next catches up with inputs and children, and says what follows.
+func (d *driver) next() (state.Action, error) {
+	if err := d.log.refresh(); err != nil {
+		return nil, err
+	}
+	if s := &d.log.state; s.Turn.Holder == d.env.Holder && s.Turn.Status == event.Running {
+		// Before any child is set going, which must find the limits in place.
+		d.ledger.follow(d)
+		if err := d.tend(); err != nil {
+			return nil, err
+		}
+		d.followModel()
+		d.env.Fixed = len(s.Instructions) + d.tools.offer(s).size
+	}
+	return d.ledger.next(d), nil
+}
+
 func startsEffect(a state.Action) bool {
 	switch a.(type) {
-	case state.Generate, state.Run:
+	case state.Generate, state.Compact, state.Run, state.Check, state.Await:
 		return true
 	}
 	return false
@@ -85,13 +126,13 @@ func (d *driver) cancel(events state.Cancel) error {
 	if err := d.log.commit(false); err != nil {
 		return err
 	}
-	if err := d.rt.cancelTools(d.rt.ctx, d.agent.Tools, d.log.session, d.log.state.Turn.ID); err != nil {
+	if err := d.rt.cancelTurn(d.ctx, d.agent.Tools, d.log.session, &d.log.state, d.log.state.Turn.ID); err != nil {
 		finished := events[len(events)-1].(event.TurnFinished)
 		finished.Error = "some of the turn's work may still be running: " + err.Error()
 		events[len(events)-1] = finished
 	}
-	if d.rt.ctx.Err() != nil {
-		return context.Cause(d.rt.ctx)
+	if d.ctx.Err() != nil {
+		return context.Cause(d.ctx)
 	}
 	d.decide(events...)
 	return nil

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/redact"
+	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -18,7 +20,11 @@ import (
 var ErrDecided = errors.New("it is already decided")
 
 // Requests lists the open approvals and questions of all sessions, oldest first.
-func (rt *Runtime) Requests(ctx context.Context) ([]store.Request, error) { return rt.db.Requests(ctx) }
+// A child's is listed once, under its root.
+func (rt *Runtime) Requests(ctx context.Context) ([]store.Request, error) {
+	requests, err := rt.db.Requests(ctx)
+	return slices.DeleteFunc(requests, func(r store.Request) bool { return r.ID != state.RootRequest(r.ID) }), err
+}
 
 // Request returns a request, open or not.
 func (rt *Runtime) Request(ctx context.Context, id string) (store.Request, error) {
@@ -75,6 +81,7 @@ func (rt *Runtime) Answer(ctx context.Context, request, text string, options ...
 }
 
 func (rt *Runtime) resolve(ctx context.Context, resolved event.RequestResolved, options []DecisionOption) error {
+	resolved.ID = state.RootRequest(resolved.ID)
 	d := decision{RequestResolved: resolved}
 	for _, option := range options {
 		option(&d)
@@ -87,6 +94,15 @@ func (rt *Runtime) resolve(ctx context.Context, resolved event.RequestResolved, 
 		r, err := rt.Request(ctx, d.ID)
 		if err == nil {
 			err = d.fits(r)
+		}
+		if err != nil {
+			return nil, err
+		}
+		// Edited arguments are checked by the tools of the session that asks.
+		for asker := r; asker.Child != "" && err == nil; {
+			if asker, err = rt.Request(ctx, state.ChildRequest(asker.ID)); err == nil {
+				info, err = rt.Session(asker.Session).Info(ctx)
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -42,6 +42,7 @@ func (s *Session) Fork(ctx context.Context, name string, at int64) (*Session, er
 		return nil, err
 	}
 	forked := event.SessionForked{Parent: parent.ID, Name: name, Title: parent.Title, Settings: parent.Settings}
+	forked.Settings.Parent = event.Parent{}
 	err = s.rt.db.Append(ctx, store.Batch{Events: []event.Event{{Seq: at + 1, Session: info.ID, Time: now(), Data: forked}}, Sync: true})
 	if errors.Is(err, store.ErrNameTaken) {
 		return nil, invalid("session %q: %w", name, err)
@@ -94,6 +95,8 @@ func (s *Session) Rewind(ctx context.Context, r Rewind) (Rewound, error) {
 			return nil, err
 		} else if info.Status.Open() {
 			return nil, busy(info)
+		} else if err := s.rt.checkFree(ctx, info); err != nil {
+			return nil, err
 		}
 		return s.rt.hold(ctx, info)
 	})
@@ -157,11 +160,11 @@ func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoi
 	if rt.checkpoints == nil {
 		return nil, 0, invalid("checkpoints are off, so only the conversation can be rewound")
 	}
-	for _, span := range s.Spans[mark.Spans:] {
+	for _, span := range s.SpansSince(mark) {
 		if span.Before == "" || span.After == "" {
 			gaps++
 		} else {
-			spans = append(spans, checkpoint.Span(span))
+			spans = append(spans, checkpoint.Span{Before: span.Before, After: span.After, Except: span.Foreign})
 		}
 	}
 	return spans, gaps, nil
@@ -178,7 +181,7 @@ func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, for
 	tools := rt.agentOf(ctx, store.Session{Settings: s.Turn.Settings}).Tools
 	for _, turn := range s.Turns {
 		if turn.Seq >= mark.Seq {
-			err = errors.Join(err, rt.cancelTools(ctx, tools, j.session, turn.Turn))
+			err = errors.Join(err, rt.cancelTurn(ctx, tools, j.session, s, turn.Turn))
 		}
 	}
 	if r.Gaps = gaps; len(spans) == 0 || err != nil {

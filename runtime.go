@@ -90,7 +90,8 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 	if a, ok := agents.(*Agent); ok && a != nil {
 		agents = *a
 	}
-	if a, ok := agents.(Agent); ok {
+	roster, _ := fixed(agents)
+	for _, a := range roster {
 		if err := a.check(); err != nil {
 			return nil, err
 		}
@@ -141,7 +142,7 @@ func (rt *Runtime) Sessions(ctx context.Context, f store.Filter) ([]store.Sessio
 }
 
 // drive runs the journal's latest turn in the background, and takes over the lease.
-func (rt *Runtime) drive(j *journal, agent Agent) (*Turn, error) {
+func (rt *Runtime) drive(j *journal, agent Agent, parent *driver) (*Turn, error) {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
 	if rt.ctx.Err() != nil {
@@ -151,11 +152,11 @@ func (rt *Runtime) drive(j *journal, agent Agent) (*Turn, error) {
 	turn := rt.newTurn(j)
 	rt.feeds[j.session] = j.feed
 	rt.drivers.Go(func() {
-		err := newDriver(rt, j, agent).run()
+		err := newDriver(rt, j, agent, parent).run()
 		rt.mu.Lock()
 		delete(rt.feeds, j.session)
 		turn.settle(j, err)
-		if err == nil {
+		if err == nil && parent == nil {
 			rt.last = j
 		}
 		rt.mu.Unlock()

@@ -1,7 +1,9 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -25,6 +28,8 @@ var (
 	ErrInvalid = errors.New("invalid input")
 	// ErrNoTurn means that the session has no turn to steer, cancel or resume.
 	ErrNoTurn = errors.New("no turn is under way")
+
+	errFixedModel = invalid("the settings choose a model, but the runtime was opened with one fixed agent")
 )
 
 // invalidError is an ErrInvalid in its own words.
@@ -77,6 +82,7 @@ type PromptOption func(*promptOptions)
 type promptOptions struct {
 	files    []event.File
 	settings event.Settings
+	schema   func() (json.RawMessage, error)
 }
 
 // WithFiles attaches images or PDFs.
@@ -96,12 +102,13 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 	if err != nil {
 		return nil, err
 	}
-	asked := queued.Settings
+	asked, screened := queued.Settings, false
+	fresh, errName := s.identity()
 	return persist(ctx, func() (*Turn, error) {
 		info, err := s.Info(ctx)
 		create := errors.Is(err, store.ErrNotFound)
 		if create {
-			info, err = s.identity()
+			info, err = fresh, errName
 		}
 		if err != nil {
 			return nil, err
@@ -111,6 +118,16 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 		}
 		if queued.Settings, err = agent.settle(asked, info.Settings); err != nil {
 			return nil, invalidError{err}
+		}
+		if err := cmp.Or(s.rt.checkFree(ctx, info), agent.checkModel(queued)); err != nil {
+			return nil, err
+		}
+		if !screened {
+			p := hook.Prompt{Turn: hook.Turn{Session: info.ID, Settings: queued.Settings}, First: create, Text: queued.Prompt}
+			if err := agent.screenPrompt(ctx, &p); err != nil {
+				return nil, err
+			}
+			queued.Prompt, queued.Context, screened = p.Text, p.Context, true
 		}
 		j, err := s.rt.hold(ctx, info)
 		if err != nil {
@@ -124,7 +141,7 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 			j.lease.Release()
 			return nil, err
 		}
-		return s.rt.drive(j, agent)
+		return s.rt.drive(j, agent, nil)
 	})
 }
 
@@ -136,8 +153,15 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	if text, err = cleanText("prompt", text); err != nil {
 		return queued, agent, err
 	}
-	if _, single := rt.agents.(Agent); single && (o.settings.Model != "" || o.settings.BaseURL != "" || o.settings.Fallback != nil) {
-		return queued, agent, invalid("the settings choose a model, but the runtime was opened with one fixed agent")
+	if o.settings.Parent = (event.Parent{}); o.schema != nil {
+		if o.settings.Schema, err = o.schema(); err != nil {
+			return queued, agent, invalidError{err}
+		}
+	}
+	if _, ok := fixed(rt.agents); ok && (o.settings.Model != "" || o.settings.BaseURL != "" || o.settings.Fallback != nil) {
+		return queued, agent, errFixedModel
+	} else if f := o.settings.Finish; ok && (f.Check != "" || f.Goal || f.Judge != "" || f.After != nil) {
+		return queued, agent, invalid("the settings say how to finish, which a fixed agent does not read: give it hooks")
 	}
 	if agent, err = rt.agent(ctx, o.settings); err != nil {
 		return queued, agent, err
@@ -188,9 +212,10 @@ func (s *Session) identity() (store.Session, error) {
 // Resume goes on with the latest turn, with the settings that it began with. If
 // that turn has finished or still waits for a person, the Turn that is returned
 // has already ended, and says so. If a process is driving it, Resume returns a [*BusyError].
-func (s *Session) Resume(ctx context.Context) (*Turn, error) { return s.resume(ctx, false) }
+// A child goes on only when its root does.
+func (s *Session) Resume(ctx context.Context) (*Turn, error) { return s.resume(ctx, false, nil) }
 
-func (s *Session) resume(ctx context.Context, toCancel bool) (*Turn, error) {
+func (s *Session) resume(ctx context.Context, toCancel bool, parent *driver) (*Turn, error) {
 	return persist(ctx, func() (*Turn, error) {
 		info, err := s.Info(ctx)
 		switch {
@@ -210,6 +235,9 @@ func (s *Session) resume(ctx context.Context, toCancel bool) (*Turn, error) {
 			turn.end()
 			return turn, nil
 		}
+		if parent == nil && !toCancel && info.Settings.Parent.Session != "" {
+			return nil, errChild(info)
+		}
 		var agent Agent
 		if toCancel {
 			agent = s.rt.agentOf(ctx, info)
@@ -224,13 +252,24 @@ func (s *Session) resume(ctx context.Context, toCancel bool) (*Turn, error) {
 			j.lease.Release()
 			return nil, busy(info) // a later turn, which is not ours to run
 		}
-		return s.rt.drive(j, agent)
+		return s.rt.drive(j, agent, parent)
 	})
 }
 
-// Delete removes the session, its log and its output, and stops the commands that
-// it left running. If a process is driving it, Delete returns a [*BusyError].
+// Delete removes the session, its log, its output and its children, and stops the commands
+// that they left running. If a process is driving it, Delete returns a [*BusyError].
 func (s *Session) Delete(ctx context.Context) error {
+	info, err := s.Info(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.rt.checkFree(ctx, info); err != nil {
+		return err
+	}
+	return s.delete(ctx)
+}
+
+func (s *Session) delete(ctx context.Context) error {
 	_, err := persist(ctx, func() (*Turn, error) {
 		info, err := s.Info(ctx)
 		if err != nil {
@@ -248,6 +287,9 @@ func (s *Session) Delete(ctx context.Context) error {
 			return nil, err
 		}
 		defer lease.Release()
+		if err := s.rt.deleteChildren(ctx, info); err != nil {
+			return nil, err
+		}
 		if err := s.rt.db.Delete(ctx, info.ID); err != nil {
 			return nil, err
 		}

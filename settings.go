@@ -32,7 +32,8 @@ func (a *Agent) settle(s, before event.Settings) (event.Settings, error) {
 	writes, errWrites := sandbox.ParseWrites(cmp.Or(s.Sandbox, before.Sandbox, string(a.Sandbox.Writes)))
 	network, hosts, errNetwork := sandbox.ParseNetwork(cmp.Or(s.Network, before.Network, a.Sandbox.NetworkText()))
 	effort, errEffort := model.ParseEffort(cmp.Or(s.Effort, a.Effort))
-	if err := errors.Join(errMode, errWrites, errNetwork, errEffort); err != nil {
+	s.Limits, s.Strict = cmp.Or(s.Limits, a.Limits), s.Strict || a.Strict
+	if err := errors.Join(errMode, errWrites, errNetwork, errEffort, checkLimits(s.Limits), checkSchema(s.Schema)); err != nil {
 		return s, err
 	}
 	s.Mode, s.Sandbox, s.Effort = string(mode), string(writes), effort
@@ -70,7 +71,27 @@ func realDir(dir string) (string, error) {
 
 func workspace(s event.Settings) []string { return append([]string{s.Dir}, s.AddDirs...) }
 
-// policyOf returns the policy that is in force in a session, as its log stands.
+// policy returns the one that is in force, as the log stands. A child's is its
+// parent's, as that stands, with whatever its own agent and settings take away.
+func (d *driver) policy() (p policy.Policy) {
+	d.log.view(func(s *state.State) { p = d.rt.policyOf(&d.agent, d.log.session, s) })
+	if d.parent == nil {
+		return p
+	}
+	above := d.parent.policy()
+	p.Mode, p.Unattended = stricter(p.Mode, above.Mode), p.Unattended || above.Unattended
+	p.Rules = policy.Rules{Allow: above.Rules.Allow, Ask: union(p.Rules.Ask, above.Rules.Ask), Deny: union(p.Rules.Deny, above.Rules.Deny)}
+	p.Sandbox.Masked, p.Sandbox.DeniedHosts = union(p.Sandbox.Masked, above.Sandbox.Masked), union(p.Sandbox.DeniedHosts, above.Sandbox.DeniedHosts)
+	p.Sandbox.Protected = union(p.Sandbox.Protected, above.Sandbox.Protected)
+	return p
+}
+
+func stricter(a, b policy.Mode) policy.Mode {
+	order := []policy.Mode{policy.Plan, policy.Ask, policy.Edit, policy.All}
+	return order[max(min(slices.Index(order, a), slices.Index(order, b)), 0)]
+}
+
+// policyOf returns a session's own policy.
 func (rt *Runtime) policyOf(a *Agent, session string, s *state.State) policy.Policy {
 	settings := s.Turn.Settings
 	network, hosts, err := sandbox.ParseNetwork(settings.Network)
@@ -110,7 +131,7 @@ func (s *Session) Explain(ctx context.Context, settings event.Settings, name str
 		return policy.Verdict{}, invalidError{err}
 	}
 	j.work = ctx
-	c, err := newDriver(s.rt, j, agent).inspect(state.Call{Call: &event.Call{Name: name}}, args)
+	c, err := newDriver(s.rt, j, agent, nil).inspect(state.Call{Call: &event.Call{Name: name}}, args)
 	if err != nil {
 		return policy.Verdict{}, invalidError{err}
 	}

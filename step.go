@@ -18,19 +18,31 @@ import (
 
 // generate makes one attempt at a model call, or waits until it is due.
 func (d *driver) generate(a state.Generate) error {
-	ctx, s := d.log.work, &d.log.state
-	if wait := time.Until(a.NotBefore); wait > 0 {
-		if err := d.log.commit(false); err != nil {
+	ctx, release := d.ledger.timed(d.log.work)
+	defer release()
+	if waited, err := d.backOff(ctx, a.NotBefore); waited {
+		return err
+	}
+	s := &d.log.state
+	m, req := d.model(a.Model), &model.Request{Session: d.log.session, Tools: d.tools.latest.tools, Effort: s.Turn.Settings.Effort}
+	var started event.StepStarted
+	if len(d.hooks.step) > 0 {
+		var err error
+		if m, started.Withheld, err = d.shapeStep(ctx, m, req); m == nil {
 			return err
 		}
-		_ = sleep(ctx, wait) // if it is cut short, the loop finds out why
+	}
+	if !d.suits(m, req) {
 		return nil
 	}
 
-	m := d.models[min(a.Model, len(d.models)-1)]
-	d.log.decide(event.StepStarted{Model: m.Name()})
+	started.Model = m.Name()
+	d.log.decide(started)
 	if err := d.log.commit(false); err != nil {
 		return err
+	}
+	if req.Instructions, req.Messages = s.Instructions, s.Messages; model.InfoOf(m).NoVision {
+		req.Messages = withoutFiles(req.Messages)
 	}
 	var soFar strings.Builder
 	text := d.stream(func(text string) event.Data {
@@ -38,13 +50,7 @@ func (d *driver) generate(a state.Generate) error {
 		return event.TextDelta{Text: text}
 	})
 	reasoning := d.stream(func(text string) event.Data { return event.ReasoningDelta{Text: text} })
-	reply, err := m.Generate(ctx, &model.Request{
-		Session:      d.log.session,
-		Instructions: s.Instructions,
-		Tools:        d.tools.offered,
-		Messages:     s.Messages,
-		Effort:       s.Turn.Settings.Effort,
-	}, func(delta model.Delta) {
+	reply, err := m.Generate(ctx, req, func(delta model.Delta) {
 		if delta.Text != "" {
 			_ = reasoning.Flush()
 		}
@@ -67,9 +73,27 @@ func (d *driver) generate(a state.Generate) error {
 	}
 	d.log.observe(event.StepFinished{
 		Model: m.Name(), Parts: s.Settle(d.redacted(reply.Parts)), Stop: cmp.Or(reply.Stop, event.StopDone),
-		Usage: reply.Usage, Warning: validUTF8(reply.Warning),
+		Usage: reply.Usage, Warning: validUTF8(reply.Warning), Fill: s.FillAfter(reply, model.InfoOf(m).Window, d.env),
 	})
 	return nil
+}
+
+// backOff waits if a model call is not yet due. If that is cut short, the loop finds out why.
+func (d *driver) backOff(ctx context.Context, until time.Time) (waited bool, err error) {
+	wait := time.Until(until)
+	if wait <= 0 {
+		return false, nil
+	}
+	if err = d.log.commit(false); err == nil {
+		timer := time.NewTimer(wait)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		case <-d.log.heard:
+		}
+	}
+	return true, err
 }
 
 // stream returns a writer whose text is published, once it is known to hold no part of a secret.

@@ -12,15 +12,24 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
 // A toolbox is an agent's tools, ready for a turn.
 type toolbox struct {
-	// offered is sorted by name: tools are part of the prefix that providers cache.
-	offered []model.Tool
-	byName  map[string]*boxed
+	// all is sorted by name: tools are part of the prefix that providers cache.
+	all    []*boxed
+	byName map[string]*boxed
+	latest offer
+}
+
+// An offer is the tools that a model is shown.
+type offer struct {
+	tools []model.Tool
+	size  int
 }
 
 type boxed struct {
@@ -35,7 +44,6 @@ func newToolbox(tools []tool.Tool) *toolbox {
 	box := &toolbox{byName: map[string]*boxed{}}
 	for _, t := range tools {
 		spec := t.Spec()
-		box.offered = append(box.offered, model.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
 		box.byName[spec.Name] = &boxed{t, spec, sync.OnceValue(func() *jsonschema.Resolved {
 			var schema jsonschema.Schema
 			if json.Unmarshal(spec.Schema, &schema) != nil {
@@ -45,8 +53,31 @@ func newToolbox(tools []tool.Tool) *toolbox {
 			return resolved
 		})}
 	}
-	slices.SortFunc(box.offered, func(a, b model.Tool) int { return strings.Compare(a.Name, b.Name) })
+	box.all = slices.SortedFunc(maps.Values(box.byName), func(a, b *boxed) int { return strings.Compare(a.spec.Name, b.spec.Name) })
+	box.offer(&state.State{})
 	return box
+}
+
+// offer returns the tools that are not deferred, and those that the session has loaded.
+func (box *toolbox) offer(s *state.State) offer {
+	o := offer{tools: make([]model.Tool, 0, len(box.latest.tools))}
+	for _, t := range box.all {
+		spec := t.spec
+		if !spec.Traits.HasAny(tool.Deferred) || s.Notes[toolcall.Loaded+spec.Name] != "" || spec.Name == state.HistoryTool && s.Compactions > 0 {
+			o.tools = append(o.tools, model.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
+			o.size += len(spec.Name) + len(spec.Description) + len(spec.Schema)
+		}
+	}
+	box.latest = o
+	return o
+}
+
+func (o offer) names() []string {
+	names := make([]string, len(o.tools))
+	for i, t := range o.tools {
+		names[i] = t.Name
+	}
+	return names
 }
 
 func (box *toolbox) traits(name string) tool.Trait {
@@ -60,8 +91,7 @@ func (box *toolbox) traits(name string) tool.Trait {
 func (box *toolbox) match(name string, sent json.RawMessage) (*boxed, json.RawMessage, error) {
 	t := box.byName[name]
 	if t == nil {
-		return nil, nil, fmt.Errorf("there is no tool named %q. The tools are: %s",
-			name, strings.Join(slices.Sorted(maps.Keys(box.byName)), ", "))
+		return nil, nil, fmt.Errorf("there is no tool named %q. The tools are: %s", name, strings.Join(box.latest.names(), ", "))
 	}
 	// What is approved and what runs must be the same, so the tool gets the
 	// arguments as they were checked: no key twice, for parsers to disagree about.

@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -21,6 +22,9 @@ type Turn struct {
 	done    chan struct{}
 	outcome Outcome
 	err     error
+	// These are for the parent of a child.
+	spent   event.Spent
+	changes []event.Change
 }
 
 // An Outcome is how a turn stood when it stopped.
@@ -30,9 +34,10 @@ type Outcome struct {
 	Status event.Status
 	// Text is the answer, or as much of it as there is.
 	Text  string
-	Usage event.Usage
-	// Reason says why the turn failed or paused.
+	Usage event.Usage // its children's included
+	// Reason says why the turn failed or paused, or why a hook stopped it, and Paused the kind of pause.
 	Reason string
+	Paused event.PauseReason
 	// Requests are what the turn waits for.
 	Requests []event.RequestOpened
 	// Seq is that of the last event, and so a cursor from which to watch on.
@@ -44,15 +49,18 @@ func (rt *Runtime) newTurn(j *journal) *Turn {
 }
 
 func (t *Turn) settle(j *journal, err error) {
-	s := &j.committed.Turn
-	t.outcome, t.err = Outcome{Status: s.Status, Text: s.Text, Usage: s.Usage, Requests: s.Requests(), Seq: j.committed.Seq}, err
+	s, spent := &j.committed.Turn, j.committed.Spent()
+	if t.spent = spent; s.Settings.Parent.Session != "" && len(j.committed.Turns) > 0 {
+		t.changes = j.committed.Spans[j.committed.Turns[len(j.committed.Turns)-1].Spans:]
+	}
+	t.outcome, t.err = Outcome{Status: s.Status, Text: s.Text, Usage: spent.Usage, Requests: j.committed.Requests(), Seq: j.committed.Seq}, err
 	switch d := s.Ending.(type) {
 	case event.TurnPaused:
 		if s.Status == event.Paused {
-			t.outcome.Reason = d.Message
+			t.outcome.Reason, t.outcome.Paused = d.Message, d.Reason
 		}
 	case event.TurnFinished:
-		t.outcome.Reason = d.Error
+		t.outcome.Reason = cmp.Or(d.Error, d.Stopped)
 	}
 	if err != nil {
 		t.outcome.Status = event.Interrupted

@@ -19,11 +19,9 @@ type ChildStarted struct {
 	Turn     string   `json:"turn"`
 	Prompt   string   `json:"prompt"`
 	Settings Settings `json:"settings"`
-	// Background lets the parent go on. Otherwise the call waits for the child.
-	Background bool `json:"background,omitempty"`
 }
 
-// ChildAwaited says that a call waits for a child that was started in the background.
+// ChildAwaited says that a call waits for a child to finish.
 type ChildAwaited struct {
 	Call    string `json:"call"`
 	Session string `json:"session"`

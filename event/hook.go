@@ -14,14 +14,15 @@ type ToolScreened struct {
 	By       string `json:"by,omitempty"`
 }
 
-// AnswerChecked is what hooks made of a reply that would complete the turn.
-// With none of Feedback, Pause and Fail, the answer stands.
-type AnswerChecked struct {
+// TurnChecked is what hooks made of the turn, at its answer or before a step.
+// With none of Feedback, Pause, Fail and Stop, the answer stands.
+type TurnChecked struct {
 	By       string  `json:"by,omitempty"`
 	Text     *string `json:"text,omitempty"` // replaces the answer
 	Feedback string  `json:"feedback,omitempty"`
 	Pause    string  `json:"pause,omitempty"`
 	Fail     string  `json:"fail,omitempty"`
+	Stop     string  `json:"stop,omitempty"`
 }
 
 // NotesSet holds the notes that hooks left outside a call.

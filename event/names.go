@@ -32,7 +32,7 @@ func (ModelChanged) Type() string      { return "model.changed" }
 func (LimitsChanged) Type() string     { return "limits.changed" }
 func (TurnPausing) Type() string       { return "turn.pausing" }
 func (TurnWarned) Type() string        { return "turn.warned" }
-func (AnswerChecked) Type() string     { return "answer.checked" }
+func (TurnChecked) Type() string       { return "turn.checked" }
 func (ContextCompacting) Type() string { return "context.compacting" }
 func (ContextCompacted) Type() string  { return "context.compacted" }
 func (UsageSpent) Type() string        { return "usage.spent" }
@@ -74,7 +74,7 @@ var decoders = map[string]func([]byte) (Data, error){
 	LimitsChanged{}.Type():     decode[LimitsChanged],
 	TurnPausing{}.Type():       decode[TurnPausing],
 	TurnWarned{}.Type():        decode[TurnWarned],
-	AnswerChecked{}.Type():     decode[AnswerChecked],
+	TurnChecked{}.Type():       decode[TurnChecked],
 	ContextCompacting{}.Type(): decode[ContextCompacting],
 	ContextCompacted{}.Type():  decode[ContextCompacted],
 	UsageSpent{}.Type():        decode[UsageSpent],

@@ -2,10 +2,14 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 )
@@ -15,6 +19,7 @@ func (s *State) Fold(e event.Event) {
 	s.Seq = e.Seq
 	t := &s.Turn
 	t.Status = t.Status.After(e.Data)
+	t.clock(e)
 
 	switch d := e.Data.(type) {
 	case event.SessionForked:
@@ -25,16 +30,23 @@ func (s *State) Fold(e event.Event) {
 		s.rewound(e.Seq, d)
 	case event.ModeChanged:
 		t.Settings.Mode = d.Mode
-		s.notices = append(slices.Clip(s.notices), sayMode(d.Mode))
+		s.notify(sayMode(t.Settings))
+	case event.ModelChanged:
+		t.Settings = d.Apply(t.Settings)
+		if d.Model != "" {
+			t.model, t.attempts, t.failure, t.passing, t.ceiling, t.tooLong = 0, 0, nil, nil, 0, 0
+		}
+	case event.LimitsChanged:
+		s.limitsChanged(d.Limits)
 
 	case event.TurnQueued:
 		s.markTurn(e, d.Settings)
 		if d.Settings.Mode == string(policy.Plan) || t.Settings.Mode == string(policy.Plan) {
-			s.notices = append(slices.Clip(s.notices), sayMode(d.Settings.Mode))
+			s.notify(sayMode(d.Settings))
 		}
 		*t = Turn{ID: e.Turn, Seq: e.Seq, Status: t.Status, Settings: d.Settings}
 		s.deliverSteering()
-		s.say(d.Prompt, d.Files...)
+		s.hear(withContext(d.Prompt, d.Context, saySchema(d.Settings.Schema)), d.Files...)
 	case event.TurnStarted:
 		t.Holder = d.Holder
 		if d.Instructions != nil {
@@ -45,19 +57,28 @@ func (s *State) Fold(e event.Event) {
 		if d.From == event.Interrupted {
 			t.recover()
 		}
+		s.unpauseChildren()
 	case event.TurnSteered:
-		s.Steering = append(slices.Clip(s.Steering), d.Text)
+		s.Steering = append(slices.Clip(s.Steering), withContext(d.Text, d.Context))
 	case event.TurnFeedback:
-		t.reply = nil
+		t.reply, t.verdict, t.wrapping = nil, nil, t.wrapping || d.By == byLimits
 		s.say(d.Text)
+	case event.TurnChecked:
+		s.checked(d)
+	case event.TurnWarned:
+		t.Warnings = append(slices.Clip(t.Warnings), d.Text)
+	case event.TurnPausing:
+		t.Pausing = true
 	case event.TurnCancelling:
 		t.Cancelling = true
 	case event.TurnWaiting:
-		t.Ending, t.recoveries = d, 0
+		t.Ending, t.recoveries, t.Pausing = d, 0, false
 	case event.TurnPaused:
 		// Whoever resumes it gets a fresh start, with the first model.
 		t.Ending, t.recoveries, t.model, t.attempts, t.failure, t.passing = d, 0, 0, 0, nil, nil
-		t.suspected = 0
+		if t.suspected, t.Pausing = 0, false; t.verdict != nil && t.verdict.Pause != "" {
+			t.verdict = nil
+		}
 	case event.TurnFinished:
 		t.Ending = d
 		if d.Status == event.Cancelled {
@@ -67,15 +88,31 @@ func (s *State) Fold(e event.Event) {
 	case event.StepStarted:
 		t.cutText = t.cutText && len(s.Steering) == 0
 		t.reply, t.failure, t.refused = nil, nil, false
+		t.verdict, t.withheld, t.woken, t.summarising = nil, d.Withheld, false, false
 		s.deliverSteering()
 	case event.StepFailed:
 		s.stepFailed(d)
 	case event.StepFinished:
 		s.stepFinished(d)
+	case event.UsageSpent:
+		if t.Status.Open() {
+			t.spend(d.Usage)
+		}
+	case event.ContextCompacting:
+		if t.summarising = d.Reason != event.Requested; !t.summarising {
+			s.wish = &d
+		}
+	case event.ContextCompacted:
+		s.compacted(d)
 
+	case event.ToolScreened:
+		if c := t.Call(d.Call); c != nil {
+			c.screened(d)
+		}
 	case event.ToolStarted:
 		if c := t.Call(d.Call); c != nil {
 			if c.Running = true; c.Started.IsZero() {
+				t.Spent.Calls++
 				c.Started, c.boot = e.Time, t.Holder.Boot
 				c.Checkpoint, c.uncovered = d.Checkpoint, d.NoCheckpoint != ""
 			}
@@ -85,14 +122,22 @@ func (s *State) Fold(e event.Event) {
 			c.Saved = append(slices.Clip(c.Saved), d)
 		}
 	case event.ToolFinished:
-		s.toolFinished(d)
+		s.toolFinished(d, e.Time)
+	case event.NotesSet:
+		s.setNotes(d.Notes)
+
+	case event.ChildStarted, event.ChildAwaited, event.ChildCancelling, event.ChildStopped:
+		s.foldChild(d)
 
 	case event.RequestOpened:
-		if c := t.Call(d.Call); c != nil {
+		if d.Child != "" {
+			s.foldChild(d)
+		} else if c := t.Call(d.Call); c != nil {
 			c.request, c.Running = &d, false
 		}
 	case event.RequestResolved:
 		s.Allowed = append(slices.Clip(s.Allowed), d.Remember...)
+		s.foldChild(d)
 		for i := range t.Calls {
 			if c := &t.Calls[i]; c.request != nil && c.request.ID == d.ID {
 				c.Answers, c.request = append(slices.Clip(c.Answers), Answer{c.request, d}), nil
@@ -128,7 +173,8 @@ func (t *Turn) recover() {
 
 func (s *State) stepFailed(d event.StepFailed) {
 	t := &s.Turn
-	t.failure, t.Usage = &d, t.Usage.Add(d.Usage)
+	t.failure = &d
+	t.spend(d.Usage)
 	if t.passing == nil && d.Remedy == event.FallBack && pauseReason(d.Fault) != "" {
 		t.passing = &d
 	}
@@ -136,7 +182,9 @@ func (s *State) stepFailed(d event.StepFailed) {
 	case event.Retry:
 		t.attempts++
 	case event.FallBack:
-		t.model, t.attempts = t.model+1, 0
+		t.model, t.attempts, t.ceiling, t.tooLong = t.model+1, 0, 0, 0
+	case event.Compact:
+		s.refusedAsTooLong()
 	case event.DropReasoning:
 		s.dropReasoning()
 	case event.DropFiles:
@@ -147,7 +195,9 @@ func (s *State) stepFailed(d event.StepFailed) {
 
 func (s *State) stepFinished(d event.StepFinished) {
 	t := &s.Turn
-	t.reply, t.attempts, t.Usage = &d, 0, t.Usage.Add(d.Usage)
+	t.reply, t.attempts, t.tooLong = &d, 0, 0
+	t.spendStep(d)
+	s.measure = measure{tokens: int(d.Usage.Tokens() - d.Usage.Output), size: s.size}
 	// A command that takes the machine down ends as lost, and the model may well
 	// ask for it again. That reply must not count as progress.
 	if !t.lost {
@@ -159,13 +209,13 @@ func (s *State) stepFinished(d event.StepFinished) {
 	for _, p := range d.Parts {
 		if p.Call != nil {
 			t.callCount++
-			t.Calls = append(t.Calls, Call{Call: p.Call, Key: t.ID + "-" + strconv.Itoa(t.callCount)})
+			t.Calls = append(t.Calls, Call{Call: p.Call, sent: p.Call, Key: t.ID + "-" + strconv.Itoa(t.callCount)})
 			put(&s.callIDs, p.Call.ID, true)
 		}
 	}
 	empty := isBlank(text) && len(t.Calls) == 0
 	if !empty {
-		s.Messages = append(s.Messages, &model.Message{Role: model.Assistant, Model: d.Model, Parts: d.Parts})
+		s.add(&model.Message{Role: model.Assistant, Model: d.Model, Parts: d.Parts}, origin{seq: s.Seq})
 	}
 	s.accepted = len(s.Messages)
 
@@ -178,18 +228,16 @@ func (s *State) stepFinished(d event.StepFinished) {
 	}
 }
 
-func (s *State) toolFinished(d event.ToolFinished) {
+func (s *State) toolFinished(d event.ToolFinished, at time.Time) {
 	t := &s.Turn
 	c := t.Call(d.Call)
 	if c == nil {
 		return
 	}
-	c.result, c.Running = &d, false
+	c.result, c.resultSeq, c.Running, c.awaits = &d, s.Seq, false, ""
 	t.remember(c.Call, d.Text)
-	s.addSpans(c, d)
-	for key, value := range d.Notes {
-		put(&s.Notes, key, value)
-	}
+	s.addSpans(c, d, at)
+	s.setNotes(d.Notes)
 	if t.lost = d.Lost; !t.lost {
 		t.recoveries = 0
 	}
@@ -203,11 +251,39 @@ func (s *State) toolFinished(d event.ToolFinished) {
 		return
 	}
 	for _, c := range t.Calls {
-		s.Messages = append(s.Messages, &model.Message{
-			Role: model.Result, Call: c.Call, Failed: c.result.Failed, Parts: parts(c.result.Text, c.result.Files),
-		})
+		s.add(&model.Message{
+			Role: model.Result, Call: c.sent, Failed: c.result.Failed, Parts: parts(c.result.Text, c.result.Files),
+		}, origin{seq: c.resultSeq})
 	}
 	t.Calls, t.reply = nil, nil
+}
+
+func (c *Call) screened(d event.ToolScreened) {
+	_, c.editScreened = c.Approval()
+	if c.Screened = &d; d.Args != nil {
+		c.Call = &event.Call{ID: c.ID, Name: cmp.Or(d.Name, c.Name), Args: d.Args}
+	}
+}
+
+func (s *State) checked(d event.TurnChecked) {
+	t := &s.Turn
+	if t.verdict = &d; d.Text != nil {
+		t.Text = *d.Text
+	}
+	if d.Feedback != "" {
+		t.reply, t.SentBack = nil, append(slices.Clip(t.SentBack), d.By)
+		s.say(d.Feedback)
+	}
+}
+
+func (s *State) setNotes(notes map[string]string) {
+	for key, value := range notes {
+		put(&s.Notes, key, value)
+		if strings.HasPrefix(key, toolcall.Pinned) {
+			s.pins = maps.Clone(s.pins)
+			put(&s.pins, key, value)
+		}
+	}
 }
 
 func put[V any](m *map[string]V, key string, value V) {

@@ -9,16 +9,64 @@ import (
 	"github.com/pawl-runtime/pawl/model"
 )
 
-// say adds a user's message to the conversation.
-func (s *State) say(text string, files ...event.File) {
-	s.Messages = append(s.Messages, &model.Message{Role: model.User, Parts: parts(text, files)})
+// A history is the conversation as a model is sent it. Its arrays, messages and
+// pins are shared with checkpoints, marks and requests: it appends, or makes new ones.
+type history struct {
+	Messages []*model.Message
+	origins  []origin // one for each message
+	size     int      // the sum of their sizes
+	accepted int      // how many of them a model has answered
+	pins     map[string]string
+	// settled is the size that the latest compaction left. Until that changes, another would gain nothing.
+	settled int
 }
 
+// An origin is the event that a message came of. The log names messages by it,
+// since their positions depend on what a release has the runtime say.
+type origin struct {
+	seq    int64
+	person bool
+}
+
+func (h *history) add(m *model.Message, from origin) {
+	h.Messages, h.origins, h.size = append(h.Messages, m), append(h.origins, from), h.size+sizeOf(m)
+}
+
+// say adds a message from the runtime.
+func (s *State) say(text string) {
+	s.add(&model.Message{Role: model.User, Parts: parts(text, nil)}, origin{seq: s.Seq})
+}
+
+// hear adds a message from a person.
+func (s *State) hear(text string, files ...event.File) {
+	s.add(&model.Message{Role: model.User, Parts: parts(text, files)}, origin{seq: s.Seq, person: true})
+}
+
+// JustSaid reports whether the model has been told text since its last reply.
+func (s *State) JustSaid(text string) bool {
+	return slices.ContainsFunc(s.Messages[s.accepted:], func(m *model.Message) bool { return m.Parts[0].Text == text })
+}
+
+// notify keeps a message from the runtime for the model's next step, if there is one.
+func (s *State) notify(text string) { s.notices = append(slices.Clip(s.notices), text) }
+
 func (s *State) deliverSteering() {
-	for _, text := range slices.Concat(s.notices, s.Steering) {
+	for _, text := range s.notices {
 		s.say(text)
 	}
+	for _, text := range s.Steering {
+		s.hear(text)
+	}
 	s.notices, s.Steering = nil, nil
+}
+
+func withContext(text string, context ...string) string {
+	for _, more := range context {
+		if more != "" {
+			text += "\n\n" + more
+		}
+	}
+	return text
 }
 
 // parts never yields an empty text, which strict providers refuse.
@@ -84,6 +132,6 @@ func (s *State) rewrite(from int, match func(event.Part) bool, replace func(even
 				fresh.Parts = append(fresh.Parts, p)
 			}
 		}
-		s.Messages[from+i] = fresh
+		s.Messages[from+i], s.size = fresh, s.size+sizeOf(fresh)-sizeOf(m)
 	}
 }

@@ -1,7 +1,9 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -19,9 +21,16 @@ type Env struct {
 	Holder       event.Holder
 	Instructions string
 	Traits       func(name string) tool.Trait
+	// Checks says that hooks must see an answer before it stands.
+	Checks bool
+	// Window returns that of the model at a position in the chain, or zero, and Fixed
+	// is the size of what each request holds beside the messages.
+	Window func(model int) int
+	Fixed  int
+	Budget Budget
 }
 
-// An Action is one of [Record], [Generate], [Run], [Cancel] and [Stop].
+// An Action is one of [Record], [Generate], [Compact], [Run], [Check], [Await], [Cancel] and [Stop].
 type Action interface{ action() }
 
 type (
@@ -34,6 +43,10 @@ type (
 	}
 	// Run runs calls side by side, those that the policy lets through.
 	Run []Call
+	// Check shows the answer to the hooks.
+	Check struct{}
+	// Await waits for an input, or for news of a child that is due.
+	Await struct{}
 	// Cancel ends what the turn left running, then appends its events.
 	Cancel []event.Data
 	// Stop lets go of the session.
@@ -42,9 +55,22 @@ type (
 
 func (Record) action()   {}
 func (Generate) action() {}
+func (Compact) action()  {}
+func (Check) action()    {}
+func (Await) action()    {}
 func (Run) action()      {}
 func (Cancel) action()   {}
 func (Stop) action()     {}
+
+// New counts the calls that have not run before.
+func (r Run) New() (n int64) {
+	for _, c := range r {
+		if c.Started.IsZero() {
+			n++
+		}
+	}
+	return n
+}
 
 // Next says what the holder of the lease must do. It is asked only while no
 // effect is under way, so a call that the log shows as running was cut off.
@@ -58,27 +84,68 @@ func Next(s *State, env Env) Action {
 	case t.Status != event.Running:
 		return Stop{}
 	case t.Cancelling:
-		return t.cancel(env)
+		return s.cancel(env)
 	case max(t.recoveries, t.suspected) > maxRecoveries:
-		return Record{event.TurnPaused{Reason: event.Crashes, Message: fmt.Sprintf(
-			"the turn was recovered %d times and made no progress; one of its commands may be what ends the process", maxRecoveries)}}
+		return s.stop(event.TurnPaused{Reason: event.Crashes, Message: fmt.Sprintf(
+			"the turn was recovered %d times and made no progress; one of its commands may be what ends the process", maxRecoveries)})
+	case t.ruling() != nil:
+		return s.stop(s.ruled())
 	case len(t.Calls) > 0:
-		return t.nextCalls(env)
+		return s.nextCalls(env)
 	case t.failure != nil && t.failure.Remedy == event.GiveUp:
-		return Record{t.giveUp()}
-	case t.failure != nil:
-		return Generate{Model: t.model, NotBefore: t.failure.RetryAt}
-	case len(s.Steering) > 0:
-		return Generate{Model: t.model}
+		return s.stop(s.giveUp())
+	case t.failure != nil, len(s.Steering) > 0, t.woken:
+		return s.step(env)
 	case t.refused:
-		return Record{t.finish(event.Failed, "the model or the provider's filter refused to answer")}
+		return s.stop(s.finish(event.Failed, "the model or the provider's filter refused to answer"))
 	case t.strikes > maxStrikes:
-		return Record{t.finish(event.Failed, fmt.Sprintf(
-			"the model's last %d replies were empty or cut off by the output limit", t.strikes))}
+		return s.stop(s.finish(event.Failed, fmt.Sprintf(
+			"the model's last %d replies were empty or cut off by the output limit", t.strikes)))
 	case t.reply != nil:
-		return Record{t.conclude()}
+		return s.conclude(env)
 	}
-	return Generate{Model: t.model}
+	return s.step(env)
+}
+
+// step leads up to a model call: within the limits, and with a conversation that fits.
+func (s *State) step(env Env) Action {
+	t := &s.Turn
+	if pause := t.limitOfStep(env.Budget); pause != nil {
+		return s.stop(*pause)
+	}
+	generate := Generate{Model: t.model}
+	if t.failure != nil {
+		generate.NotBefore = t.failure.RetryAt
+	}
+	if compact, ok := s.Compaction(env); ok {
+		compact.Generate = generate
+		return compact
+	}
+	if near := t.nearLimit(env.Budget); near != "" {
+		return Record{event.TurnFeedback{Text: sayNear(near), By: byLimits}}
+	}
+	return generate
+}
+
+// ruling returns the hooks' verdict, if it stops the turn.
+func (t *Turn) ruling() *event.TurnChecked {
+	if v := t.verdict; v != nil && cmp.Or(v.Fail, v.Pause, v.Stop) != "" {
+		return v
+	}
+	return nil
+}
+
+func (s *State) ruled() event.Data {
+	switch v := s.Turn.ruling(); {
+	case v.Fail != "":
+		return s.finish(event.Failed, v.Fail)
+	case v.Pause != "":
+		return event.TurnPaused{Reason: event.Blocked, Message: v.Pause}
+	default:
+		finished := s.finish(event.Completed, "")
+		finished.Stopped = v.Stop
+		return finished
+	}
 }
 
 func (s *State) begin(env Env) event.Data {
@@ -96,24 +163,38 @@ func (s *State) begin(env Env) event.Data {
 
 // nextCalls takes calls in order. Only read-only neighbours run together, so a
 // read that follows a write sees it.
-func (t *Turn) nextCalls(env Env) Action {
+func (s *State) nextCalls(env Env) Action {
+	t, awaiting := &s.Turn, false
+	if pause := env.Budget.halt(); pause != nil {
+		return s.stop(*pause)
+	}
 	var batch Run
 	for _, c := range t.Calls {
-		if c.result != nil {
+		traits := env.Traits(c.Name)
+		together := traits.HasAny(tool.ReadOnly)
+		if c.result != nil || c.awaits != "" && together {
+			awaiting = awaiting || c.result == nil
 			continue
 		}
-		traits := env.Traits(c.Name)
 		instead := t.instead(c, traits)
+		if instead == nil && c.Started.IsZero() {
+			instead = env.Budget.claimCall()
+		}
 		switch {
-		case instead == nil && traits.HasAny(tool.ReadOnly) && len(batch) < maxParallel:
+		case instead == nil && together && len(batch) < maxParallel:
 			batch = append(batch, c)
 		case len(batch) > 0:
 			return batch
+		case c.awaits != "", awaiting && instead == nil:
+			return s.awaitChildren()
 		case instead != nil:
-			return Record{instead}
+			return s.stop(instead)
 		default:
 			return Run{c}
 		}
+	}
+	if len(batch) == 0 {
+		return s.awaitChildren()
 	}
 	return batch
 }
@@ -131,8 +212,8 @@ func (t *Turn) instead(c Call, traits tool.Trait) event.Data {
 		return c.Refuse(sayCutCall)
 	case t.refused:
 		return c.Refuse(sayRefusedCall)
-	case c.Broken != "":
-		return c.Refuse(sayBroken(c.Broken))
+	case slices.Contains(t.withheld, c.Name):
+		return c.Refuse(sayWithheld)
 	case approval.Decision == event.Deny && approval.Text != "":
 		return c.Refuse(sayDenied + " Their reason: " + approval.Text)
 	case approval.Decision == event.Deny:
@@ -157,18 +238,28 @@ func (c *Call) lose() event.ToolFinished {
 }
 
 // conclude acts on a reply that has no calls.
-func (t *Turn) conclude() event.Data {
-	switch {
+func (s *State) conclude(env Env) Action {
+	switch t := &s.Turn; {
 	case t.reply.Stop == event.StopLength:
-		return event.TurnFeedback{Text: sayCut}
+		return Record{event.TurnFeedback{Text: sayCut}}
 	case t.strikes > 0:
-		return event.TurnFeedback{Text: sayEmpty}
+		return Record{event.TurnFeedback{Text: sayEmpty}}
+	case s.hasChild(isOpen):
+		return s.awaitChildren()
+	case !env.Checks || t.verdict != nil:
+		return Record{s.finish(event.Completed, "")}
+	case env.Budget.halt() != nil:
+		return Record{*env.Budget.halt()}
 	}
-	return t.finish(event.Completed, "")
+	return Check{}
 }
 
 // cancel gives every call a result, or no provider would take the conversation again.
-func (t *Turn) cancel(env Env) Action {
+func (s *State) cancel(env Env) Action {
+	if s.hasChild(isOpen) {
+		return s.endChildren()
+	}
+	t := &s.Turn
 	var events Cancel
 	for _, c := range t.Calls {
 		if c.Running && t.canAttach(c, env.Traits(c.Name)) {
@@ -179,13 +270,15 @@ func (t *Turn) cancel(env Env) Action {
 		}
 		if c.Running {
 			events = append(events, c.lose())
+		} else if c.result == nil && c.delegated {
+			events = append(events, c.Refuse(sayChildCancelled))
 		} else if c.result == nil {
 			events = append(events, c.Refuse(sayNotRun))
 		}
 	}
-	return append(events, t.finish(event.Cancelled, ""))
+	return append(events, s.finish(event.Cancelled, ""))
 }
 
-func (t *Turn) finish(status event.Status, problem string) event.TurnFinished {
-	return event.TurnFinished{Status: status, Text: t.Text, Usage: t.Usage, Error: problem}
+func (s *State) finish(status event.Status, problem string) event.TurnFinished {
+	return event.TurnFinished{Status: status, Text: s.Turn.Text, Usage: s.Spent().Usage, Error: problem}
 }

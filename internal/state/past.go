@@ -1,10 +1,11 @@
 package state
 
 import (
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/model"
 )
 
 // Past is what a rewind can go back to.
@@ -13,7 +14,7 @@ type Past struct {
 	Turns []Mark
 	// Spans are all the changes to files, in order. A rewind adds one like any
 	// other, so going back to a mark is always to undo the spans since.
-	Spans []Span
+	Spans []event.Change
 	// Rewound is the latest rewind and Undo the mark before it, until a turn follows.
 	Rewound event.SessionRewound
 	Undo    *Mark
@@ -23,12 +24,6 @@ type Past struct {
 	Dirs []string
 }
 
-// A Span is the checkpoints around a change. Either is empty if it could not be taken.
-type Span struct {
-	Before, After string
-	Except        []string // paths that someone else changed
-}
-
 // A Mark is a session as it was just before an event.
 type Mark struct {
 	Seq   int64
@@ -36,12 +31,14 @@ type Mark struct {
 	Spans int // how many there were
 
 	// These share their arrays with the state's, so a mark costs next to nothing.
-	messages []*model.Message
-	turns    []Mark
+	history history
+	turns   []Mark
 }
 
 func (s *State) mark(seq int64, turn string) Mark {
-	return Mark{Seq: seq, Turn: turn, Spans: len(s.Spans), messages: slices.Clip(s.Messages), turns: slices.Clip(s.Turns)}
+	h := s.history
+	h.Messages, h.origins = slices.Clip(h.Messages), slices.Clip(h.origins)
+	return Mark{Seq: seq, Turn: turn, Spans: len(s.Spans), history: h, turns: slices.Clip(s.Turns)}
 }
 
 func (s *State) markTurn(e event.Event, settings event.Settings) {
@@ -53,12 +50,12 @@ func (s *State) markTurn(e event.Event, settings event.Settings) {
 	}
 }
 
-func (s *State) addSpans(c *Call, d event.ToolFinished) {
+func (s *State) addSpans(c *Call, d event.ToolFinished, at time.Time) {
 	if c.Checkpoint != d.Checkpoint || c.uncovered {
-		s.Spans = append(s.Spans, Span{c.Checkpoint, d.Checkpoint, d.Foreign})
+		s.Spans = append(s.Spans, event.Change{Before: c.Checkpoint, After: d.Checkpoint, Foreign: d.Foreign, From: c.Started, To: at})
 	}
 	if d.Lingers && c.Checkpoint != "" {
-		s.Spans = append(s.Spans, Span{}) // what it does from here on
+		s.Spans = append(s.Spans, event.Change{}) // what it does from here on
 	}
 }
 
@@ -69,14 +66,15 @@ func (s *State) rewound(seq int64, d event.SessionRewound) {
 	}
 	s.Rewound, s.Undo, s.Rewinding = d, new(s.mark(seq, "")), ""
 	if d.Before != d.After {
-		s.Spans = append(s.Spans, Span{Before: d.Before, After: d.After})
+		s.Spans = append(s.Spans, event.Change{Before: d.Before, After: d.After})
 	}
 	switch {
 	case d.Conversation && to != nil:
 		// Notes say what the model has seen, and it no longer has.
-		s.Messages, s.Turns, s.accepted, s.Notes = to.messages, to.turns, len(to.messages), nil
+		s.history, s.Turns, s.Notes = to.history, to.turns, maps.Clone(to.history.pins)
+		s.accepted = len(s.Messages)
 	case len(d.Paths) > 0:
-		s.notices = append(slices.Clip(s.notices), sayFilesRewound(d.Paths))
+		s.notify(sayFilesRewound(d.Paths))
 	}
 }
 
@@ -86,8 +84,43 @@ func (s *State) forked(d event.SessionForked) {
 		if c.result == nil {
 			result := c.Refuse(sayForked)
 			result.Checkpoint = c.Checkpoint // what it did is the parent's to undo
-			s.toolFinished(result)
+			s.toolFinished(result, time.Time{})
 		}
 	}
-	s.Turn, s.Steering, s.Undo = Turn{Status: event.Idle, Settings: d.Settings}, nil, nil
+	s.Turn, s.Steering, s.Undo, s.Children = Turn{Status: event.Idle, Settings: d.Settings}, nil, nil, nil
+}
+
+// SpansSince returns the changes after a mark, oldest first. Those of children that
+// worked side by side overlap, each holding some of the others' work, and become one.
+func (s *State) SpansSince(mark Mark) (spans []event.Change) {
+	for _, next := range s.Spans[mark.Spans:] {
+		at := len(spans)
+		for i, earlier := range slices.Backward(spans) {
+			if !isWhole(next) || next.From.IsZero() {
+				break
+			} else if !isWhole(earlier) {
+				continue
+			} else if !earlier.To.After(next.From) {
+				break
+			}
+			if at = i; next.To.After(earlier.From) {
+				next, spans = merge(earlier, next), slices.Delete(spans, i, i+1)
+			}
+		}
+		spans = slices.Insert(spans, at, next)
+	}
+	return spans
+}
+
+func isWhole(c event.Change) bool { return c.Before != "" && c.After != "" }
+
+func merge(a, b event.Change) event.Change {
+	if b.From.Before(a.From) {
+		a.Before, a.From = b.Before, b.From
+	}
+	if b.To.After(a.To) {
+		a.After, a.To = b.After, b.To
+	}
+	a.Foreign = slices.Concat(a.Foreign, b.Foreign)
+	return a
 }

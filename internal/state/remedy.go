@@ -32,6 +32,8 @@ func (s *State) Remedy(err *model.Error, models int, jitter float64) (event.Reme
 		return event.DropReasoning, 0
 	case err.Fault == model.BadFile && anyPart(s.Messages, isFile):
 		return event.DropFiles, 0
+	case err.Fault == model.TooLong && s.canShrink() && (t.tooLong == 0 || !s.hasNewFiles()):
+		return event.Compact, 0
 	case (err.Fault == model.Invalid || err.Fault == model.TooLong) && s.hasNewFiles():
 		// Whatever the provider calls it, a file that stayed would fail every later request.
 		return event.DropFiles, 0
@@ -42,7 +44,8 @@ func (s *State) Remedy(err *model.Error, models int, jitter float64) (event.Reme
 }
 
 // giveUp pauses the turn if any model of the chain may yet come back, and otherwise fails it.
-func (t *Turn) giveUp() event.Data {
+func (s *State) giveUp() event.Data {
+	t := &s.Turn
 	message := t.failure.Model + ": " + t.failure.Error
 	if reason := pauseReason(t.failure.Fault); reason != "" {
 		return event.TurnPaused{Reason: reason, Message: message}
@@ -50,7 +53,10 @@ func (t *Turn) giveUp() event.Data {
 	if p := t.passing; p != nil {
 		return event.TurnPaused{Reason: pauseReason(p.Fault), Message: p.Model + ": " + p.Error + "; then " + message}
 	}
-	return t.finish(event.Failed, message)
+	if model.Fault(t.failure.Fault) == model.TooLong {
+		message += "; compaction cannot make it fit, so send a shorter prompt or use a model with a larger window"
+	}
+	return s.finish(event.Failed, message)
 }
 
 func pauseReason(fault string) event.PauseReason {

@@ -10,24 +10,27 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/model"
 )
 
 // State is a log, folded. Its zero value is the empty log.
 type State struct {
 	Seq          int64
 	Instructions string
-	Messages     []*model.Message // the conversation, as a model is sent it
-	Steering     []string         // waiting for the next step
-	Notes        map[string]string
-	Allowed      []string // rules that a person added with "always allow"
-	Turn         Turn     // the latest
+	history
+	Steering []string // waiting for the next step
+	Notes    map[string]string
+	Allowed  []string // rules that a person added with "always allow"
+	Turn     Turn     // the latest
 	Past
+	// Children are the turns that the session has delegated, oldest first.
+	Children    []Child
+	Compactions int
 
+	wish    *event.ContextCompacting // a person's, until it is carried out
+	measure measure
 	notices []string // for the model's next step, if there is one
 
-	accepted int             // how many of Messages a model has answered
-	callIDs  map[string]bool // all that the session has used
+	callIDs map[string]bool // all that the session has used
 }
 
 // A Turn is the work that one prompt set off.
@@ -37,10 +40,15 @@ type Turn struct {
 	Status   event.Status
 	Settings event.Settings
 	Holder   event.Holder
-	Usage    event.Usage
+	Spent    event.Spent // by the turn itself
+	Ran      time.Duration
 	Text     string // the answer so far
 
 	Cancelling bool
+	Pausing    bool
+	// SentBack names the hook behind each time that an answer was sent back.
+	SentBack []string
+	Warnings []string
 	// Ending is the turn.finished, turn.paused or turn.waiting that stopped it last.
 	Ending event.Data
 
@@ -53,6 +61,18 @@ type Turn struct {
 	strikes   int                 // replies in a row that were empty or cut
 	callCount int
 	recent    [recentCalls]uint64 // fingerprints of finished calls, newest first
+
+	verdict  *event.TurnChecked // until the next step
+	withheld []string           // from the latest step
+	woken    bool               // a notice is worth a step of its own
+
+	tick     time.Time // up to which Ran counts
+	lastStep event.Spent
+	wrapping bool // the model was told that a limit is near
+
+	ceiling     int  // the least size of the conversation that the model has refused
+	tooLong     int  // refusals in a row
+	summarising bool // the model call under way is for a summary
 
 	model    int               // position in the fallback chain
 	attempts int               // failures in a row of that model
@@ -78,11 +98,19 @@ type Call struct {
 	// Answers are the requests that it has made and a person has resolved.
 	Answers []Answer
 
-	uncovered bool   // it can change files, and has no checkpoint
-	recovered bool   // it was running at a crash
-	boot      string // where it first ran
-	request   *event.RequestOpened
-	result    *event.ToolFinished
+	// Screened is what hooks made of it. Call holds their changes.
+	Screened *event.ToolScreened
+
+	sent         *event.Call // as the model made it
+	awaits       string      // the child that it waits for
+	delegated    bool        // it has waited for one
+	editScreened bool
+	resultSeq    int64
+	uncovered    bool   // it can change files, and has no checkpoint
+	recovered    bool   // it was running at a crash
+	boot         string // where it first ran
+	request      *event.RequestOpened
+	result       *event.ToolFinished
 }
 
 // An Answer is a resolved request.
@@ -101,21 +129,33 @@ func (c *Call) Approval() (Answer, bool) {
 	return Answer{}, false
 }
 
-// Requests returns the turn's open requests.
-func (t *Turn) Requests() []event.RequestOpened {
+// Unscreened reports whether hooks have yet to see the call, or the arguments that a person gave it.
+func (c *Call) Unscreened() bool {
+	approval, asked := c.Approval()
+	return c.Started.IsZero() && (c.Screened == nil && !asked || approval.Args != nil && !c.editScreened)
+}
+
+// Model returns the turn's position in the fallback chain.
+func (t *Turn) Model() int { return t.model }
+
+// Requests returns the open requests of the turn, and those that it relays for its children.
+func (s *State) Requests() []event.RequestOpened {
 	var open []event.RequestOpened
-	for _, c := range t.Calls {
+	for _, c := range s.Turn.Calls {
 		if c.request != nil {
 			open = append(open, *c.request)
 		}
+	}
+	for i := range s.Children {
+		open = append(open, s.Children[i].requests...)
 	}
 	return open
 }
 
 // Checkpoint returns a state to go back to if the events that s folds next are
 // not committed. It takes constant time, because the two share their maps. That
-// is safe for one use only: what writes to the maps is the outcome of a step or
-// a call, and an outcome is folded again after going back.
+// is safe for one use only: what writes to the maps is the outcome of a step, a hook
+// or a call, and an outcome is folded again after going back.
 func (s *State) Checkpoint() State {
 	c := *s
 	c.Turn.Calls = slices.Clone(s.Turn.Calls)

@@ -1,0 +1,64 @@
+package state
+
+import (
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/model"
+)
+
+// Sizes are in bytes of text. The provider's count of the latest request turns them into tokens.
+const (
+	usualRate = 0.3 // tokens for a byte: between prose and code
+	// A count of fewer tokens than this for a byte is not believed.
+	leastRate = 1.0 / 12
+
+	messageSize = 16   // for its role and its frame
+	imageSize   = 5000 // providers scale an image to about 1,500 tokens
+	maxReserve  = 64_000
+)
+
+// A measure is the provider's count of a request, and the size of its messages.
+type measure struct{ tokens, size int }
+
+func sizeOf(m *model.Message) int {
+	size := messageSize
+	for _, p := range m.Parts {
+		switch size += len(p.Text) + len(p.Reasoning); {
+		case p.Call != nil:
+			size += messageSize + len(p.Call.Name) + len(p.Call.Args)
+		case p.File != nil && p.File.Type == "application/pdf":
+			size += max(imageSize, len(p.File.Data)/8)
+		case p.File != nil:
+			size += imageSize
+		}
+	}
+	return size
+}
+
+// rate returns the tokens for a byte of this conversation, and whether the provider's count says so.
+func (s *State) rate(env Env) (rate float64, measured bool) {
+	if rate = float64(s.measure.tokens) / float64(max(s.measure.size+env.Fixed, 1)); rate >= leastRate {
+		return rate, true
+	}
+	return usualRate, false
+}
+
+func (s *State) tokens(size int, env Env) int {
+	rate, _ := s.rate(env)
+	return int(float64(size+env.Fixed) * rate)
+}
+
+// FillAfter returns how full the window is with a reply that is not yet folded.
+func (s *State) FillAfter(reply model.Reply, window int, env Env) event.Fill {
+	if prompt := reply.Usage.Tokens() - reply.Usage.Output; float64(prompt) >= leastRate*float64(s.size+env.Fixed) {
+		return event.Fill{Tokens: int(reply.Usage.Tokens()), Window: window, Measured: true}
+	}
+	return event.Fill{Tokens: s.tokens(s.size+sizeOf(&model.Message{Parts: reply.Parts}), env), Window: window}
+}
+
+// capacity returns the size that a request may have, or zero if the window is unknown.
+// The reserve is for the reply, and for what the estimate misses.
+func (s *State) capacity(env Env) int {
+	window := env.Window(s.Turn.model)
+	rate, _ := s.rate(env)
+	return int(float64(window-min(window/4, maxReserve)) / rate)
+}

@@ -1,0 +1,116 @@
+package pawl
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// SetModel changes the model, the effort or both of the turn under way, from its
+// next step on. A new turn takes them from [WithSettings].
+func (s *Session) SetModel(ctx context.Context, change event.ModelChanged) (err error) {
+	if change.Effort, err = model.ParseEffort(change.Effort); err != nil {
+		return invalidError{err}
+	}
+	if _, ok := fixed(s.rt.agents); ok && change.Model != "" {
+		return errFixedModel
+	} else if change.Model == "" && change.BaseURL != "" {
+		return invalid("a base URL belongs to a model: name that too")
+	}
+	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
+		if change.Model != "" {
+			agent, err := s.rt.agent(ctx, change.Apply(info.Settings))
+			if err != nil {
+				return nil, err
+			}
+			change.Model = agent.Model.Name()
+		}
+		return s.toOpenTurn(change)(info)
+	})
+	return err
+}
+
+func choiceOf(s event.Settings) event.ModelChanged {
+	return event.ModelChanged{Model: s.Model, BaseURL: s.BaseURL}
+}
+
+// model returns the one at a position in the fallback chain.
+func (d *driver) model(at int) model.Model { return d.models[min(at, len(d.models)-1)] }
+
+// followModel opens the model that the log has changed to. The tools stay, since calls of them may be pending.
+func (d *driver) followModel() {
+	t := &d.log.state.Turn
+	if choiceOf(t.Settings) == d.chosen || t.Cancelling {
+		return
+	}
+	agent, err := d.rt.agent(d.ctx, t.Settings)
+	if d.chosen = choiceOf(t.Settings); err != nil {
+		d.log.observe(event.TurnChecked{By: "model", Pause: d.clean(err.Error())})
+		return
+	}
+	d.models, d.agent.Secrets = agent.models(), union(d.agent.Secrets, agent.Secrets)
+}
+
+// lack says what m is known to lack of what is needed, and what comes of that, or returns "".
+func lack(m model.Model, tools, files bool) (problem, result string) {
+	switch info := model.InfoOf(m); {
+	case info.NoVision && files:
+		return m.Name() + " cannot look at images or PDFs", "so they are left out"
+	case info.NoTools && tools:
+		return m.Name() + " cannot call tools", "so it is offered none"
+	}
+	return "", ""
+}
+
+const chooseAnother = ", and the turn is strict: choose another model"
+
+// checkModel refuses a strict turn that would fail at its first step.
+func (a *Agent) checkModel(q event.TurnQueued) error {
+	if problem, _ := lack(a.Model, len(a.Tools) > 0, len(q.Files) > 0); problem != "" && q.Settings.Strict {
+		return invalid("%s", problem+chooseAnother)
+	}
+	return nil
+}
+
+// suits takes the tools out of a request if m has no use for them, and reports whether the step may go ahead.
+func (d *driver) suits(m model.Model, req *model.Request) bool {
+	info, s := model.InfoOf(m), &d.log.state
+	for _, needs := range [][2]bool{{len(req.Tools) > 0, false}, {false, info.NoVision && slices.ContainsFunc(s.Messages, hasFile)}} {
+		problem, result := lack(m, needs[0], needs[1])
+		if problem != "" && s.Turn.Settings.Strict {
+			d.log.decide(event.TurnChecked{By: "strict", Fail: problem + chooseAnother})
+			return false
+		} else if problem != "" {
+			d.warn(problem + ", " + result)
+		}
+	}
+	if info.NoTools {
+		req.Tools = nil
+	}
+	return true
+}
+
+func hasFile(m *model.Message) bool {
+	return slices.ContainsFunc(m.Parts, func(p event.Part) bool { return p.File != nil })
+}
+
+// withoutFiles leaves the conversation itself as it is, for a later model that can look.
+func withoutFiles(messages []*model.Message) []*model.Message {
+	messages = slices.Clone(messages)
+	for i, m := range messages {
+		if !hasFile(m) {
+			continue
+		}
+		messages[i] = &model.Message{Role: m.Role, Model: m.Model, Call: m.Call, Failed: m.Failed, Parts: slices.Clone(m.Parts)}
+		for j, p := range m.Parts {
+			if p.File != nil {
+				messages[i].Parts[j] = event.Part{Text: "\n[" + cmp.Or(p.File.Name, p.File.Type) + " is left out, because you cannot look at it.]"}
+			}
+		}
+	}
+	return messages
+}
