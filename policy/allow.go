@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/internal/reach"
 	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -38,6 +39,8 @@ func (c *call) permitted(allow []string) Verdict {
 	c.needPaths(&t)
 	if c.modeAsksForTool() {
 		c.needTool(&t)
+	} else if !c.Harmless {
+		c.needNetwork(&t)
 	}
 	switch {
 	case t.open != nil:
@@ -103,6 +106,30 @@ func (c *call) needTool(t *tally) {
 		c.needPath(t, writes, path, c.byMode(), "would change")
 	}
 	for _, host := range c.Hosts {
-		t.need(t.rules.forHost(host), c.byMode(), "Connecting to "+host+" needs approval.", "host("+strings.ReplaceAll(host, "*", `\*`)+")")
+		c.needHost(t, t.rules.forHost(host), host)
 	}
+}
+
+// needNetwork notes the hosts that the sandbox keeps from commands, so that no tool is a way round it.
+func (c *call) needNetwork(t *tally) {
+	// The mode plan has a sandbox of its own, which says nothing of the hosts that the user wants.
+	unbounded := c.Mode == Plan && c.Sandboxed && !c.Sandbox.On()
+	for _, host := range c.Hosts {
+		if reach.Within(c.Sandbox, host) && !unbounded {
+			continue
+		}
+		r := t.rules.forHost(host)
+		if i := slices.IndexFunc(t.rules, func(r *rule) bool { return r.names(c.name, c.Subject) }); i >= 0 {
+			r = t.rules[i]
+		}
+		c.needHost(t, r, host)
+	}
+}
+
+func (c *call) needHost(t *tally, r *rule, host string) {
+	by, why := c.byMode(), "Connecting to "+host+" needs approval."
+	if !reach.Within(c.Sandbox, host) {
+		by, why = "sandbox", "Connecting to "+host+" needs approval: the sandbox's network does not reach it."
+	}
+	t.need(r, by, why, "host("+strings.ReplaceAll(host, "*", `\*`)+")")
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/internal/reach"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -212,17 +212,9 @@ func (l ruleList) forChange(path string) *rule {
 }
 
 func (l ruleList) forHost(host string) *rule {
-	name, port := splitHost(host)
+	name, port := reach.Split(host)
 	return l.first(hosts, func(r *rule) bool {
-		wantName, wantPort := splitHost(r.pattern)
+		wantName, wantPort := reach.Split(r.pattern)
 		return wildcard(wantName, name) && (wantPort == "" || wantPort == port || port == "" && r.decision != Allowed)
 	})
-}
-
-func splitHost(host string) (name, port string) {
-	name, port, err := net.SplitHostPort(host)
-	if err != nil {
-		name = strings.Trim(host, "[]")
-	}
-	return strings.TrimSuffix(strings.ToLower(name), "."), port
 }

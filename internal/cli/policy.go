@@ -25,7 +25,7 @@ func policyCommand() *cobra.Command {
 	explain := &cobra.Command{
 		Use:   "explain TOOL [ARGUMENT]",
 		Short: "Say which rule decides a call, without running it",
-		Long:  "Say which rule decides a call, without running it. ARGUMENT is a command, a path, or all the arguments as JSON.",
+		Long:  "Say which rule decides a call, without running it. ARGUMENT is a command, a path, a URL, or all the arguments as JSON.",
 		Example: `  pawl policy explain bash 'git status && git push'
   pawl policy explain write ../notes.txt
   pawl policy explain bash '{"command": "make", "unsandboxed": true}'`,
@@ -80,6 +80,8 @@ func argsOf(tool, text string) json.RawMessage {
 		"grep":        {"path": text, "pattern": "."},
 		"glob":        {"path": text, "pattern": "*"},
 		"apply_patch": {"patch": text},
+		"fetch":       {"url": text},
+		"search":      {"query": text},
 	}[tool])
 	return args
 }
