@@ -1,9 +1,11 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // companionNames are a project's other files that name programs to run, and so need trust.
@@ -27,12 +29,37 @@ func (p *Project) Companions() []Companion {
 		p.companions = []Companion{}
 		for _, name := range companionNames() {
 			f := Companion{Name: name, Path: filepath.Join(p.Root, name)}
-			if f.Text, f.err = read(f.Path); f.Text != "" || f.err != nil {
+			if f.Text, f.err = read(f.Path); strings.HasPrefix(name, ".claude/") {
+				f.Text = hooksOf(f.Text)
+			}
+			if f.Text != "" || f.err != nil {
 				p.companions = append(p.companions, f)
 			}
 		}
 	}
 	return p.companions
+}
+
+// hooksOf returns the only part of Claude Code's settings that Pawl uses. The rest
+// changes often and may hold keys, so it is neither trusted nor shown.
+func hooksOf(text string) string {
+	var settings struct {
+		Hooks           map[string]json.RawMessage `json:"hooks"`
+		DisableAllHooks bool                       `json:"disableAllHooks,omitempty"`
+	}
+	if !strings.Contains(text, `"hooks"`) {
+		return ""
+	} else if json.Unmarshal([]byte(text), &settings) != nil {
+		return text // whoever parses it says what is wrong
+	} else if len(settings.Hooks) == 0 || settings.DisableAllHooks {
+		return ""
+	}
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	_ = enc.Encode(settings) // it has just been read
+	return b.String()
 }
 
 // Companion returns the file with the given name, whose Text is empty if there is

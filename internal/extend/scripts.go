@@ -1,0 +1,57 @@
+package extend
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/hook/command"
+	"github.com/pawl-runtime/pawl/internal/script"
+)
+
+// Scripts returns the files that a hook's command seems to run, free of links, whether
+// or not they exist. For one in a directory named hooks it returns that directory,
+// which holds what the script imports. It cannot see what a script runs in its turn.
+func (l Library) Scripts(c command.Command, dir string) (paths []string) {
+	lines := [][]string{append([]string{c.Run}, c.Args...)}
+	if c.Args == nil {
+		lines = nil
+		for _, simple := range script.Parse(c.Run).Commands {
+			var words []string
+			for _, word := range simple.Args {
+				words = append(words, word.Text)
+			}
+			lines = append(lines, words)
+		}
+	}
+	// A substitution at the start of a path is nearly always git rev-parse --show-toplevel.
+	expand := strings.NewReplacer("${CLAUDE_PROJECT_DIR}", l.Root, "$CLAUDE_PROJECT_DIR", l.Root, "$(…)/", dir+"/", "$PWD", dir, "$HOME", l.Home, "~/", l.Home+"/")
+	for _, words := range lines {
+		for i, word := range words {
+			if strings.ContainsAny(strings.NewReplacer(l.Root, "", dir, "").Replace(expand.Replace(word)), "$*?[{\n") {
+				continue
+			}
+			path := expand.Replace(word)
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
+			}
+			if i == 0 && !strings.Contains(word, "/") || i > 0 && !isScript(path) {
+				continue
+			}
+			if paths = append(paths, resolve(path)); filepath.Base(filepath.Dir(path)) == "hooks" && filepath.Dir(path) != dir {
+				paths = append(paths, resolve(filepath.Dir(path)))
+			}
+		}
+	}
+	return paths
+}
+
+func isScript(path string) bool {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return false
+	}
+	return err == nil && info.Mode()&0o111 != 0 ||
+		slices.Contains(strings.Fields(".sh .bash .zsh .py .js .mjs .cjs .ts .rb .pl .php .lua .go .jq .awk"), filepath.Ext(path))
+}
