@@ -20,6 +20,7 @@ var layers = [][]string{
 	{"internal/config"},
 	{"internal/provider", "internal/vault", "internal/worktree"},
 	{"hook/*"},
+	{"model/azure", "model/bedrock", "model/vertex"},
 	{"tool/*", "store/*", "model/*"},
 	{"."},
 	{"internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch"},

@@ -22,6 +22,7 @@ type builtin struct {
 	model          string   // the default model, where the catalog has none
 	keyRoute       string   // a route that checks the key, where the list of models is public
 	statesCost     bool     // each reply says what it cost
+	cloud          *cloud   // set for a company account
 }
 
 // builtins lists the providers in the order in which [Set.Default] tries them.
@@ -36,6 +37,9 @@ func builtins() []builtin {
 		{name: "cerebras", api: "chat", url: "https://api.cerebras.ai/v1", keyVars: []string{"CEREBRAS_API_KEY"}},
 		{name: "mistral", api: "chat", url: "https://api.mistral.ai/v1", keyVars: []string{"MISTRAL_API_KEY"}, model: "mistral-medium-latest"},
 		{name: "xai", api: "chat", url: "https://api.x.ai/v1", keyVars: []string{"XAI_API_KEY"}},
+		{name: "azure", keyVars: []string{"AZURE_OPENAI_API_KEY"}, urlVar: "AZURE_OPENAI_ENDPOINT", cloud: azureCloud()},
+		{name: "bedrock", keyVars: []string{"AWS_BEARER_TOKEN_BEDROCK"}, urlVar: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", cloud: bedrockCloud()},
+		{name: "vertex", urlVar: "GOOGLE_VERTEX_BASE_URL", cloud: vertexCloud()},
 		{name: "ollama", api: "chat", url: "http://127.0.0.1:11434/v1", keyVars: []string{"OLLAMA_API_KEY"}, local: true},
 		{name: "llamacpp", api: "chat", url: "http://127.0.0.1:8080/v1", keyVars: []string{"LLAMA_API_KEY"}, local: true},
 		{name: "lmstudio", api: "chat", url: "http://127.0.0.1:1234/v1", keyVars: []string{"LM_API_TOKEN"}, local: true},

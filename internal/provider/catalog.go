@@ -37,8 +37,24 @@ func catalogOf(provider string) (p catwalk.Provider) {
 	return p
 }
 
+// modelsOf returns the rows that may describe a provider's model, the likeliest first.
+func modelsOf(provider, id string) []catwalk.Model {
+	switch {
+	case provider == "azure": // a deployment is usually named after its model
+		return append(catalogOf(provider).Models, catalogOf("openai").Models...)
+	case provider == "vertex":
+		return slices.Concat(catalogOf("vertexai").Models, catalogOf("gemini").Models, catalogOf("anthropic").Models)
+	case provider == "bedrock" && strings.HasPrefix(id, "eu."):
+		return catalogOf("bedrock-europe").Models
+	}
+	return catalogOf(provider).Models
+}
+
 func lookUp(provider, id string) listing {
-	models := catalogOf(provider).Models
+	if strings.HasPrefix(id, "arn:") {
+		id = id[strings.LastIndex(id, "/")+1:]
+	}
+	models := modelsOf(provider, id)
 	i := slices.IndexFunc(models, func(m catwalk.Model) bool { return m.ID == id })
 	if i < 0 {
 		i = slices.IndexFunc(models, func(m catwalk.Model) bool { return family(m.ID) == family(id) })
@@ -55,7 +71,12 @@ func lookUp(provider, id string) listing {
 
 // family returns id without what tells an alias from a snapshot:
 // claude-sonnet-4-5-20250929, gpt-5-2025-08-07 and claude-opus-4-0 each lose their end.
+// So does Vertex's claude-sonnet-4-5@20250929, and Bedrock's names lose their geography.
 func family(id string) string {
+	id, _, _ = strings.Cut(id, "@")
+	if _, name, ok := strings.Cut(id, "anthropic."); ok {
+		id = name
+	}
 	for _, shape := range []string{"-00000000", "-0000-00-00"} {
 		if start := len(id) - len(shape); start > 0 && strings.Map(digitToZero, id[start:]) == shape {
 			return id[:start]

@@ -16,7 +16,7 @@ var update = flag.Bool("update", false, "write catalog.jsonl again")
 func TestTheCatalogIsCatwalks(t *testing.T) {
 	var want strings.Builder
 	for _, p := range embedded.GetAll() {
-		if _, ok := builtinNamed(string(p.ID)); !ok {
+		if _, ok := builtinNamed(string(p.ID)); !ok && p.ID != "vertexai" && p.ID != "bedrock-europe" {
 			continue
 		}
 		var models []string

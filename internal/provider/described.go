@@ -31,9 +31,9 @@ type described struct {
 	cut   map[string]bool // the sessions whose last prompt was cut
 }
 
-// describe opens t's model. What the entry says of it wins over the catalog.
-func describe(t target, cfg model.Config, known listing) model.Model {
-	d := &described{Model: t.format.open(cfg), cut: map[string]bool{}, info: model.Info{
+// describe returns t's model m with its facts. What the entry says of it wins over the catalog.
+func describe(m model.Model, t target, cfg model.Config, known listing) model.Model {
+	d := &described{Model: m, cut: map[string]bool{}, info: model.Info{
 		Window:   cmp.Or(t.entry.ContextWindow, known.window),
 		NoTools:  t.entry.Tools != nil && !*t.entry.Tools,
 		NoVision: known.noVision,

@@ -34,6 +34,7 @@ func (s Set) Default(ctx context.Context, baseURL string) (name string, err erro
 	for _, b := range builtins() {
 		e := s.Entries[b.name]
 		switch {
+		case b.cloud != nil: // its credentials are seldom there for the sake of a model
 		case b.local:
 			local = append(local, b.name)
 		case e.APIKeyCommand != "", e.APIKeyEnv != "" && s.getenv(e.APIKeyEnv) != "", e.APIKeyEnv == "" && s.usualKey(b) != "":
@@ -58,7 +59,7 @@ func (s Set) Default(ctx context.Context, baseURL string) (name string, err erro
 
 // firstModel returns the full name of the first model of a Chat Completions server that can converse.
 func (s Set) firstModel(ctx context.Context, provider, baseURL string, timeout time.Duration) (string, error) {
-	t, err := s.target(provider, baseURL)
+	t, err := s.target(provider, "", baseURL)
 	if err != nil {
 		return "", err
 	}
@@ -92,6 +93,9 @@ func (s Set) Check(ctx context.Context, name, baseURL string) error {
 	cfg, err := s.config(ctx, t)
 	if err != nil {
 		return err
+	}
+	if t.builtin.cloud != nil {
+		return s.checkAccount(ctx, t, cfg)
 	}
 	err = t.get(ctx, cfg, cmp.Or(t.builtin.keyRoute, t.format.listRoute), listTimeout, &struct{}{})
 	switch refusal, _ := errors.AsType[*model.Error](err); {

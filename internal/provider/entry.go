@@ -30,6 +30,12 @@ type Entry struct {
 	Proxy         string            `toml:"proxy"`
 	IdleTimeout   string            `toml:"idle_timeout"` // such as "90s"
 	Price         *Price            `toml:"price"`
+
+	// These say which account of a cloud is meant.
+	Resource string `toml:"resource"`
+	Region   string `toml:"region"`
+	Profile  string `toml:"profile"`
+	Project  string `toml:"project"`
 }
 
 // A Price is in US dollars for a million tokens. Cached tokens cost what other
@@ -78,6 +84,9 @@ func (e Entry) Validate(name string) (key string, err error) {
 		return "max_output", errors.New("max_output must be less than context_window")
 	case e.Proxy != "" && !isURL(e.Proxy, "http", "https", "socks5", "socks5h"):
 		return "proxy", errors.New("proxy must be a URL that starts with http://, https:// or socks5://")
+	}
+	if key, err := e.validateAccount(name); err != nil {
+		return key, err
 	}
 	if d, err := time.ParseDuration(e.IdleTimeout); e.IdleTimeout != "" && (err != nil || d <= 0) {
 		return "idle_timeout", fmt.Errorf(`idle_timeout must be a time such as "90s" or "10m", not %q`, e.IdleTimeout)

@@ -15,11 +15,17 @@ import (
 const keyCommandTimeout = 30 * time.Second
 
 // KeyVariables returns every variable that may hold a provider's key, sorted,
-// so that they can be kept out of the environment of commands.
-func (s Set) KeyVariables() []string {
+// so that they can be kept out of the environment of commands. A cloud's general
+// credentials count only if it has an entry or serves one of models: commands may have their own use for them.
+func (s Set) KeyVariables(models ...string) []string {
 	names := []string{customKeyVar}
 	for _, b := range builtins() {
 		names = append(names, b.keyVars...)
+		entry, hasEntry := s.Entries[b.name]
+		named := slices.ContainsFunc(models, func(m string) bool { return strings.HasPrefix(m, b.name+"/") })
+		if b.cloud != nil && (hasEntry || named) && !entry.isGateway(entry.BaseURL) {
+			names = append(names, b.cloud.secretVars...)
+		}
 	}
 	for _, e := range s.Entries {
 		if e.APIKeyEnv != "" {
@@ -46,7 +52,7 @@ func (s Set) key(ctx context.Context, t target) (string, error) {
 	}
 	key := s.usualKey(t.builtin)
 	// A gateway at another address may hold the vendor's key itself.
-	if key == "" && t.hosted() && t.url == t.builtin.url {
+	if key == "" && t.hosted() && t.builtin.cloud == nil && t.url == t.builtin.url {
 		return "", fmt.Errorf("no key for %s: set %s, or api_key_command under [providers.%s] in config.toml",
 			t.provider, t.builtin.keyVars[0], t.provider)
 	}

@@ -69,12 +69,23 @@ func (s Set) Open(ctx context.Context, name, baseURL string) (Opened, error) {
 			cfg.MaxOutput = min(cfg.MaxOutput, window/4)
 		}
 	}
+	m, err := s.open(t, cfg)
+	if err != nil {
+		return Opened{}, err
+	}
 	return Opened{
-		Model:    describe(t, cfg, known),
+		Model:    describe(m, t, cfg, known),
 		Key:      cfg.Key,
 		Unpriced: cfg.Price == nil && !t.statesCost(),
 		Patch:    trainedOnPatch(t.model),
 	}, nil
+}
+
+func (s Set) open(t target, cfg model.Config) (model.Model, error) {
+	if c := t.builtin.cloud; c != nil {
+		return c.open(s, t, cfg)
+	}
+	return t.format.open(cfg), nil
 }
 
 func trainedOnPatch(id string) bool {
@@ -87,6 +98,7 @@ type target struct {
 	provider, model string
 	entry           Entry
 	builtin         builtin // zero for a provider of the user's own
+	api             string
 	format          format
 	url             string
 }
@@ -101,6 +113,10 @@ func (t target) statesCost() bool {
 func (s Set) resolve(name, baseURL string) (target, error) {
 	provider, id, hasProvider := strings.Cut(name, "/")
 	known := hasProvider && slices.Contains(s.names(), provider)
+	if _, hasEntry := s.Entries[provider]; known && !hasEntry && (Entry{}).isGateway(baseURL) {
+		b, _ := builtinNamed(provider)
+		known = b.cloud == nil // gateways have names such as azure/gpt-5 for their own models
+	}
 	switch {
 	case known:
 	case baseURL == "" && !hasProvider:
@@ -116,12 +132,10 @@ func (s Set) resolve(name, baseURL string) (target, error) {
 	if id == "" {
 		return target{}, fmt.Errorf("model %q lacks the model's own name: write provider/model", name)
 	}
-	t, err := s.target(provider, baseURL)
-	t.model = id
-	return t, err
+	return s.target(provider, id, baseURL)
 }
 
-func (s Set) target(provider, baseURL string) (target, error) {
+func (s Set) target(provider, id, baseURL string) (target, error) {
 	entry, hasEntry := s.Entries[provider]
 	if hasEntry {
 		if _, err := entry.Validate(provider); err != nil {
@@ -132,10 +146,15 @@ func (s Set) target(provider, baseURL string) (target, error) {
 	if !isBuiltin && !hasEntry {
 		b.keyVars = []string{customKeyVar}
 	}
-	t := target{provider: provider, entry: entry, builtin: b}
-	t.format, _ = formatOf(cmp.Or(entry.API, b.api, "chat"))
+	if b.cloud != nil && entry.isGateway(entry.BaseURL) {
+		b = builtin{}
+	} else if b.cloud != nil {
+		b.api = b.cloud.apiOf(id)
+	}
+	t := target{provider: provider, model: id, entry: entry, builtin: b, api: cmp.Or(entry.API, b.api, "chat")}
+	t.format, _ = formatOf(t.api)
 	t.url = strings.TrimRight(cmp.Or(baseURL, entry.BaseURL, b.address(s.getenv)), "/")
-	if !isURL(t.url, "http", "https") {
+	if !isURL(t.url, "http", "https") && (t.url != "" || b.cloud == nil) {
 		return target{}, fmt.Errorf("the base URL of %s must start with http:// or https://, as in http://127.0.0.1:8080/v1", provider)
 	}
 	return t, nil

@@ -214,7 +214,7 @@ func TestTheWindowBoundsTheDefaultOutputLimit(t *testing.T) {
 
 func TestEveryHostedProviderHasADefaultModel(t *testing.T) {
 	for _, b := range builtins() {
-		if !b.local && cmp.Or(b.model, catalogOf(b.name).DefaultLargeModelID) == "" {
+		if !b.local && b.cloud == nil && cmp.Or(b.model, catalogOf(b.name).DefaultLargeModelID) == "" {
 			t.Errorf("%s has none", b.name)
 		}
 	}

@@ -182,6 +182,9 @@ func (c *Client) do(req *http.Request) (*http.Response, error) {
 	req.Header = c.header.Clone()
 	req.Host = cmp.Or(c.header.Get("Host"), req.Host)
 	resp, err := c.http.Do(req)
+	if failure, ok := errors.AsType[*model.Error](err); ok { // an account's
+		return nil, failure
+	}
 	if err != nil {
 		return nil, c.lost(req.Context(), "cannot reach", err)
 	}

@@ -57,6 +57,7 @@ func readComplaint(data []byte) complaint {
 	if raw := plain(body.Metadata.Raw); raw != "" {
 		c.message += ": " + raw
 	}
+	c.daily = strings.HasPrefix(c.message, "Too many tokens per day") // Bedrock, under the code of any other throttling
 	for _, d := range body.Details {
 		c.codes = append(c.codes, strings.ToLower(d.Reason))
 		c.wait = cmp.Or(c.wait, wait(d.RetryDelay))

@@ -27,7 +27,10 @@ func Failure(data []byte) error {
 
 // refusal returns the error for an answer whose status is not 200.
 func refusal(resp *http.Response, body []byte) error {
+	body = withoutTokens(body, resp.Request)
 	c := readComplaint(body)
+	awsCode, _, _ := strings.Cut(resp.Header.Get("X-Amzn-Errortype"), ":")
+	c.codes = append(c.codes, strings.ToLower(awsCode))
 	c.wait = cmp.Or(retryAfter(resp.Header, time.Now()), c.wait)
 	c.message = cmp.Or(c.message, readable(body), http.StatusText(resp.StatusCode), "the server gave no reason")
 	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
@@ -45,7 +48,9 @@ func transient(format string, args ...any) *model.Error {
 // has none. Words mislead, so they only choose among what those leave open.
 func (c complaint) fault(status int) model.Fault {
 	for _, code := range c.codes {
-		if fault := faultOfCode(code); fault != "" {
+		if fault := faultOfCode(code); fault == model.Transient && c.daily {
+			return model.Quota
+		} else if fault != "" {
 			return fault
 		}
 		status = cmp.Or(status, statusOfCode(code))
@@ -88,7 +93,7 @@ func faultOfCode(code string) model.Fault {
 	case "insufficient_quota", "billing_error", "billing_hard_limit_reached", "billing_not_active",
 		"usage_limit_reached", "exceeded_current_quota_error", "insufficient_balance":
 		return model.Quota
-	case "invalid_api_key", "api_key_invalid", "authentication_error", "permission_error":
+	case "invalid_api_key", "api_key_invalid", "expiredtokenexception", "authentication_error", "permission_error":
 		return model.Denied
 	case "context_length_exceeded", "exceed_context_size_error", "request_too_large":
 		return model.TooLong
@@ -108,7 +113,7 @@ func faultOfCode(code string) model.Fault {
 // statusOfCode knows the status that goes with a code, for an error inside a stream.
 func statusOfCode(code string) int {
 	switch code {
-	case "invalid_request_error", "invalid_prompt", "not_found_error", "model_not_found":
+	case "invalid_request_error", "invalid_prompt", "not_found_error", "model_not_found", "validationexception":
 		return http.StatusBadRequest
 	case "rate_limit_error", "rate_limit_exceeded":
 		return http.StatusTooManyRequests

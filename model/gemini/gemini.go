@@ -26,6 +26,7 @@ func New(cfg model.Config) model.Model {
 			Route: "/v1beta/" + resource + ":streamGenerateContent?alt=sse", History: "contents",
 		}),
 		maxOutput: cfg.MaxOutput, traits: traitsOf(cfg.Model),
+		noIDs: cfg.Provider == "vertex" || strings.Contains(cfg.BaseURL, "aiplatform."),
 	}
 }
 
@@ -33,6 +34,7 @@ type gemini struct {
 	client    *wire.Client
 	maxOutput int
 	traits    traits
+	noIDs     bool // Vertex AI refuses a call's id
 	preambles wire.Preambles
 }
 

@@ -89,7 +89,7 @@ func (g *gemini) encodeResult(m *model.Message) ([]byte, error) {
 }
 
 func (g *gemini) callID(call *event.Call) string {
-	if g.traits.modern() {
+	if g.traits.modern() && !g.noIDs {
 		return call.ID
 	}
 	return ""

@@ -44,6 +44,8 @@ func quirksOf(cfg model.Config) quirks {
 		quirks
 	}{
 		{"openai", "api.openai.com", quirks{completionTokens: true, cacheKey: true}},
+		{"azure", "", quirks{completionTokens: true}},
+		{"bedrock", "", quirks{echo: noField, completionTokens: true}},
 		{"openrouter", "openrouter.ai", quirks{echo: reasoningField, effortObject: true}},
 		{"deepseek", "api.deepseek.com", quirks{needsReasoning: true, thinkingSwitch: true}},
 		{"groq", "api.groq.com", quirks{echo: noField, completionTokens: true}},
