@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/spill"
@@ -48,6 +49,7 @@ func (d *driver) runCalls(calls state.Run) error {
 			c.ctx = timed
 		}
 		c.open()
+		d.showAbove(strings.TrimSpace(c.Name + " " + d.subject(c)))
 	}
 	for _, c := range admitted {
 		go func() {

@@ -210,6 +210,14 @@ func (d *driver) await() error {
 	return nil
 }
 
+// showAbove tells those who watch the turn's ancestors what it is doing, as the progress of the calls that started it.
+func (d *driver) showAbove(text string) {
+	for child := d; child.parent != nil; child = child.parent {
+		above := child.where().Settings.Parent
+		child.parent.live(above.Turn, event.ToolProgress{Call: above.Call, Text: d.log.session + ": " + text + "\n"})
+	}
+}
+
 // tellParent records that a child is being cancelled, so that a parent that waits for it can go on.
 func (rt *Runtime) tellParent(ctx context.Context, child store.Session) error {
 	above := child.Settings.Parent

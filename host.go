@@ -84,7 +84,7 @@ func (c *call) Info() toolcall.Info {
 func (c *call) Progress(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.usable() && text != "" {
+	if c.running && text != "" {
 		c.driver.live(c.turn, event.ToolProgress{Call: c.ID, Text: c.driver.clean(text)})
 	}
 }

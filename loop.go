@@ -23,8 +23,9 @@ type driver struct {
 	notes  *notes
 	env    state.Env
 
-	parent   *driver // nil in a root
-	ledger   *ledger // the root's
+	secrets  []string // as the turn began, for its children
+	parent   *driver  // nil in a root
+	ledger   *ledger  // the root's
 	children brood
 
 	// ctx ends when the driver must let go: the runtime closes, or the parent has.
@@ -39,8 +40,9 @@ func newDriver(rt *Runtime, log *journal, agent Agent, parent *driver) *driver {
 		hooks: sortHooks(withSchema(settings.Schema, agent.Hooks)), notes: newNotes(log.state.Notes),
 	}
 	if parent != nil {
-		d.ctx, d.ledger = parent.ctx, parent.ledger
+		d.ctx, d.ledger, d.agent.Secrets = parent.ctx, parent.ledger, union(agent.Secrets, parent.secrets)
 	}
+	d.secrets = d.agent.Secrets
 	d.env = state.Env{
 		Holder:       event.Holder{ID: newID("h"), Boot: rt.boot()},
 		Instructions: d.clean(agent.Instructions),

@@ -94,5 +94,6 @@ type Lease interface {
 type Filter struct {
 	Open  bool   // only those whose latest turn has not finished
 	Dir   string // only those whose latest turn ran here
+	Roots bool   // only those whose latest turn is no child's
 	Limit int
 }

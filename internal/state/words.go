@@ -46,7 +46,7 @@ func sayMode(s event.Settings) string {
 	switch {
 	case s.Mode != string(policy.Plan):
 		return "[The permission mode is now " + s.Mode + ".]"
-	case s.Parent.Session != "":
+	case s.Parent.Session != "" || s.Unattended: // so nobody would approve a plan
 		return "[You can read and search, and change nothing.]"
 	}
 	return "[Plan mode is on: you can read and search, and change nothing. " +

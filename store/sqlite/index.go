@@ -142,6 +142,9 @@ func (s *Store) Sessions(ctx context.Context, f store.Filter) ([]store.Session, 
 	if f.Open {
 		where += " AND open"
 	}
+	if f.Roots {
+		where += " AND iif(json_valid(summary), summary ->> '$.settings.parent', NULL) IS NULL"
+	}
 	if f.Limit <= 0 {
 		f.Limit = -1
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/disk"
@@ -16,7 +17,7 @@ import (
 // The session's notes say what the model has seen. Most calls add one to the log, so they are short.
 const (
 	noteFile = "file:" // and a file's id: its hash when last read or written
-	noteDir  = "dir:"  // and a directory's id: set once its instructions were looked for
+	noteDir  = "dir:"  // and a directory's id: when its instructions were looked for, counted in compactions from 1
 )
 
 // maxNested is the most of a result that instructions take up.
@@ -41,17 +42,17 @@ func markSeen(ctx context.Context, f file, h hash) {
 }
 
 // nested returns, to be appended to a result, the instructions of the
-// directories between the workspace and files that the session has not had yet.
+// directories between the workspace and files that the model does not have.
 func (w workspace) nested(ctx context.Context, files ...file) string {
 	var dirs []string
-	top := w.resolvedDir()
+	top, epoch := w.resolvedDir(), strconv.Itoa(1+tool.CallOf(ctx).Compactions)
 	for _, f := range files {
 		if filepath.IsAbs(f.id) {
 			continue
 		}
 		for _, dir := range disk.Descend(top, filepath.Join(top, filepath.Dir(f.id))) {
 			// Reads run side by side, and SetNote picks one of them. Note only spares the log.
-			if key := noteDir + relative(top, dir); tool.Note(ctx, key) == "" && tool.SetNote(ctx, key, "1") == "" {
+			if key := noteDir + relative(top, dir); tool.Note(ctx, key) != epoch && tool.SetNote(ctx, key, epoch) != epoch {
 				dirs = append(dirs, dir)
 			}
 		}

@@ -34,6 +34,7 @@ type bashInput struct {
 	Command     string  `json:"command"`
 	Timeout     float64 `json:"timeout,omitempty" jsonschema:"Seconds to wait for it, after which it is killed."`
 	Background  bool    `json:"background,omitempty" jsonschema:"Start it as a job and return at once: for servers, and for programs that need input."`
+	Wake        bool    `json:"wake,omitempty" jsonschema:"If it is a job when you answer, wait for its end and tell you. Not for servers."`
 	Unsandboxed bool    `json:"unsandboxed,omitempty" jsonschema:"Ask the user to run it outside the sandbox. Only for a command that the sandbox blocked."`
 }
 
@@ -47,6 +48,13 @@ func (in bashInput) Intent(ctx context.Context) tool.Intent {
 
 func (s *Shell) bash(ctx context.Context, in bashInput) (tool.Result, error) {
 	call := tool.CallOf(ctx)
+	if in.Wake {
+		tool.SetNote(ctx, noteWake+call.Key, "1")
+	}
+	return s.run(ctx, call, in)
+}
+
+func (s *Shell) run(ctx context.Context, call tool.Call, in bashInput) (tool.Result, error) {
 	if call.Key == "" {
 		return tool.Result{}, errors.New("bash runs only as a call of a turn")
 	}

@@ -34,6 +34,7 @@ func report(ctx context.Context, record keeper.Record, status keeper.Status) (to
 	if status.Alive || tool.Note(ctx, offsetKey(record)) != "" {
 		tool.SetNote(ctx, offsetKey(record), strconv.FormatInt(end, 10))
 	}
+	track(ctx, record.Name(), status)
 	text := plain.Output(raw)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
