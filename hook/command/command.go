@@ -39,7 +39,9 @@ func events() []Event {
 	return []Event{SessionStart, UserPromptSubmit, BeforeStep, PreToolUse, PostToolUse, PostToolUseFailure, Stop, SubagentStop}
 }
 
-func (e Event) aboutTool() bool { return e == PreToolUse || e == PostToolUse || e == PostToolUseFailure }
+func (e Event) aboutTool() bool {
+	return e == PreToolUse || e == PostToolUse || e == PostToolUseFailure
+}
 
 // takesText reports whether what a command prints is context for the model, if it is no JSON.
 func (e Event) takesText() bool { return e == SessionStart || e == UserPromptSubmit }

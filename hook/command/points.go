@@ -123,4 +123,3 @@ func (r *runner) beforeFinish(ctx context.Context, a *hook.Answer) error {
 	}
 	return nil
 }
-

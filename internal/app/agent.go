@@ -21,6 +21,7 @@ import (
 	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool/ask"
 	"github.com/pawl-runtime/pawl/tool/files"
+	"github.com/pawl-runtime/pawl/tool/pin"
 	"github.com/pawl-runtime/pawl/tool/plan"
 	"github.com/pawl-runtime/pawl/tool/shell"
 )
@@ -40,6 +41,7 @@ type assembly struct {
 	settings event.Settings
 	config   *config.Config
 	project  *config.Project
+	named    namedAgent // zero unless the settings choose one
 	// running says that the turn will call a model. Otherwise only its tools and secrets
 	// are wanted, as to cancel it, and nothing slow may be done.
 	running bool
@@ -59,12 +61,12 @@ func (b *assembly) redact(keys ...string) {
 // For implements [pawl.Agents].
 func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 	b, err := a.assemble(s)
-	if s.Agent != AgentName {
+	if !Owns(s) {
 		return b.Agent, fmt.Errorf("the turn belongs to another program's agent (%q): resume it with that program", s.Agent)
 	}
 	b.running = err == nil && (s.Model != "" || a.options.Model != nil)
 	for _, add := range []func(context.Context, *assembly) error{
-		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addMemory, a.addTitles,
+		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addTitles, a.narrowTools,
 	} {
 		if failure := add(ctx, b); failure != nil {
 			err, b.running = cmp.Or(err, failure), false
@@ -83,12 +85,21 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	var configErr, vaultErr error
 	b.project, b.config, configErr = a.projectConfig(s)
 	b.vault, vaultErr = a.Vault.Read()
+	var namedErr error
+	if name := nameIn(s); name != "" {
+		b.named, namedErr = findNamed(a.namedAgents(b.project, b.config), name)
+		own, err := a.VaultOf(name).Read()
+		b.vault, vaultErr = merged(b.vault, own), cmp.Or(vaultErr, err)
+	}
 	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
 	b.shell = a.shellFor(b.config, b.hidden, b.vault)
 
 	rules := b.config.Permissions
-	b.Name, b.Rules = AgentName, policy.Rules{Allow: rules.Allow, Ask: rules.Ask, Deny: rules.Deny}
-	b.Tools = append(b.shell.Tools(), files.Read(), files.Write(), files.Glob(), files.Grep(), ask.New(), plan.New())
+	b.Name, b.Rules = cmp.Or(s.Agent, AgentName), policy.Rules{Allow: rules.Allow, Ask: rules.Ask, Deny: rules.Deny}
+	b.Tools = append(b.shell.Tools(), files.Read(), files.Write(), files.Glob(), files.Grep(), ask.New(), pin.New(), pin.Tasks())
+	if s.Parent.Session == "" {
+		b.Tools = append(b.Tools, plan.New())
+	}
 	if b.Sandbox.Masked = a.ownPaths(); isSandboxed(s) {
 		a.makeOwnDirs()
 		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
@@ -97,7 +108,14 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	for _, name := range b.hidden {
 		b.redact(os.Getenv(name))
 	}
-	return b, cmp.Or(configErr, vaultErr)
+	return b, cmp.Or(configErr, vaultErr, namedErr)
+}
+
+func merged(under, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
 }
 
 // addModels adds the fallback chain, and the editing tool that its first model knows.
@@ -177,7 +195,10 @@ func (a *App) openModels(ctx context.Context, c *config.Config, s event.Settings
 // instructions holds nothing that changes by itself, as a date would: providers cache by prefix.
 func (a *App) instructions(b *assembly) string {
 	s, secrets := b.settings, slices.Sorted(maps.Keys(b.vault))
-	lines := []string{systemPrompt, "Working directory: " + s.Dir, "System: " + runtime.GOOS}
+	lines := []string{cmp.Or(b.named.instructions, systemPrompt), "Working directory: " + s.Dir, "System: " + runtime.GOOS}
+	if s.Parent.Session != "" {
+		lines = append(lines, "Another agent gave you this task, and gets your final answer and nothing else: make that complete.")
+	}
 	if len(s.AddDirs) > 0 {
 		lines = append(lines, "Also in the workspace: "+strings.Join(s.AddDirs, ", "))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,15 +18,21 @@ import (
 
 // CompletePolicy fills in what a user left open of a new turn's policy: as it was
 // in the session's turn before, or else from config.toml, or else with the defaults.
+// Agent may be the bare name of a named agent.
 func (a *App) CompletePolicy(s, before event.Settings) (event.Settings, error) {
-	if s.Agent = AgentName; s.Dir == before.Dir {
+	if s.Dir == before.Dir {
 		s.Worktree, s.Origin = before.Worktree, before.Origin
 	}
-	c, err := a.Config(s)
+	project, c, err := a.projectConfig(s)
+	if err != nil {
+		s.Agent = AgentName
+		return s, err
+	}
+	named, err := a.chooseAgent(project, c, &s, before)
 	if err != nil {
 		return s, err
 	}
-	s.Mode = cmp.Or(s.Mode, before.Mode, c.Permissions.Mode)
+	s.Mode = cmp.Or(s.Mode, before.Mode, named.narrow(c.Permissions.Mode))
 	s.Sandbox = strings.ToLower(cmp.Or(s.Sandbox, before.Sandbox, c.Sandbox, string(sandbox.Workspace)))
 	if s.Sandbox == before.Sandbox {
 		s.Network = cmp.Or(s.Network, before.Network)
@@ -42,7 +49,7 @@ func (a *App) CompletePolicy(s, before event.Settings) (event.Settings, error) {
 	return s, nil
 }
 
-// Complete is [App.CompletePolicy] and the choice of model: from config.toml, then
+// Complete is [App.CompletePolicy] with the configured limits, and the choice of model: from config.toml, then
 // that of the session's turn before, and then what can be found.
 func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Settings, error) {
 	s, err := a.CompletePolicy(s, before)
@@ -53,6 +60,7 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 	if err != nil {
 		return s, err
 	}
+	s.Limits, s.Strict = c.Limits.Event(), s.Strict || c.Strict
 	if s.Effort = cmp.Or(s.Effort, c.Effort); s.Fallback == nil {
 		s.Fallback = c.Fallback
 	}
@@ -60,8 +68,8 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 	if s.Model = cmp.Or(s.Model, c.Model); s.Model == c.Model {
 		s.BaseURL = cmp.Or(s.BaseURL, c.BaseURL)
 	}
-	if u, err := url.Parse(s.BaseURL); err == nil && u.User != nil {
-		return s, errors.New("the base URL is stored with the session, so it may not hold a password: put that URL in a [providers] entry")
+	if err := CheckBaseURL(s.BaseURL); err != nil {
+		return s, err
 	}
 	switch {
 	case s.Model != "" || a.options.Model != nil:
@@ -71,6 +79,28 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 		s.Model, err = providersOf(c).Default(ctx, s.BaseURL)
 	}
 	return s, err
+}
+
+// CheckBaseURL refuses one that the log must not hold.
+func CheckBaseURL(baseURL string) error {
+	if u, err := url.Parse(baseURL); err == nil && u.User != nil {
+		return errors.New("the base URL is stored with the session, so it may not hold a password: put that URL in a [providers] entry")
+	}
+	return nil
+}
+
+// CheckPrice refuses a limit on cost that could not be kept.
+func (a *App) CheckPrice(ctx context.Context, s event.Settings) error {
+	if s.Limits.Cost == 0 || a.options.Model != nil {
+		return nil
+	}
+	c, _ := a.Config(s)
+	// A model that does not open is the turn's to report.
+	if opened, _ := providersOf(c).Open(ctx, s.Model, s.BaseURL); opened.Unpriced {
+		return fmt.Errorf("the price of %s is not known, so its cost cannot be limited: "+
+			"give its [providers] entry a price, or use --max-cost 0 and --max-tokens", s.Model)
+	}
+	return nil
 }
 
 // ownPaths are Pawl's settings and state, which no agent may read or write. The

@@ -75,6 +75,9 @@ func auditOf(data event.Data, requests map[string]event.RequestOpened) auditEntr
 			subject += ", and always " + strings.Join(d.Remember, ", ")
 		}
 		return auditEntry{Decision: string(d.Decision), By: d.By, Tool: r.Tool, Subject: subject}
+	case event.LimitsChanged:
+		limits, _ := event.Encode(d)
+		return auditEntry{Decision: "limits", Subject: string(limits)}
 	case event.ModeChanged:
 		return auditEntry{Decision: "mode", By: d.By, Subject: d.Mode}
 	case event.SessionRewound:

@@ -40,8 +40,8 @@ func Main(args []string) int {
 			root.AddCommand(c)
 		}
 	}
-	add("turns", execCommand(), resumeCommand(), drainCommand())
-	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), cancelCommand())
+	add("turns", execCommand(), goalCommand(), reviewCommand(), resumeCommand(), drainCommand())
+	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), pauseCommand(), cancelCommand())
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), doctorCommand(), demoCommand())...)

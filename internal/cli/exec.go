@@ -1,55 +1,75 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/internal/app"
-	"github.com/pawl-runtime/pawl/internal/worktree"
 	"github.com/pawl-runtime/pawl/store"
 )
 
+// checkRetries is how many times a failing check sends an answer back.
+const checkRetries = 3
+
+// execFlags are those of the commands that start a turn.
 type execFlags struct {
 	boundsFlags
+	limits    limitFlags
 	session   string
 	latest    bool
 	ephemeral bool
 	json      bool
 	worktree  bool
 	attach    []string
+	schema    string
+	// refused names the flags that this command has no use for.
+	refused []string
 }
 
 func execCommand() *cobra.Command {
-	var f execFlags
-	cmd := &cobra.Command{
-		Use:   "exec [PROMPT]",
-		Short: "Run one turn",
-		Long: `Run one turn. With - or no PROMPT, the prompt is read from standard input;
+	f := &execFlags{}
+	f.settings.Finish.Retries = checkRetries
+	cmd := f.command("exec [PROMPT]", "Run one turn", `Run one turn. With - or no PROMPT, the prompt is read from standard input;
 a - after PROMPT adds standard input to it.
 
 The answer goes to standard output and progress to standard error. Each flag has
 a variable, such as PAWL_BASE_URL for --base-url, which wins over config.toml.
 
 Exit codes: 0 completed, 1 failed, 2 wrong usage or a busy session,
-3 waiting for a person, 4 paused, 130 cancelled.`,
-		ValidArgsFunction: cobra.NoFileCompletions,
+3 waiting for a person, 4 paused, 130 cancelled.`, f.run)
+	f.registerFinish(cmd)
+	cmd.Flags().StringSliceVar(&f.settings.Finish.After, "stop-after", nil, "complete as soon as one of these `tools` has succeeded")
+	return cmd
+}
+
+func (f *execFlags) command(use, short, long string, run func(context.Context, []string) error) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Long: long, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if i := slices.IndexFunc(f.refused, cmd.Flags().Changed); i >= 0 {
+				return usagef("%s does not take --%s", cmd.CommandPath(), f.refused[i])
+			}
 			// These three are one choice, so a flag for one beats a variable for another.
 			typed := []string{"session", "continue", "ephemeral"}
 			if !slices.ContainsFunc(typed, cmd.Flags().Changed) {
 				typed = nil
 			}
-			if err := fromEnvironment(cmd.Flags(), typed...); err != nil {
+			if err := fromEnvironment(cmd.Flags(), append(typed, f.refused...)...); err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("session") && f.session == "" {
-				return usagef("--session needs a name")
+			for flag, value := range map[string]string{"session": f.session, "check": f.settings.Finish.Check, "schema": f.schema} {
+				if cmd.Flags().Changed(flag) && strings.TrimSpace(value) == "" {
+					return usagef("--%s needs %s", flag, map[string]string{"session": "a name", "check": "a command", "schema": "a file"}[flag])
+				}
 			}
-			return f.run(cmd.Context(), args)
+			return run(cmd.Context(), args)
 		},
 	}
 	flags := cmd.Flags()
@@ -58,6 +78,8 @@ Exit codes: 0 completed, 1 failed, 2 wrong usage or a busy session,
 	flags.StringSliceVar(&f.settings.Fallback, "fallback", nil, "`models` to try in order when it fails")
 	flags.StringVar(&f.settings.BaseURL, "base-url", "", "the `URL` of the model's server")
 	flags.StringVar(&f.settings.Effort, "effort", "", "the `level` of reasoning: none, minimal, low, medium, high, xhigh or max")
+	flags.BoolVar(&f.settings.Strict, "strict", false, "fail, and do not just warn, if the model lacks tools or vision")
+	flags.StringVar(&f.settings.Agent, "agent", "", "run as the named agent of this `name`")
 	flags.StringVarP(&f.session, "session", "s", "", "continue the session with this `name` or id, or create it")
 	flags.BoolVarP(&f.latest, "continue", "c", false, "continue the latest session of this directory")
 	flags.BoolVar(&f.ephemeral, "ephemeral", false, "store nothing; the turn cannot be resumed")
@@ -65,48 +87,82 @@ Exit codes: 0 completed, 1 failed, 2 wrong usage or a busy session,
 	flags.BoolVar(&f.worktree, "worktree", false, "give a new session a Git worktree and a branch of its own")
 	flags.StringArrayVar(&f.attach, "attach", nil, "show the model an image, a PDF or a text `file`; may be repeated")
 	flags.BoolVar(&f.json, "json", false, "print events as JSON lines, in place of the answer")
+	f.limits.register(flags)
 
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
 	_ = cmd.RegisterFlagCompletionFunc("effort", completeWords("none", "minimal", "low", "medium", "high", "xhigh", "max"))
 	return cmd
 }
 
+func (f *execFlags) registerFinish(cmd *cobra.Command) {
+	finish, flags := &f.settings.Finish, cmd.Flags()
+	flags.StringVar(&finish.Check, "check", "", "a `command` that must succeed, or the answer is sent back with its output")
+	flags.IntVar(&finish.Retries, "check-retries", finish.Retries, "how many `times` the check sends it back; -1 for no limit")
+	flags.StringVar(&f.schema, "schema", "", "make the answer JSON that satisfies the JSON Schema in this `file`")
+}
+
 func (f *execFlags) run(ctx context.Context, args []string) error {
-	switch {
-	case f.session != "" && f.latest, f.ephemeral && (f.latest || f.session != ""):
-		return usagef("choose one of --session, --continue and --ephemeral")
-	case f.ephemeral && f.worktree:
-		return usagef("--ephemeral stores nothing, so it cannot have a --worktree")
+	finish := &f.settings.Finish
+	if finish.Check == "" {
+		if finish.Retries = 0; f.flags.Changed("check-retries") {
+			return usagef("--check-retries needs a --check")
+		}
+	}
+	if len(finish.After) > 0 && (finish.Check != "" || f.schema != "") {
+		return usagef("--stop-after ends the turn without an answer, so there is none for --check or --schema")
+	}
+	if f.schema != "" {
+		text, err := readNamed("--schema", f.schema)
+		if err != nil {
+			return err
+		}
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, []byte(text)); err != nil {
+			return usagef("--schema: %s is not JSON: %w", f.schema, err)
+		}
+		f.settings.Schema = compact.Bytes()
 	}
 	prompt, piped, err := readPrompt(args)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = f.runTurn(ctx, prompt, piped)
+	}
+	return err
+}
+
+// runTurn starts a turn and shows it to its end. Unless that completed, the error is the exit code.
+func (f *execFlags) runTurn(ctx context.Context, prompt string, piped bool) (outcome pawl.Outcome, err error) {
+	switch {
+	case f.session != "" && f.latest, f.ephemeral && (f.latest || f.session != ""):
+		return outcome, usagef("choose one of --session, --continue and --ephemeral")
+	case f.ephemeral && f.worktree:
+		return outcome, usagef("--ephemeral stores nothing, so it cannot have a --worktree")
 	}
 	prompt, files, err := attach(prompt, f.attach)
 	if err != nil {
-		return err
+		return outcome, err
 	}
 
 	a, err := openApp(ctx, f.ephemeral)
 	if err != nil {
-		return err
+		return outcome, err
 	}
 	defer a.Close()
 	session, before, err := f.choose(ctx, a)
 	if err != nil {
-		return err
+		return outcome, err
 	}
 	w := newWatcher(a, f.json)
 	defer w.close()
 	w.ephemeral, w.pipedPrompt = f.ephemeral, piped
 	turn, err := f.start(ctx, a, session, before, prompt, pawl.WithFiles(files...))
 	if err != nil {
-		return err
+		return outcome, err
 	}
 	if f.ephemeral {
 		defer session.Delete(ctx) //nolint:errcheck // it stops the jobs that nobody could reach again
 	}
-	return w.see(ctx, turn)
+	err = w.see(ctx, turn)
+	return w.outcome, err
 }
 
 // choose finds the session, and describes it if it exists.
@@ -117,7 +173,7 @@ func (f *execFlags) choose(ctx context.Context, a *app.App) (_ *pawl.Session, in
 		if err != nil {
 			return nil, info, err
 		}
-		latest, err := a.Sessions(ctx, store.Filter{Dir: dir, Limit: 1})
+		latest, err := a.Sessions(ctx, store.Filter{Dir: dir, Limit: 1, Roots: true})
 		if err != nil {
 			return nil, info, err
 		} else if len(latest) == 0 {
@@ -141,6 +197,10 @@ func (f *execFlags) start(ctx context.Context, a *app.App, session *pawl.Session
 	if settings, err = a.Complete(ctx, settings, before.Settings); err != nil {
 		return nil, usageError{err}
 	}
+	settings.Limits = f.limits.over(settings.Limits)
+	if err := a.CheckPrice(ctx, settings); err != nil {
+		return nil, usageError{err}
+	}
 	if prompt, err = a.Expand(ctx, settings, prompt); err != nil {
 		return nil, usageError{err}
 	}
@@ -151,12 +211,9 @@ func (f *execFlags) start(ctx context.Context, a *app.App, session *pawl.Session
 	if before.ID != "" {
 		return nil, usagef("--worktree is for a new session, and this one has worked in %s", before.Settings.Dir)
 	}
-	tree, err := worktree.Add(ctx, settings.Dir, a.Paths.Worktrees())
+	tree, err := a.MoveToWorktree(ctx, &settings)
 	if err != nil {
 		return nil, usagef("--worktree: %w", err)
-	}
-	if settings.Origin, settings.Dir, settings.Worktree = settings.Dir, tree.Dir, tree.Root; tree.Dir != tree.Root {
-		settings.AddDirs = append(settings.AddDirs, tree.Root)
 	}
 	turn, err := session.Prompt(ctx, prompt, pawl.WithSettings(settings), files)
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -126,13 +127,29 @@ func steerCommand() *cobra.Command {
 				return err
 			}
 			if info, err := session.Info(ctx); err == nil && info.Status.Open() && info.Status != event.Running {
-				say("Recorded. The turn is %s, and gets it after: pawl resume %s", info.Status, info.ID)
+				say("Recorded. The turn is %s, and gets it after: pawl resume %s", info.Status, cmp.Or(info.Settings.Parent.Session, info.ID))
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().SetInterspersed(false)
 	return cmd
+}
+
+func pauseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "pause SESSION",
+		Short:             "Pause a running turn once its model call or its tool calls have ended",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+			err := a.Session(args[0]).Pause(ctx)
+			if err == nil {
+				say("Recorded. Once it has paused, go on with: pawl resume %s", args[0])
+			}
+			return err
+		}),
+	}
 }
 
 func cancelCommand() *cobra.Command {

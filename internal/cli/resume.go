@@ -16,27 +16,63 @@ import (
 )
 
 func resumeCommand() *cobra.Command {
-	var asJSON bool
+	var (
+		asJSON bool
+		limits limitFlags
+		change event.ModelChanged
+	)
 	cmd := &cobra.Command{
 		Use:   "resume SESSION",
 		Short: "Continue a waiting, paused or interrupted turn",
 		Long: `Continue a waiting, paused or interrupted turn, with the settings that it began with.
+A limit that is given replaces the turn's: it is the new total, and 0 lifts it.
 If the turn has finished, print its answer again. Output and exit codes are those of exec.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSessions,
-		PreRunE:           func(cmd *cobra.Command, _ []string) error { return fromEnvironment(cmd.Flags()) },
+		// Only a typed flag changes the turn's model, not whatever is in the environment today.
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			return fromEnvironment(cmd.Flags(), "model", "base-url", "effort")
+		},
 		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+			session := a.Session(args[0])
+			if err := adjust(ctx, session, limits, change); err != nil {
+				return err
+			}
 			w := newWatcher(a, asJSON)
 			defer w.close()
-			turn, err := a.Session(args[0]).Resume(ctx)
+			turn, err := session.Resume(ctx)
 			if err != nil {
 				return err
 			}
 			return w.see(ctx, turn)
 		}),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print events as JSON lines, in place of the answer")
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&asJSON, "json", false, "print events as JSON lines, in place of the answer")
+	flags.StringVarP(&change.Model, "model", "m", "", "go on with this model, as `provider/model`")
+	flags.StringVar(&change.BaseURL, "base-url", "", "the `URL` of that model's server")
+	flags.StringVar(&change.Effort, "effort", "", "go on with this `level` of reasoning")
+	limits.register(flags)
 	return cmd
+}
+
+// adjust changes the limits and the model of a turn that is about to be resumed.
+func adjust(ctx context.Context, session *pawl.Session, limits limitFlags, change event.ModelChanged) error {
+	info, err := session.Info(ctx)
+	if err != nil || !info.Status.Open() || info.Status == event.Running {
+		return err // a busy session is refused with nothing changed
+	}
+	if change != (event.ModelChanged{}) {
+		if err = app.CheckBaseURL(change.BaseURL); err != nil {
+			return usageError{err}
+		}
+		err = session.SetModel(ctx, change)
+	}
+	if changed := limits.over(info.Settings.Limits); err == nil && changed != info.Settings.Limits {
+		err = session.SetLimits(ctx, changed)
+	}
+	return err
 }
 
 const drainAtOnce = 8
@@ -48,7 +84,8 @@ func drainCommand() *cobra.Command {
 		Long: `Continue every turn that can go on, eight at a time, and print each session's id and state.
 
 Turns that are running or waiting for a person are left alone, and so are those
-that were paused because their recovery kept crashing. The exit code is 0 if all
+that only a person should resume: paused by a limit, by a person, by a block,
+or because their recovery kept crashing. The exit code is 0 if all
 the turns that were taken up completed, and otherwise that of the worst.`,
 		Args: cobra.NoArgs,
 		RunE: withApp(drain),
@@ -56,15 +93,18 @@ the turns that were taken up completed, and otherwise that of the worst.`,
 }
 
 func drain(ctx context.Context, a *app.App, _ []string) error {
-	sessions, err := a.Sessions(ctx, store.Filter{Open: true})
+	sessions, err := a.Sessions(ctx, store.Filter{Open: true, Roots: true})
 	if err != nil {
 		return err
 	}
 	sessions = slices.DeleteFunc(sessions, func(s store.Session) bool {
-		if s.Paused == event.Crashes {
-			say("%s is paused after repeated crashes; look at it, then: pawl resume %s", s.ID, s.ID)
+		why := map[event.PauseReason]string{
+			event.Crashes: "after repeated crashes", event.Limit: "at a limit", event.Blocked: "as blocked", event.Asked: "by a person",
+		}[s.Paused]
+		if why != "" {
+			say("%s is paused %s; look at it, then: pawl resume %s", s.ID, why, s.ID)
 		}
-		return s.Status == event.Running || s.Status == event.Waiting || s.Paused == event.Crashes || s.Settings.Agent != app.AgentName
+		return s.Status == event.Running || s.Status == event.Waiting || why != "" || !app.Owns(s.Settings)
 	})
 	if len(sessions) == 0 {
 		say("No turn can go on.")

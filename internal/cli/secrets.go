@@ -18,6 +18,7 @@ import (
 )
 
 func secretsCommand() *cobra.Command {
+	var agent string
 	set := &cobra.Command{
 		Use:   "set NAME [VALUE]",
 		Short: "Give commands a secret, as the variable NAME",
@@ -30,7 +31,7 @@ func secretsCommand() *cobra.Command {
 					return usagef("standard input %w", err)
 				}
 			}
-			return a.Vault.Set(args[0], value)
+			return a.VaultOf(agent).Set(args[0], value)
 		}),
 	}
 	set.Flags().SetInterspersed(false) // an error about a flag would print the value
@@ -39,7 +40,7 @@ func secretsCommand() *cobra.Command {
 	list := &cobra.Command{
 		Use: "list", Short: "List the secrets' names", Args: cobra.NoArgs,
 		RunE: withApp(func(_ context.Context, a *app.App, _ []string) error {
-			secrets, err := a.Vault.Read()
+			secrets, err := a.VaultOf(agent).Read()
 			type item struct {
 				ID string `json:"id"`
 			}
@@ -57,10 +58,12 @@ func secretsCommand() *cobra.Command {
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 
-	return group("secrets", "Keep secrets that commands get and the model never sees", set, list, &cobra.Command{
+	cmd := group("secrets", "Keep secrets that commands get and the model never sees", set, list, &cobra.Command{
 		Use: "delete NAME", Short: "Remove a secret", Args: cobra.ExactArgs(1),
-		RunE: withApp(func(_ context.Context, a *app.App, args []string) error { return a.Vault.Delete(args[0]) }),
+		RunE: withApp(func(_ context.Context, a *app.App, args []string) error { return a.VaultOf(agent).Delete(args[0]) }),
 	})
+	cmd.PersistentFlags().StringVar(&agent, "agent", "", "those that only the named agent of this `name` gets")
+	return cmd
 }
 
 func readSecret() (string, error) {

@@ -19,15 +19,16 @@ import (
 
 func sessionsCommand() *cobra.Command {
 	return group("sessions", "List, show, search, rewind, fork, move and delete sessions", append(archiveCommands(),
-		listCommand(), showCommand(), diffCommand(), rewindCommand(), forkCommand(), modeCommand(), deleteCommand())...)
+		listCommand(), showCommand(), diffCommand(), rewindCommand(), forkCommand(), modeCommand(), compactCommand(), deleteCommand())...)
 }
 
 func listCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, children bool
 	var filter store.Filter
 	cmd := &cobra.Command{
 		Use: "list", Short: "List sessions, the most recently active first", Args: cobra.NoArgs,
 		RunE: withApp(func(ctx context.Context, a *app.App, _ []string) error {
+			filter.Roots = !children
 			sessions, err := a.Sessions(ctx, filter)
 			switch {
 			case err != nil:
@@ -39,26 +40,30 @@ func listCommand() *cobra.Command {
 				return nil
 			}
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tNAME\tSTATUS\tACTIVE\tCOST\tFIRST PROMPT")
+			fmt.Fprintln(table, "ID\tNAME\tSTATUS\tACTIVE\tCOST\tTITLE")
 			for _, s := range sessions {
-				cost := "-"
+				name, cost := cmp.Or(s.Name, "-"), "-"
+				if parent := s.Settings.Parent.Session; parent != "" {
+					name = "(child of " + parent + ")"
+				}
 				if s.Usage != (event.Usage{}) {
 					cost = progress.Cost(s.Usage)
 				}
 				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-					s.ID, plain.Line(cmp.Or(s.Name, "-"), 40), s.Status, ago(s.Updated), cost, plain.Line(s.Title, 50))
+					s.ID, plain.Line(name, 40), s.Status, ago(s.Updated), cost, plain.Line(s.Title, 50))
 			}
 			return table.Flush()
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	cmd.Flags().BoolVar(&filter.Open, "open", false, "only those whose latest turn has not finished")
+	cmd.Flags().BoolVar(&children, "children", false, "include the sessions of children")
 	cmd.Flags().IntVarP(&filter.Limit, "limit", "n", 0, "at most this `many`")
 	return cmd
 }
 
 func showCommand() *cobra.Command {
-	var asJSON, audit bool
+	var asJSON, audit, follow bool
 	var after int64
 	cmd := &cobra.Command{
 		Use: "show SESSION", Short: "Show a session's conversation", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
@@ -77,13 +82,17 @@ func showCommand() *cobra.Command {
 				header := fmt.Sprintf("%s · %s · %s · %s", cmp.Or(info.Name, info.ID), info.Status, info.Settings.Model, info.Settings.Dir)
 				fmt.Println(progress.StyleOf(os.Stdout).Dim(plain.Visible(header)))
 			}
-			for e, err := range session.Log(ctx, after) {
+			events := session.Log(ctx, after)
+			if follow && info.Status.Open() {
+				events = session.Events(ctx, after)
+			}
+			for e, err := range events {
 				if err == nil && asJSON {
 					err = printLine(e)
 				} else if err == nil {
 					printer.Print(e)
 				}
-				if err != nil {
+				if _, ended := e.Data.(event.TurnFinished); err != nil || ended && e.Seq > info.Seq {
 					return err
 				}
 			}
@@ -91,15 +100,33 @@ func showCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the events as JSON lines")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on showing it until the turn under way has finished")
 	cmd.Flags().BoolVar(&audit, "audit", false, "list each decision, with who or what made it")
 	cmd.Flags().Int64Var(&after, "after", 0, "start after the event with this `seq`")
+	cmd.MarkFlagsMutuallyExclusive("follow", "audit")
 	return cmd
+}
+
+func compactCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "compact SESSION [FOCUS]", Short: "Replace a conversation with a summary, which attends to FOCUS",
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeSessions,
+		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+			done, err := a.Session(args[0]).Compact(ctx, strings.Join(args[1:], " "))
+			if err == nil && done.Reason == "" {
+				say("Recorded. The turn under way does it before its next step.")
+			} else if err == nil {
+				say("%s", progress.Compaction(done))
+			}
+			return err
+		}),
+	}
 }
 
 func deleteCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
-		Use: "delete SESSION", Short: "Delete a session and its output, and stop its jobs",
+		Use: "delete SESSION", Short: "Delete a session, its children and its output, and stop its jobs",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
 		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
 			info, err := a.Session(args[0]).Info(ctx)

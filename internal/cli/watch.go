@@ -25,6 +25,8 @@ type watcher struct {
 	json        bool
 	ephemeral   bool
 	pipedPrompt bool
+	outcome     pawl.Outcome // of the turn that was seen to its end
+	fill        event.Fill
 	printed     int64 // the last event that went out as JSON
 
 	cancelled   context.Context
@@ -109,6 +111,9 @@ func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_
 	printer := progress.New(os.Stderr, progress.Options{Prefix: prefix})
 	var err error
 	for e, failure := range turn.Events(ctx) {
+		if step, ok := e.Data.(event.StepFinished); ok && prefix == "" {
+			w.fill = step.Fill
+		}
 		if err = failure; err == nil && w.json {
 			err = w.printJSON(ctx, session, e)
 		} else if err == nil {
@@ -164,6 +169,7 @@ func (w *watcher) explainInterruption(turn *pawl.Turn, err error) error {
 
 // conclude prints the answer, or else what the turn needs.
 func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Outcome, streamed bool) error {
+	w.outcome = outcome
 	var err error
 	switch onTerminal := progress.IsTerminal(os.Stdout); {
 	case w.json:
@@ -183,6 +189,9 @@ func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Ou
 	}
 
 	summary := fmt.Sprintf("%s · %s", outcome.Status, progress.Usage(outcome.Usage))
+	if w.fill.Window > 0 {
+		summary += " · " + progress.Fill(w.fill)
+	}
 	if w.ephemeral {
 		if outcome.Status.Open() {
 			say("pawl: the turn is %s, but --ephemeral stores nothing to resume. %s", outcome.Status, outcome.Reason)
@@ -213,7 +222,9 @@ func explainStop(turn *pawl.Turn, outcome pawl.Outcome) {
 	if outcome.Reason != "" {
 		say("pawl: %s: %s", outcome.Status, outcome.Reason)
 	}
-	if outcome.Status.Open() {
+	if outcome.Paused == event.Limit {
+		say("Raise it to go on, as in: pawl resume %s %s", turn.Session, raising(outcome.Reason))
+	} else if outcome.Status.Open() {
 		say("Then go on with: pawl resume %s", turn.Session)
 	}
 }

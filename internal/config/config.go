@@ -28,6 +28,7 @@ type Config struct {
 	Fallback  []string                  `toml:"fallback"`
 	BaseURL   string                    `toml:"base_url"`
 	Effort    string                    `toml:"effort"`
+	Strict    bool                      `toml:"strict"`
 	Providers map[string]provider.Entry `toml:"providers"`
 
 	Sandbox string   `toml:"sandbox"`

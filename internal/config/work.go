@@ -1,22 +1,91 @@
 package config
 
-// Limits is the table [limits].
-type Limits struct{}
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
 
-func (Limits) validate() (key []string, err error) { return nil, nil }
+	"github.com/pawl-runtime/pawl/event"
+)
 
-func (t Limits) over(user Limits) Limits { return user }
+// Limits is the table [limits]: those of each turn that sets none of its own.
+type Limits struct {
+	Steps   int     `toml:"max_steps"`
+	Calls   int     `toml:"max_calls"`
+	Tokens  int     `toml:"max_tokens"`
+	Cost    float64 `toml:"max_cost"`
+	Timeout string  `toml:"timeout"`
+}
+
+// ParseTimeout reads a length of time such as "90s" or "1h30m", or a bare number of seconds.
+func ParseTimeout(text string) (seconds float64, err error) {
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+		return d.Seconds(), nil
+	}
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n >= 0 && n <= math.MaxInt32 {
+		return n, nil
+	}
+	return 0, fmt.Errorf(`%q is no length of time, such as "90s", "15m" or "2h"`, text)
+}
+
+// Event returns the limits as a turn keeps them.
+func (l Limits) Event() event.Limits {
+	seconds, _ := ParseTimeout(cmp.Or(l.Timeout, "0"))
+	return event.Limits{Steps: int64(l.Steps), Calls: int64(l.Calls), Tokens: int64(l.Tokens), Cost: l.Cost, Seconds: seconds}
+}
+
+func (l Limits) validate() (key []string, err error) {
+	if _, err := ParseTimeout(cmp.Or(l.Timeout, "0")); err != nil {
+		return []string{"limits", "timeout"}, err
+	}
+	if min(l.Steps, l.Calls, l.Tokens) < 0 || !(l.Cost >= 0) || math.IsInf(l.Cost, 0) {
+		return []string{"limits"}, errors.New("a limit is a number above zero")
+	}
+	return nil, nil
+}
+
+func (l Limits) over(user Limits) Limits {
+	return Limits{
+		cmp.Or(l.Steps, user.Steps), cmp.Or(l.Calls, user.Calls), cmp.Or(l.Tokens, user.Tokens),
+		cmp.Or(l.Cost, user.Cost), cmp.Or(l.Timeout, user.Timeout),
+	}
+}
 
 // Subagents is the table [subagents].
-type Subagents struct{}
+type Subagents struct {
+	Off    bool `toml:"off"`
+	Depth  int  `toml:"max_depth"`
+	Number int  `toml:"max_number"`
+	AtOnce int  `toml:"at_once"`
+}
 
-func (Subagents) validate() (key []string, err error) { return nil, nil }
+func (s Subagents) validate() (key []string, err error) {
+	if min(s.Depth, s.Number, s.AtOnce) < 0 || s.Depth > 8 || max(s.Number, s.AtOnce) > 1000 {
+		return []string{"subagents"}, errors.New("max_depth is from 1 to 8, and max_number and at_once are from 1 to 1000")
+	}
+	return nil, nil
+}
 
-func (t Subagents) over(user Subagents) Subagents { return user }
+func (s Subagents) over(user Subagents) Subagents {
+	return Subagents{s.Off || user.Off, cmp.Or(s.Depth, user.Depth), cmp.Or(s.Number, user.Number), cmp.Or(s.AtOnce, user.AtOnce)}
+}
 
 // Advisor is the table [advisor].
-type Advisor struct{}
+type Advisor struct {
+	Model string `toml:"model"`
+	Calls int    `toml:"max_calls"`
+}
 
-func (Advisor) validate() (key []string, err error) { return nil, nil }
+func (a Advisor) validate() (key []string, err error) {
+	if a.Calls < 0 || a.Calls > 1000 {
+		return []string{"advisor", "max_calls"}, errors.New("it is from 1 to 1000")
+	}
+	return nil, nil
+}
 
-func (t Advisor) over(user Advisor) Advisor { return user }
+func (a Advisor) over(user Advisor) Advisor {
+	return Advisor{cmp.Or(a.Model, user.Model), cmp.Or(a.Calls, user.Calls)}
+}

@@ -40,13 +40,14 @@ type Printer struct {
 	streamed  bool   // the text of the latest reply is on the screen
 	held      string // the text of a reply, until it is known not to be the answer
 	running   []event.ToolStarted
-	lastLine  string // the call whose line was printed last
+	awaiting  map[string]bool // calls that wait for a child
+	lastLine  string          // the call whose line was printed last
 }
 
 // New returns a printer, which must be closed.
 func New(f *os.File, o Options) *Printer {
 	live := !o.Transcript && o.Prefix == "" && os.Getenv("TERM") != "dumb" && IsTerminal(f)
-	return &Printer{Options: o, style: StyleOf(f), screen: newScreen(f, live)}
+	return &Printer{Options: o, style: StyleOf(f), screen: newScreen(f, live), awaiting: map[string]bool{}}
 }
 
 // Close takes the spinner away.
@@ -64,6 +65,8 @@ func (p *Printer) Print(e event.Event) {
 		p.note(fmt.Sprintf("rewound to before event %d (conversation: %v, files: %v)", d.To, d.Conversation, d.Files))
 	case event.ModeChanged:
 		p.note("the mode is now " + d.Mode)
+	case event.ModelChanged:
+		p.note(strings.TrimSpace("going on with " + d.Model + " " + d.Effort))
 
 	case event.TurnQueued:
 		if p.Transcript {
@@ -81,7 +84,16 @@ func (p *Printer) Print(e event.Event) {
 		}
 		p.screen.status("resuming")
 	case event.TurnFeedback:
+		p.release()
 		p.note("told the model: " + d.Text)
+	case event.TurnChecked:
+		p.checked(d)
+	case event.TurnWarned:
+		p.note(d.Text)
+	case event.ContextCompacting:
+		p.screen.status("summarising")
+	case event.ContextCompacted:
+		p.note(Compaction(d))
 	case event.TurnCancelling:
 		p.screen.status("cancelling")
 	case event.TurnWaiting, event.TurnPaused, event.TurnFinished:
@@ -108,8 +120,11 @@ func (p *Printer) Print(e event.Event) {
 			p.uncovered = true
 			p.note("what follows cannot be undone: " + d.NoCheckpoint)
 		}
-		p.running = append(p.running, d)
-		p.call(d)
+		if !p.awaiting[d.Call] { // or it only fetches a child's answer
+			p.running = append(p.running, d)
+			p.call(d)
+		}
+		delete(p.awaiting, d.Call)
 		p.screen.status(d.Name)
 	case event.ToolProgress:
 		if lines := lastLines(d.Text, 1); len(lines) > 0 {
@@ -118,9 +133,21 @@ func (p *Printer) Print(e event.Event) {
 	case event.ToolFinished:
 		p.finished(d)
 
+	case event.ChildStarted:
+		p.lines(indent(p.style.Dim("child " + d.Session + " starts")))
+		p.screen.status("waiting for children")
+	case event.ChildAwaited:
+		p.awaiting[d.Call] = true
+	case event.ChildStopped:
+		if !d.Status.Open() {
+			p.lines(indent(p.style.Dim(fmt.Sprintf("child %s %s · %s", d.Session, d.Status, Usage(d.Spent.Usage)))))
+		}
+
 	case event.RequestOpened:
 		if p.Transcript {
 			p.lines(p.style.Request(d))
+		} else if d.Child != "" { // its siblings may keep the turn running for long
+			p.note(fmt.Sprintf("child %s waits on request %s; `pawl requests` shows it", d.Child, d.ID))
 		}
 	case event.RequestResolved:
 		if p.Transcript {
@@ -169,11 +196,25 @@ func (p *Printer) failed(at time.Time, d event.StepFailed) {
 		event.Retry:         fmt.Sprintf("trying again in %s", d.RetryAt.Sub(at).Round(100*time.Millisecond)),
 		event.FallBack:      "falling back to the next model",
 		event.DropFiles:     "trying again without the attached files",
+		event.Compact:       "trying again with a shorter conversation",
 		event.DropReasoning: "trying again without the earlier reasoning",
 	}[d.Remedy]
 	if remedy != "" { // or the turn's end will say it
 		p.note(d.Model + ": " + plain.Line(d.Error, 2*lineWidth) + "; " + remedy)
 		p.screen.status("waiting to retry")
+	}
+}
+
+func (p *Printer) checked(d event.TurnChecked) {
+	if d.Text != nil {
+		p.streamed = false // what is on the screen is not the answer
+	}
+	if d.Feedback != "" && d.Pause == "" {
+		p.release()
+		p.note("sent back by " + d.By)
+		for _, line := range lastLines(d.Feedback, outputLines+1) {
+			p.lines(indent(p.style.Dim(line)))
+		}
 	}
 }
 
@@ -196,6 +237,8 @@ func (p *Printer) finished(d event.ToolFinished) {
 	case d.Failed && (d.Name != "bash" || !strings.HasSuffix(d.Text, "]")): // a command that ran ends in its state
 		first, _, _ := strings.Cut(d.Text, "\n")
 		detail = indent(p.style.red(plain.Line(first, 3*lineWidth)))
+	case d.Name == "tasks":
+		detail = indent(plain.Visible(d.Text))
 	case d.Name == "bash" || d.Name == "job":
 		lines := lastLines(d.Text, outputLines+1)
 		for i, line := range lines {

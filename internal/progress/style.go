@@ -69,14 +69,18 @@ func (s Style) diffStart(diff string, most int) string {
 
 // Request shows a request whole: what a person approves is never cut short.
 func (s Style) Request(r event.RequestOpened) string {
+	var asker string
+	if r.Child != "" {
+		asker = s.Dim(" (child " + plain.Visible(r.Child) + ")")
+	}
 	if r.Kind == event.Question {
-		lines := []string{s.bold("? " + plain.Visible(r.Question))}
+		lines := []string{s.bold("? "+plain.Visible(r.Question)) + asker}
 		for i, option := range r.Options {
 			lines = append(lines, fmt.Sprintf("    %d. %s", i+1, plain.Visible(option)))
 		}
 		return strings.Join(lines, "\n") + "\n"
 	}
-	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + "\n"
+	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + asker + "\n"
 	if r.Subject != "" {
 		text += indent(squeeze(plain.Visible(r.Subject)))
 	}
@@ -142,6 +146,30 @@ func Cost(u event.Usage) string {
 		return fmt.Sprintf("$%.4f + unpriced", u.Cost)
 	}
 	return fmt.Sprintf("$%.4f", u.Cost)
+}
+
+// Fill says how full a context window is.
+func Fill(f event.Fill) string {
+	text := fmt.Sprintf("context %d%% of %s", 100*f.Tokens/f.Window, tokens(int64(f.Window)))
+	if !f.Measured {
+		text += " (estimated)"
+	}
+	return text
+}
+
+// Compaction says what was dropped from a conversation.
+func Compaction(d event.ContextCompacted) string {
+	var did []string
+	if d.Keep > 0 && d.Summary == "" {
+		did = append(did, fmt.Sprintf("dropped %d messages", d.Summarised))
+	} else if d.Keep > 0 {
+		did = append(did, fmt.Sprintf("summarised %d messages", d.Summarised))
+	}
+	if d.Cleared > 0 || d.Keep == 0 {
+		did = append(did, fmt.Sprintf("cleared or cut %d results", d.Cleared))
+	}
+	return fmt.Sprintf("compacted from about %s to %s tokens: %s; the log keeps them",
+		tokens(int64(d.Before)), tokens(int64(d.After)), strings.Join(did, ", "))
 }
 
 func tokens(n int64) string {

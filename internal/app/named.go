@@ -1,0 +1,89 @@
+package app
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/vault"
+	"github.com/pawl-runtime/pawl/policy"
+)
+
+// Reviewer is the named agent behind `pawl review`. No file can replace it, since a file may be part of the change.
+const Reviewer = "pawl-review"
+
+//go:embed review.md
+var reviewPrompt string
+
+// Owns reports whether a turn belongs to the binary, and not to another program that shares its store.
+func Owns(s event.Settings) bool { return s.Agent == AgentName || nameIn(s) != "" }
+
+// nameIn returns the named agent that the settings choose. The log has it after "pawl/".
+func nameIn(s event.Settings) string {
+	if name, ok := strings.CutPrefix(s.Agent, AgentName+"/"); ok {
+		return name
+	}
+	return ""
+}
+
+// VaultOf returns the secrets that only a named agent gets, or with no name those that all do.
+func (a *App) VaultOf(name string) vault.Vault {
+	v := a.Vault
+	if name != "" {
+		v.Agent = fmt.Sprintf("%s-%x", AgentName, strings.ToLower(name)) // a file's name, whatever the agent's is
+	}
+	return v
+}
+
+func findNamed(agents []namedAgent, name string) (namedAgent, error) {
+	if name == Reviewer {
+		return namedAgent{name: Reviewer, instructions: reviewPrompt, mode: string(policy.Plan), allows: func(tool string) bool {
+			return slices.Contains([]string{"read", "glob", "grep", "bash", "job", "skill", "pin", "tasks"}, tool)
+		}}, nil
+	}
+	var names []string
+	for _, agent := range agents {
+		if names = append(names, agent.name); strings.EqualFold(agent.name, name) {
+			return agent, nil
+		}
+	}
+	return namedAgent{}, fmt.Errorf("there is no agent named %q (there are: %s); a file such as .pawl/agents/NAME.md defines one",
+		name, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// become gives settings the agent, and its choices where they win. A file needs no
+// trust, so its mode can only be stricter, and it cannot send a key to another address.
+func (n namedAgent) become(s *event.Settings, wins bool) {
+	s.Agent = AgentName + "/" + n.name
+	if n.model != "" && n.model != s.Model && (wins || s.Model == "") {
+		s.Model, s.BaseURL = n.model, ""
+	}
+	if wins || s.Effort == "" {
+		s.Effort = cmp.Or(n.effort, s.Effort)
+	}
+}
+
+// narrow returns the stricter of a mode and the agent's.
+func (n namedAgent) narrow(mode string) string {
+	order := []policy.Mode{policy.Plan, policy.Ask, policy.Edit, policy.All}
+	parsed, err := policy.ParseMode(mode)
+	if own := slices.Index(order, policy.Mode(n.mode)); err == nil && own >= 0 && own < slices.Index(order, parsed) {
+		return n.mode
+	}
+	return mode
+}
+
+// chooseAgent resolves the name that a user gave in s.Agent, or else keeps the agent of the turn before.
+func (a *App) chooseAgent(project *config.Project, c *config.Config, s *event.Settings, before event.Settings) (namedAgent, error) {
+	name := cmp.Or(nameIn(*s), s.Agent, nameIn(before))
+	if s.Agent = AgentName; name == "" || name == AgentName {
+		return namedAgent{}, nil
+	}
+	named, err := findNamed(a.namedAgents(project, c), name)
+	named.become(s, false)
+	return named, err
+}

@@ -1,0 +1,119 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
+	"github.com/pawl-runtime/pawl/internal/worktree"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
+	"github.com/pawl-runtime/pawl/tool"
+	"github.com/pawl-runtime/pawl/tool/advisor"
+	"github.com/pawl-runtime/pawl/tool/agent"
+	"github.com/pawl-runtime/pawl/tool/goal"
+	"github.com/pawl-runtime/pawl/tool/shell"
+)
+
+const advisorCalls, childDepth = 3, 2
+
+// addChildren adds the tools that delegate, unless the turn is as deep as children go.
+func (a *App) addChildren(_ context.Context, b *assembly) error {
+	c := b.config.Subagents
+	b.Children = pawl.ChildLimits{Depth: cmp.Or(c.Depth, childDepth), Number: c.Number, AtOnce: c.AtOnce}
+	if c.Off || b.settings.Parent.Depth >= b.Children.Depth {
+		return nil
+	}
+	named := a.namedAgents(b.project, b.config)
+	options := agent.Options{
+		Become: func(name string, s *event.Settings) error {
+			n, err := findNamed(named, name)
+			n.become(s, true)
+			s.Mode = n.narrow(s.Mode)
+			return err
+		},
+		Worktree: func(ctx context.Context, s *event.Settings) (string, error) {
+			if s.Mode == string(policy.Plan) || tool.CallOf(ctx).Sandbox.Writes == sandbox.ReadOnly {
+				return "", errors.New("nothing may be changed now, so a child cannot have a worktree")
+			}
+			// A child of a child that has one starts from that one's branch, and leaves it alone.
+			s.AddDirs = slices.DeleteFunc(s.AddDirs, func(dir string) bool { return dir == s.Worktree })
+			tree, err := a.MoveToWorktree(ctx, s)
+			return fmt.Sprintf("%s, on the branch %s", tree.Root, tree.Branch), err
+		},
+	}
+	for _, n := range named {
+		options.Agents = append(options.Agents, pawl.Agent{Name: n.name, Description: n.description})
+	}
+	b.Tools = append(b.Tools, agent.Tools(options)...)
+	return nil
+}
+
+// MoveToWorktree makes a Git worktree, and has the settings work in it.
+func (a *App) MoveToWorktree(ctx context.Context, s *event.Settings) (worktree.Worktree, error) {
+	tree, err := worktree.Add(ctx, s.Dir, a.Paths.Worktrees())
+	if err != nil {
+		return tree, err
+	}
+	if s.Origin, s.Dir, s.Worktree = cmp.Or(s.Origin, s.Dir), tree.Dir, tree.Root; tree.Dir != tree.Root {
+		s.AddDirs = append(s.AddDirs, tree.Root)
+	}
+	return tree, nil
+}
+
+func (a *App) addAdvisor(ctx context.Context, b *assembly) error {
+	c := b.config.Advisor
+	if c.Model == "" || !b.running {
+		return nil
+	}
+	m, err := a.sideModel(ctx, b, c.Model)
+	if err != nil {
+		return b.config.Blame(err, "advisor", "model")
+	}
+	b.Tools = append(b.Tools, advisor.New(m, cmp.Or(c.Calls, advisorCalls)))
+	return nil
+}
+
+// narrowTools leaves a named agent the tools that its file allows.
+func (a *App) narrowTools(_ context.Context, b *assembly) error {
+	if b.named.allows != nil && b.running {
+		b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool { return !b.named.allows(t.Spec().Name) })
+	}
+	return nil
+}
+
+// addFinish adds what stands between an answer and the end of the turn, the cheapest first.
+func (a *App) addFinish(ctx context.Context, b *assembly) error {
+	f := b.settings.Finish
+	if b.Hooks = append(b.Hooks, shell.Jobs()); !b.running {
+		return nil
+	}
+	for _, name := range f.After {
+		if !slices.ContainsFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name == name }) {
+			return fmt.Errorf("the turn is to stop after %q, but has no such tool", name)
+		}
+	}
+	if len(f.After) > 0 {
+		b.Hooks = append(b.Hooks, hook.StopAfter(f.After...))
+	}
+	if f.Goal {
+		b.Tools, b.Hooks = append(b.Tools, goal.Tool()), append(b.Hooks, goal.Hook())
+	}
+	if f.Check != "" {
+		b.Hooks = append(b.Hooks, b.shell.Check(f.Check, f.Retries))
+	}
+	if f.Judge == "" {
+		return nil
+	}
+	judge, err := a.sideModel(ctx, b, f.Judge)
+	if err != nil {
+		return fmt.Errorf("the judge: %w", err)
+	}
+	b.Hooks = append(b.Hooks, goal.Judge(judge))
+	return nil
+}
