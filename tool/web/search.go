@@ -10,6 +10,7 @@ import (
 	"html"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,7 +133,7 @@ func (s *searcher) run(ctx context.Context, in searchInput) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s at %s: %w", s.Name, s.base.Host, err)
 	}
-	hits := append(found.Results, found.Web.Results...)
+	hits := slices.Concat(found.Results, found.Web.Results)
 	if len(hits) == 0 && len(found.Unresponsive) > 0 {
 		return "", fmt.Errorf("%s found nothing, and these of its engines failed: %.300s", s.Name, found.Unresponsive)
 	}
