@@ -2,6 +2,7 @@ package extend
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ type NamedAgent struct {
 	Mode          policy.Mode
 
 	allowed, denied []string // allowed is nil for all
+	narrowed        []string // entries such as Bash(git log *), which must not grant the whole tool
 }
 
 // Agents returns the named agents, sorted by name.
@@ -29,7 +31,9 @@ func (l Library) Agents() (agents []NamedAgent) {
 		if a, err := agentOf(e); err != nil {
 			l.Warn(fmt.Errorf("%s is left out: %w", e.Path, err))
 		} else {
-			agents = append(agents, a)
+			if agents = append(agents, a); a.narrowed != nil {
+				l.Warn(fmt.Errorf("%s: an agent has a whole tool or none of it, so it does not get %s", e.Path, strings.Join(a.narrowed, ", ")))
+			}
 		}
 	}
 	return agents
@@ -54,9 +58,13 @@ func agentOf(e Entry) (NamedAgent, error) {
 		a.allowed = []string{}
 	}
 	for _, entry := range e.List("tools") {
-		name, _, _ := strings.Cut(entry, "(")
-		if a.allowed = append(a.allowed, e.toolName(name)); strings.HasSuffix(name, ":") {
-			return a, fmt.Errorf("tools must be a list of names, such as: %s", "Read, Grep, Bash")
+		switch name, pattern, _ := strings.Cut(entry, "("); {
+		case strings.HasSuffix(name, ":"):
+			return a, errors.New("tools must be a list of names, such as: Read, Grep, Bash")
+		case pattern != "" && pattern != "*)" && claude.Names(name)[0] != "agent":
+			a.narrowed = append(a.narrowed, entry)
+		default:
+			a.allowed = append(a.allowed, e.toolName(name))
 		}
 	}
 	return a, cmp.Or(modeErr, effortErr)

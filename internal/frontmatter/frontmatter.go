@@ -42,7 +42,7 @@ func Parse(text string) (Doc, error) {
 			d.Body = strings.TrimSpace(rest[at+len(line):])
 			return d, nil
 		}
-		if name, _, ok := strings.Cut(line, ":"); ok && isKey(name) {
+		if name, _, ok := strings.Cut(line, ":"); ok && isKey(name) && (!unicode.IsUpper(rune(line[0])) || !isOpen(d.values[key])) {
 			key, start = fold(name), at+len(name)+1
 		} else if line[0] == '#' {
 			key = ""
@@ -59,6 +59,12 @@ func isKey(name string) bool {
 	return name != "" && name[0] != '-' && !strings.ContainsFunc(name, func(r rune) bool {
 		return r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
+}
+
+// isOpen reports a value whose quotes go on into the next line.
+func isOpen(value string) bool {
+	value = strings.TrimSpace(value)
+	return strings.HasPrefix(value, `"`) && (strings.Count(value, `"`)-strings.Count(value, `\"`))%2 == 1
 }
 
 // fold makes one key of disallowedTools, disallowed-tools and disallowed_tools.
