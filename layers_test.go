@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/app", "internal/progress"},
 	{"internal/extend", "internal/telemetry", "internal/transcript"},
 	{"internal/config"},
-	{"internal/provider", "internal/vault", "internal/worktree"},
+	{"internal/provider", "internal/vault", "internal/oauth", "internal/worktree"},
 	{"hook/*"},
 	{"model/azure", "model/bedrock", "model/vertex"},
 	{"tool/*", "store/*", "model/*"},
