@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -14,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 )
 
 // The tests in this file hold the binary to the protocol's own test programs. They run if
@@ -49,14 +52,19 @@ func (u *mcpUser) script(lines ...string) {
 	}
 }
 
-func (u *mcpUser) pawl(args ...string) (stdout string, code int) {
-	var stderr bytes.Buffer
-	cmd := exec.Command("pawl", args...)
-	cmd.Dir, cmd.Stderr = u.dir, &stderr
-	cmd.Env = []string{
+func (u *mcpUser) command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(u.Context(), "pawl", args...)
+	cmd.Dir, cmd.Env = u.dir, []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "PAWL_HOME=" + u.home, "PAWL_PERMISSIONS=all", "PAWL_SANDBOX=off",
 		"LOCAL_KEY=" + testKey, "BROWSER=curl -sL -o /dev/null",
 	}
+	return cmd
+}
+
+func (u *mcpUser) pawl(args ...string) (stdout string, code int) {
+	var stderr bytes.Buffer
+	cmd := u.command(args...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	u.Logf("pawl %q: %v\n%.2000s%s", args, err, out, &stderr)
 	return string(out), codeOf(err)
@@ -78,6 +86,19 @@ func (u *mcpUser) call(name, args string, answers ...string) (events string) {
 		events += out
 	}
 	return events
+}
+
+func (u *mcpUser) agreeAtTerminal(name string) {
+	u.script("call "+name+" {}", "say Done.")
+	c := &console{T: u.T, cmd: u.command("exec", "Go.")}
+	var err error
+	if c.tty, err = pty.Start(c.cmd); err != nil {
+		u.Fatal(err)
+	}
+	defer c.tty.Close()
+	c.reader.Go(func() { _, _ = io.Copy(c, c.tty) })
+	c.answer("Your answer", "ok\n")
+	c.exits(0)
 }
 
 func TestMCPWorksWithTheEverythingServer(t *testing.T) {
@@ -202,6 +223,10 @@ func TestMCPConformanceDriver(t *testing.T) {
 		}
 	}
 	for _, c := range calls {
+		if strings.HasPrefix(scenario, "elicitation") { // it fails a client that goes away before it answers
+			u.agreeAtTerminal("mcp__s__" + c.Name)
+			continue
+		}
 		insist(func() string { return u.call("mcp__s__"+c.Name, string(c.Arguments), "ok") })
 	}
 }

@@ -165,7 +165,7 @@ func (f *Form) split(answer string) (map[string]string, error) {
 	var object map[string]json.RawMessage
 	isObject := json.Unmarshal([]byte(answer), &object) == nil && object != nil
 	if len(f.Properties) == 1 {
-		if name := f.names()[0]; object[name] == nil {
+		if name := f.names()[0]; object[name] == nil && (answer != Accept || !f.Properties[name].takesDefault()) {
 			return map[string]string{name: strings.TrimPrefix(answer, name+"=")}, nil
 		}
 	}
@@ -188,6 +188,9 @@ func (f *Form) split(answer string) (map[string]string, error) {
 	}
 	return given, nil
 }
+
+// takesDefault reports whether [Accept] stands for the field's default. To a boolean it means yes.
+func (p field) takesDefault() bool { return p.Default != nil && p.Type != "boolean" }
 
 func yesOrNo(text string) (yes bool, err error) {
 	switch strings.ToLower(text) {

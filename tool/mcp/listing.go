@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -177,6 +178,11 @@ func clip(text string) string { return fmt.Sprintf("%.*s", maxDescription, strin
 // is looser than the server's, the server still checks them.
 func schemaOf(t *sdk.Tool) json.RawMessage {
 	object, _ := t.InputSchema.(map[string]any)
+	// The validator refuses all arguments under a dialect that it does not know.
+	if dialect := object["$schema"]; dialect != "http://json-schema.org/draft-07/schema#" && dialect != "https://json-schema.org/draft/2020-12/schema" {
+		object = maps.Clone(object)
+		delete(object, "$schema")
+	}
 	schema, err := json.Marshal(object)
 	if kind, ok := object["type"].(string); err != nil || object == nil || len(schema) > maxSchema || ok && kind != "object" {
 		return json.RawMessage(`{"type":"object"}`)
