@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,9 +30,10 @@ type mcpStatus struct {
 }
 
 type mcpItem struct {
-	ID          string `json:"id"`
-	Usage       string `json:"usage,omitempty"`
-	Description string `json:"description"`
+	ID          string          `json:"id"`
+	Usage       string          `json:"usage,omitempty"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
 }
 
 func mcpListCommand() *cobra.Command {
@@ -77,7 +79,7 @@ func mcpStatusOf(ctx context.Context, s app.MCPServer) mcpStatus {
 	case s.Client != nil:
 		status.State = "connected"
 		for _, t := range mcp.KnownTools(s.Client)[:len(listing.Tools)] {
-			status.Tools = append(status.Tools, mcpItem{ID: t.Spec().Name, Description: t.Spec().Description})
+			status.Tools = append(status.Tools, mcpItem{ID: t.Spec().Name, Description: t.Spec().Description, Schema: t.Spec().Schema})
 		}
 		for _, p := range listing.Prompts {
 			status.Prompts = append(status.Prompts, mcpItem{ID: s.Client.Qualify(p.Name), Usage: s.Usage(p), Description: p.Description})

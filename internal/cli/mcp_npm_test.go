@@ -97,7 +97,9 @@ func (u *mcpUser) agreeAtTerminal(name string) {
 	}
 	defer c.tty.Close()
 	c.reader.Go(func() { _, _ = io.Copy(c, c.tty) })
-	c.answer("Your answer", "ok\n")
+	if c.answer("Your answer|Done", ""); strings.Contains(c.text(), "Your answer") {
+		c.answer("", "ok\n")
+	}
 	c.exits(0)
 }
 
@@ -146,6 +148,7 @@ func TestMCPWorksWithTheEverythingServer(t *testing.T) {
 			expect(u.call("mcp__resources", `{"server": "s"}`), `\[template\] demo://`, "architecture.md")
 			expect(u.call("mcp__resources", `{"server": "s", "uri": "demo://resource/dynamic/text/7"}`), "Resource 7")
 			expect(u.call("mcp__s__trigger-long-running-operation", `{"duration": 1, "steps": 4}`), `tool.progress.*2/4`, "completed")
+			expect(u.call("mcp__s__trigger-url-elicitation", `{"url": "https://example.com/page"}`, "ok"), "completed the URL elicitation")
 			expect(u.call("mcp__s__trigger-elicitation-request", `{}`, "integer=7", "name=Ada; titledSingleSelectEnum=green lantern"),
 				"name is required", "Name: Ada", "hero-2", "Favorite Integer: 42")
 			u.script("say Done.")
@@ -211,19 +214,28 @@ func TestMCPConformanceDriver(t *testing.T) {
 		}
 		return out
 	}
-	var servers []struct{ Tools []struct{ ID string } }
+	var servers []struct {
+		Tools []struct {
+			ID     string
+			Schema json.RawMessage
+		}
+	}
 	if err := json.Unmarshal([]byte(insist(func() string { out, _ := u.pawl("mcp", "list", "--json"); return out })), &servers); err != nil {
 		t.Fatal(err)
 	}
-	calls := given.ToolCalls
+	calls, arguments := given.ToolCalls, map[string]string{"add_numbers": `{"a": 5, "b": 3}`, "valid_tool": `{"region": "north"}`}
 	for _, tool := range servers[0].Tools {
+		if tool.ID == "mcp__s__json_schema_2020_12_tool" {
+			arguments["json_schema_echo"] = `{"schema": ` + string(tool.Schema) + "}"
+		}
 		name := strings.TrimPrefix(tool.ID, "mcp__s__")
 		if !slices.ContainsFunc(given.ToolCalls, func(c call) bool { return c.Name == name }) {
-			calls = append(calls, call{name, []byte(cmp.Or(map[string]string{"add_numbers": `{"a": 5, "b": 3}`}[name], "{}"))})
+			calls = append(calls, call{name, []byte(cmp.Or(arguments[name], "{}"))})
 		}
 	}
 	for _, c := range calls {
-		if strings.HasPrefix(scenario, "elicitation") { // it fails a client that goes away before it answers
+		// These scenarios want one client to see a question through.
+		if strings.HasPrefix(scenario, "elicitation") || strings.Contains(c.Name, "mrtr") {
 			u.agreeAtTerminal("mcp__s__" + c.Name)
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"runtime/debug"
 	"time"
@@ -114,9 +115,12 @@ func (c *Client) establish(live *conn) (*conn, error) {
 		}
 	}
 	c.remember(func(r *record) {
-		if took := time.Since(began); err == nil {
-			r.Listing, r.Slow = &listing, took > shortWait
-		} else if errors.Is(ctx.Err(), context.DeadlineExceeded) || took > longWait {
+		switch took := time.Since(began); {
+		case err == nil:
+			*r = record{Listing: &listing, Slow: took > shortWait}
+		case c.ctx.Err() == nil:
+			r.Failed, r.Slow = true, took > shortWait
+		case took > longWait:
 			r.Slow = true
 		}
 	})
@@ -158,15 +162,38 @@ func (c *Client) dial(ctx context.Context, version string) (_ *conn, died bool, 
 	}
 	// The SDK waits for some things whatever becomes of ctx. Cutting the transport ends those too.
 	stop := context.AfterFunc(ctx, cn.drop)
-	cn.ClientSession, err = c.newSDKClient().Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	client := c.newSDKClient()
+	var probeErr error
+	client.AddSendingMiddleware(c.probing(&probeErr))
+	cn.ClientSession, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	if stop(); err != nil {
 		cn.drop()
-		release()
+		if release(); errors.Is(probeErr, fs.ErrPermission) {
+			err = probeErr // the SDK went on to the handshake, which a newer server refuses for another reason
+		}
 		return nil, false, cn.explain(c.late(ctx, err))
 	}
 	c.work.Go(func() { _ = cn.Wait(); cn.drop() })
 	c.work.Go(func() { <-cn.ctx.Done(); release(); _ = cn.Close() })
 	return cn, false, nil
+}
+
+// probing bounds the probe for a newer protocol, and keeps its failure.
+func (c *Client) probing(failure *error) sdk.Middleware {
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (result sdk.Result, err error) {
+			if method != "server/discover" {
+				return next(ctx, method, req)
+			}
+			if c.server.URL == "" {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeout(ctx, min(probeTimeout, c.server.StartTimeout/2))
+				defer cancel()
+			}
+			result, *failure = next(ctx, method, req)
+			return result, *failure
+		}
+	}
 }
 
 func (c *Client) newSDKClient() *sdk.Client {
@@ -191,16 +218,6 @@ func (c *Client) newSDKClient() *sdk.Client {
 		PromptListChangedHandler:    func(context.Context, *sdk.PromptListChangedRequest) { changed() },
 	})
 	client.AddRoots(c.roots()...)
-	client.AddSendingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-			if method == "server/discover" && c.server.URL == "" {
-				probe, cancel := context.WithTimeout(ctx, min(probeTimeout, c.server.StartTimeout/2))
-				defer cancel()
-				return next(probe, method, req)
-			}
-			return next(ctx, method, req)
-		}
-	})
 	return client
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -50,7 +51,9 @@ type Tool struct {
 // A record is what is known of a server without asking it.
 type record struct {
 	Listing *Listing `json:"listing"`
-	Slow    bool     `json:"slow"`
+	// Slow and Failed describe its last start.
+	Slow   bool `json:"slow"`
+	Failed bool `json:"failed"`
 }
 
 // List connects, and returns what the server has.
@@ -98,8 +101,8 @@ func (c *Client) remember(change func(*record)) {
 	}
 }
 
-// await gives the server as long as a turn can spare. An error means that its tools cannot be offered.
-func (c *Client) await(ctx context.Context) error {
+// await gives the server as long as a turn can spare, and reports whether its tools can be offered.
+func (c *Client) await(ctx context.Context) (offer bool, err error) {
 	known, patience := c.recall(), longWait
 	if known.Listing != nil || known.Slow {
 		patience = shortWait
@@ -115,13 +118,15 @@ func (c *Client) await(ctx context.Context) error {
 	}
 	switch {
 	case isClosed(a.done):
-		return a.err
+		return a.err == nil, a.err
 	case known.Listing == nil:
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		return a.explain(fmt.Errorf("it is still starting after %v, so this turn goes without it", patience))
+		return false, a.explain(fmt.Errorf("it is still starting after %v, so this turn goes without it", patience))
+	case known.Failed:
+		return true, errors.New("its last start failed and this one is not done, so its tools may not work")
 	}
-	return nil
+	return true, nil
 }
 
 func list(ctx context.Context, cn *conn) (Listing, error) {

@@ -25,18 +25,18 @@ const (
 // are many, they are [tool.Deferred], and it adds mcp__search to load them.
 //
 // It waits ten seconds at most, and one second at most for a server whose listing
-// is known. The error joins one for each server that is left out; the other
+// is known. The error joins one for each server that is in trouble; the other
 // servers' tools are returned with it.
 func Tools(ctx context.Context, clients ...*Client) ([]tool.Tool, error) {
-	errs := make([]error, len(clients))
+	errs, offer := make([]error, len(clients)), make([]bool, len(clients))
 	var waits sync.WaitGroup
 	for i, c := range clients {
-		waits.Go(func() { errs[i] = c.blame(c.await(ctx)) })
+		waits.Go(func() { offer[i], errs[i] = c.await(ctx) })
 	}
 	waits.Wait()
 	var ready []*Client
 	for i, c := range clients {
-		if errs[i] == nil {
+		if errs[i] = c.blame(errs[i]); offer[i] {
 			ready = append(ready, c)
 		}
 	}
@@ -44,6 +44,7 @@ func Tools(ctx context.Context, clients ...*Client) ([]tool.Tool, error) {
 }
 
 // KnownTools is [Tools] by what is [Client.Known]. A server starts when one of its tools is called.
+// The servers' own tools come first, in the order of their listings.
 func KnownTools(clients ...*Client) (tools []tool.Tool) {
 	var (
 		remotes       []*remote
