@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/claude"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 // maxSentBack is how often commands can send one turn back.
@@ -87,7 +88,7 @@ func (r *runner) beforeFinish(ctx context.Context, a *hook.Answer) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	path, err := writeTranscript(in.Dir, a.Messages)
+	path, err := writeTranscript(tool.CallOf(ctx), a.Messages)
 	if err == nil {
 		defer os.Remove(path)
 		in.Transcript = path

@@ -5,10 +5,11 @@ import (
 	"os"
 
 	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 // writeTranscript makes a temporary file with the conversation's text and calls, in the shape of Claude Code's.
-func writeTranscript(dir string, messages []*model.Message) (string, error) {
+func writeTranscript(call tool.Call, messages []*model.Message) (string, error) {
 	type block struct {
 		Type  string `json:"type"`
 		Text  string `json:"text,omitempty"`
@@ -27,7 +28,7 @@ func writeTranscript(dir string, messages []*model.Message) (string, error) {
 		}{m.Role, message{Role: m.Role}}
 		for _, part := range m.Parts {
 			if part.Call != nil {
-				for _, v := range viewsOf(dir, part.Call.Name, part.Call.Args) {
+				for _, v := range viewsOf(call.Dir, part.Call.Name, part.Call.Args) {
 					line.Message.Content = append(line.Message.Content, block{Type: "tool_use", Name: v.names[1], Input: v.object})
 				}
 			} else if part.Text != "" {
@@ -38,7 +39,8 @@ func writeTranscript(dir string, messages []*model.Message) (string, error) {
 			data = append(append(data, encode(line)...), '\n')
 		}
 	}
-	f, err := os.CreateTemp("", "pawl-transcript-*.jsonl")
+	_ = os.MkdirAll(call.OutputDir, 0o700) // where one that a crash leaves expires
+	f, err := os.CreateTemp(call.OutputDir, "transcript-*.jsonl")
 	if err != nil {
 		return "", err
 	}

@@ -40,7 +40,7 @@ func TestTheWrapperOutlastsForgedTagsClippingAndRereading(t *testing.T) {
 		}, pawl.WithOutputDir(output)))
 		defer rt.Close()
 		for e, err := range must(rt.Session("s").Prompt(ctx, "Go.")).Events(ctx) {
-if finished, ok := must(e, err).Data.(event.ToolFinished); ok {
+			if finished, ok := must(e, err).Data.(event.ToolFinished); ok {
 				text = finished.Text
 			}
 		}

@@ -47,11 +47,12 @@ func hooksOf(text string) string {
 		Hooks           map[string]json.RawMessage `json:"hooks"`
 		DisableAllHooks bool                       `json:"disableAllHooks,omitempty"`
 	}
-	if !strings.Contains(text, `"hooks"`) {
+	switch {
+	case !strings.Contains(text, `"hooks"`):
 		return ""
-	} else if json.Unmarshal([]byte(text), &settings) != nil {
+	case json.Unmarshal([]byte(text), &settings) != nil:
 		return text // whoever parses it says what is wrong
-	} else if len(settings.Hooks) == 0 || settings.DisableAllHooks {
+	case len(settings.Hooks) == 0 || settings.DisableAllHooks:
 		return ""
 	}
 	var b strings.Builder

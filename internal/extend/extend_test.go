@@ -73,7 +73,7 @@ func TestScriptsAreToldFromOtherArguments(t *testing.T) {
 		`uv run ${CLAUDE_PROJECT_DIR}/.claude/hooks/a.py`:  ".claude/hooks/a.py .claude/hooks",
 		`cat TODO.md package.json | sh lint && node x.mjs`: "lint x.mjs",
 		`sh "$(git rev-parse --show-toplevel)/a.sh"`:       "a.sh",
-		`ruff check *.py "$FILE.py"`:                       "",
+		`grep .py && ruff *.py "$FILE.py"`:                 "",
 	} {
 		got := strings.Join(Library{Root: root}.Scripts(command.Command{Run: run}, root), " ")
 		if got = strings.ReplaceAll(got, root+"/", ""); got != want {

@@ -29,10 +29,10 @@ func (l Library) Scripts(c command.Command, dir string) (paths []string) {
 	expand := strings.NewReplacer("${CLAUDE_PROJECT_DIR}", l.Root, "$CLAUDE_PROJECT_DIR", l.Root, "$(…)/", dir+"/", "$PWD", dir, "$HOME", l.Home, "~/", l.Home+"/")
 	for _, words := range lines {
 		for i, word := range words {
-			if strings.ContainsAny(strings.NewReplacer(l.Root, "", dir, "").Replace(expand.Replace(word)), "$*?[{\n") {
+			path := expand.Replace(word)
+			if strings.ContainsAny(strings.TrimPrefix(strings.TrimPrefix(path, dir), l.Root), "$*?[{\n") {
 				continue
 			}
-			path := expand.Replace(word)
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(dir, path)
 			}
@@ -49,7 +49,8 @@ func (l Library) Scripts(c command.Command, dir string) (paths []string) {
 
 func isScript(path string) bool {
 	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
+	// A missing one such as ".py" or "fix a.py" is a pattern or a message.
+	if name := filepath.Base(path); err == nil && !info.Mode().IsRegular() || err != nil && (name[0] == '.' || strings.Contains(name, " ")) {
 		return false
 	}
 	return err == nil && info.Mode()&0o111 != 0 ||

@@ -79,7 +79,7 @@ func TestABrokenFileCostsOnlyItself(t *testing.T) {
 
 func TestASearchThroughLinksToItselfEnds(t *testing.T) {
 	dir := t.TempDir()
-	for _, name := range strings.Split("abcdefghijklmnopqrstuvwxyz", "") {
+	for name := range strings.SplitSeq("abcdefghijklmnopqrstuvwxyz", "") {
 		if err := os.Symlink(".", filepath.Join(dir, name)); err != nil {
 			t.Fatal(err)
 		}
