@@ -49,7 +49,7 @@ func (e Event) takesText() bool { return e == SessionStart || e == UserPromptSub
 // A Command is a program and when it runs.
 type Command struct {
 	Event Event
-	// Matcher picks tools: names with | between them, or a regular expression. Empty matches all.
+	// Matcher picks tools, or for SubagentStop agents: names with | between them, or a regular expression. Empty matches all.
 	Matcher string
 	// If narrows that with a permission rule, such as "Bash(git push *)".
 	If string

@@ -116,6 +116,8 @@ func TestMatchersAndConditionsPickCalls(t *testing.T) {
 		{"", "Edit(.env)", "apply_patch", patch, true},
 		{"", "Edit(*.ts)", "apply_patch", patch, false},
 		{"", "Edit(/src/**)", "write", `{"path": "src/a"}`, true},
+		{"", "Bash(git *)", "job", `{}`, false},
+		{"", "mcp__db", "mcp__db__get", `{}`, true},
 		{"", "Read(*.ts)", "write", `{"path": "a.ts"}`, false},
 		{"", "Bash(git push *)", "bash", `{"command": "make && X=1 git push origin"}`, true},
 		{"", "Bash(git commit:*)", "bash", `{"command": "git commit"}`, true},

@@ -21,6 +21,7 @@ type input struct {
 	Dir        string `json:"cwd"`
 	Mode       string `json:"permission_mode"`
 	Agent      string `json:"agent_id,omitempty"`
+	AgentType  string `json:"agent_type,omitempty"`
 
 	Source string  `json:"source,omitempty"`
 	Model  string  `json:"model,omitempty"`
@@ -47,7 +48,8 @@ func inputOf(t hook.Turn) input {
 		Session: t.Session, Turn: t.ID, Transcript: os.DevNull, Dir: t.Settings.Dir, Mode: claude.ModeName(policy.Mode(t.Settings.Mode)),
 	}
 	if isChild(t) {
-		in.Agent = t.Session
+		// The binary records a named agent as pawl/NAME.
+		in.Agent, in.AgentType = t.Session, t.Settings.Agent[strings.LastIndexByte(t.Settings.Agent, '/')+1:]
 	}
 	return in
 }

@@ -22,7 +22,7 @@ func matcherOf(matcher string) (func(names []string) bool, error) {
 	}
 	separates := func(r rune) bool { return r == '|' || r == ',' || r == ' ' }
 	if !strings.ContainsFunc(matcher, func(r rune) bool {
-		return !separates(r) && r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+		return !separates(r) && r != '_' && r != '-' && r != ':' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	}) {
 		listed := strings.FieldsFunc(matcher, separates)
 		return func(names []string) bool {
@@ -45,7 +45,8 @@ func (e entry) wants(turn hook.Turn, v view) bool {
 	}
 	name, pattern, _ := strings.Cut(strings.TrimSuffix(e.If, ")"), "(")
 	own := v.names[0]
-	if name = claude.Names(name)[0]; !claude.Covers(name, own) && (name != "edit" || own != "write") {
+	name = claude.Names(name)[0]
+	if name != own && (name != "edit" || own != "write") && (!strings.HasPrefix(name, "mcp__") || !claude.Covers(name, own)) {
 		return false
 	}
 	var intent tool.Intent

@@ -83,7 +83,7 @@ func (r *runner) beforeStep(ctx context.Context, s *hook.Step) error {
 func (r *runner) beforeFinish(ctx context.Context, a *hook.Answer) error {
 	entries, in := r.byEvent[Stop], inputOf(a.Turn)
 	if isChild(a.Turn) {
-		entries = r.byEvent[SubagentStop]
+		entries = slices.DeleteFunc(slices.Clone(r.byEvent[SubagentStop]), func(e entry) bool { return !e.matches([]string{in.AgentType}) })
 	}
 	if len(entries) == 0 {
 		return nil

@@ -49,7 +49,7 @@ func addSkills(b *assembly, l extend.Library) {
 			b.protect(e.Within, l.Root)
 		}
 	}
-	if len(skills) > 0 {
+	if len(skills) > 0 && (b.named.allows == nil || b.named.allows("skill")) {
 		b.Tools, b.sections = append(b.Tools, skill.New(skills)), append(b.sections, skill.Instructions(skills))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
@@ -62,7 +63,14 @@ func (a *App) pluginServers(c *config.Config) (files []mcpFile) {
 	for _, p := range plugins {
 		if servers := p.Servers(); len(servers) > 0 {
 			text, _ := json.Marshal(map[string]map[string]plugin.Server{"mcpServers": servers})
-			files = append(files, mcpFile{path: filepath.Join(p.Root, ".mcp.json"), text: string(text), vars: p.Vars(true)})
+			f := mcpFile{path: filepath.Join(p.Root, ".mcp.json"), text: string(text), vars: p.Vars(true)}
+			for name, value := range f.vars {
+				if value == "" { // a setting that may be left out
+					f.text = strings.ReplaceAll(f.text, "${"+name+"}", "${"+name+":-}")
+				}
+			}
+			f.vars["CLAUDE_PROJECT_DIR"] = "." // where servers start
+			files = append(files, f)
 		}
 	}
 	return files

@@ -51,6 +51,8 @@ func Covers(entry, tool string) bool {
 		return tool == "edit" || tool == "apply_patch"
 	case "bash":
 		return tool == "bash" || tool == "job"
+	case "agent":
+		return tool == "agent" || tool == "child"
 	default:
 		return tool == own || strings.HasPrefix(own, "mcp__") && strings.HasPrefix(tool, own+"__")
 	}
