@@ -113,18 +113,25 @@ func (l Library) Find(kind Kind) []Entry {
 		if kind == Skill {
 			find = f.Skills
 		}
-		for _, d := range find(p.path) {
+		docs := find(p.path)
+		var top string // what holds the place's entries, if it can stand for them all, which keeps the policy short
+		if len(docs) > 0 && p.source != "project" {
+			if top = resolve(cmp.Or(p.bound, p.path)); !p.own && l.Hides(top) {
+				top = ""
+			}
+		}
+		for _, d := range docs {
 			e := Entry{Doc: d, Kind: kind, Source: p.source, Within: filepath.Dir(d.Path), plugin: p.plugin, root: l.Root}
 			if name := d.Text("name"); kind == Agent && frontmatter.IsName(name) {
 				e.Name = name
 			}
 			if p.plugin != nil {
-				if e.Within = resolve(p.plugin.Root); kind == Skill && filepath.Dir(d.Path) == e.Within && !d.Has("name") {
+				if e.Within = top; kind == Skill && filepath.Dir(d.Path) == e.Within && !d.Has("name") {
 					e.Name = p.plugin.Name
 				}
 				e.Name = p.plugin.Name + ":" + e.Name
-			} else if top := resolve(p.path); filepath.Dir(e.Within) == top && (p.own || !l.Hides(top)) && p.source == "user" {
-				e.Within = top // one path for them all keeps the policy short
+			} else if filepath.Dir(e.Within) == top {
+				e.Within = top
 			}
 			if key := strings.ToLower(e.Name); !taken[key] {
 				taken[key], entries = true, append(entries, e)

@@ -28,13 +28,40 @@ type Finder struct {
 	// Problems has an error for each file that was left out.
 	Problems []error
 
+	// These last for one search.
 	looked int
+	start  string
+	below  *disk.Confined // start, once a file has been found there
+}
+
+func (f *Finder) begin(path string) (end func()) {
+	f.looked, f.start, f.below = 0, path, nil
+	return func() {
+		if f.below != nil {
+			f.below.Close()
+		}
+	}
+}
+
+// head follows no link, so what was admitted is what is read.
+func (f *Finder) head(path string) (data []byte, err error) {
+	if _, inside := disk.Within(f.start, filepath.Dir(path)); !inside {
+		only := disk.Confine(nil, []string{path})
+		defer only.Close()
+		data, _, err = disk.Head(only, path, maxFile+1)
+		return data, err
+	}
+	if f.below == nil {
+		f.below = disk.Confine([]string{f.start}, nil)
+	}
+	data, _, err = disk.Head(f.below, path, maxFile+1)
+	return data, err
 }
 
 // Skills returns the SKILL.md of dir, or else those of the directories below it. Each
 // is named by its front matter, or else by its directory.
 func (f *Finder) Skills(dir string) []Doc {
-	f.looked = 0
+	defer f.begin(dir)()
 	return f.skills(dir, 0)
 }
 
@@ -60,7 +87,7 @@ func (f *Finder) skills(dir string, depth int) (docs []Doc) {
 
 // Files returns the Markdown file at path, or those below it. git/sync.md is named git:sync.
 func (f *Finder) Files(path string) []Doc {
-	f.looked = 0
+	defer f.begin(path)()
 	return f.files(path, "", 0)
 }
 
@@ -120,10 +147,7 @@ func (f *Finder) load(path string) (Doc, error) {
 	if err := f.Admit(target); err != nil {
 		return Doc{}, err
 	}
-	// It follows no link, so what was admitted is what is read.
-	only := disk.Confine(nil, []string{target})
-	defer only.Close()
-	data, _, err := disk.Head(only, target, maxFile+1)
+	data, err := f.head(target)
 	if err != nil {
 		return Doc{}, err
 	} else if len(data) > maxFile {

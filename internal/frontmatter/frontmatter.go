@@ -79,6 +79,10 @@ func fold(key string) string {
 
 // node is the zero Node for a value that is no YAML. A Node keeps aliases unexpanded, so it stays small.
 func (d Doc) node(key string) yaml.Node {
+	// Most values are one plain line, and setting up a parser for each would slow every turn's start.
+	if text := strings.TrimSpace(d.values[fold(key)]); text != "" && unicode.IsLetter(rune(text[0])) && len(text) != len("null") && !strings.ContainsAny(text, "#\n") {
+		return yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	}
 	var entry struct{ V yaml.Node }
 	if text, ok := d.values[fold(key)]; !ok || yaml.Unmarshal([]byte("v:"+text), &entry) != nil {
 		return yaml.Node{}
