@@ -37,6 +37,7 @@ func TestAnyInterleavingKeepsThePromise(t *testing.T) {
 			s.processes = [2]*process{s.start(s.agent()), s.start(s.agent())}
 			actions := map[string]func(*rapid.T){
 				"prompt": s.prompt, "steer": s.steer, "decide": s.decide, "cancel": s.cancel,
+				"pause": s.pause, "cancel a child": s.cancelChild,
 				"crash": s.crash, "expire": s.expire, "resume": s.resume, "resume too": s.resume,
 				"tick": func(*rapid.T) { time.Sleep(300 * time.Millisecond) },
 				"":     func(*rapid.T) { synctest.Wait() },
@@ -82,7 +83,7 @@ func (s *simulation) answer(ctx context.Context, req *model.Request) (model.Repl
 	n, err := s.stop(ctx)
 	use := func(names ...string) (r model.Reply) {
 		for i, name := range names {
-			r.Parts = append(r.Parts, call(name, fmt.Sprintf(`{"Mark":"%d.%d"}`, len(req.Messages), i)))
+			r.Parts = append(r.Parts, call(name, fmt.Sprintf(`{"Mark":"%s.%d.%d"}`, req.Session, len(req.Messages), i)))
 		}
 		return r
 	}
@@ -93,15 +94,23 @@ func (s *simulation) answer(ctx context.Context, req *model.Request) (model.Repl
 		return model.Reply{}, &model.Error{Fault: model.Quota}
 	}
 	return []model.Reply{done, done, done, use("plain"), use("guarded"), use("look", "look", "plain"),
-		use("asks", "look"), use("plain", "guarded", "asks"), reply()}[n], err
+		use("asks", "look"), use("plain", "guarded", "asks"), reply(), use("child", "child"), use("helper", "guarded")}[n], err
 }
 
 func (s *simulation) agent() pawl.Agent {
 	agent := pawl.Agent{Model: s.model}
-	for name, traits := range map[string]tool.Trait{"plain": 0, "guarded": tool.NeedsApproval, "look": tool.ReadOnly, "asks": tool.ReadOnly} {
+	for name, traits := range map[string]tool.Trait{"plain": 0, "guarded": tool.NeedsApproval, "look": tool.ReadOnly, "asks": tool.ReadOnly,
+		"child": tool.ReadOnly, "helper": tool.ReadOnly} {
 		agent.Tools = append(agent.Tools, tool.New(name, "", func(ctx context.Context, in struct{ Mark string }) (string, error) {
-			if name == "asks" {
+			switch name {
+			case "asks":
 				return tool.Ask(ctx, "Well?")
+			case "child", "helper":
+				child, err := pawl.Delegate(ctx, pawl.Task{Prompt: in.Mark})
+				if err == nil && name == "child" {
+					_, err = pawl.Await(ctx, child)
+				}
+				return child, err
 			}
 			s.mu.Lock()
 			s.runs[fmt.Sprintf(`%s{"Mark":%q}`, name, in.Mark)]++
@@ -167,6 +176,20 @@ func (s *simulation) cancel(t *rapid.T) {
 	accepted(t, s.any(t).session.Cancel(ctx))
 }
 
+func (s *simulation) pause(t *rapid.T) { accepted(t, s.any(t).session.Pause(ctx)) }
+
+func (s *simulation) cancelChild(t *rapid.T) {
+	ctx, stop := context.WithTimeout(ctx, time.Millisecond)
+	defer stop()
+	p := s.any(t)
+	if _, err := p.session.Info(ctx); err != nil {
+		return
+	}
+	if started := logged[event.ChildStarted](p); len(started) > 0 {
+		accepted(t, p.Session(started[len(started)-1].Session).Cancel(ctx))
+	}
+}
+
 func (s *simulation) crash(t *rapid.T) {
 	i := rapid.IntRange(0, 1).Draw(t, "process")
 	s.processes[i].crash()
@@ -187,7 +210,7 @@ func (s *simulation) resume(t *rapid.T) {
 }
 
 func (s *simulation) goOn(t *rapid.T) {
-	s.release(rapid.IntRange(0, 3).Draw(t, "which"), rapid.SampledFrom([]int{3, 4, 5, 6, 7, 0, 1, 2, 8}).Draw(t, "how"))
+	s.release(rapid.IntRange(0, 3).Draw(t, "which"), rapid.SampledFrom([]int{3, 4, 5, 6, 7, 0, 1, 2, 8, 9, 10, 0}).Draw(t, "how"))
 }
 
 func (s *simulation) release(which, how int) {
@@ -204,7 +227,7 @@ func (s *simulation) release(which, how int) {
 func (s *simulation) finish(t *rapid.T) {
 	p := s.processes[0]
 	for round, asked := 0, false; ; round++ {
-		if round == 200 {
+		if round == 400 {
 			t.Fatalf("the session never came to rest: %v", p.log())
 		}
 		time.Sleep(time.Second)
@@ -234,14 +257,31 @@ func (s *simulation) verify(t *rapid.T) {
 		}
 	}
 
+	approved, prompts := map[string]bool{}, map[string]bool{}
+	sessions, err := s.processes[0].Sessions(ctx, store.Filter{})
+	check(t, err)
+	for _, info := range sessions {
+		if equal(t, info.Status.Open(), false); prompts[info.Title] {
+			t.Fatalf("two children were started for %s", info.Title)
+		}
+		prompts[info.Title] = true
+		s.verifyLog(t, s.processes[0].of(info.ID).log(), approved)
+	}
+	for name, runs := range s.runs {
+		if runs > 1 && !strings.HasPrefix(name, "look") || strings.HasPrefix(name, "guarded") && !approved[name] {
+			t.Fatalf("%s ran %d times; approved: %v", name, runs, approved[name])
+		}
+	}
+}
+
+func (s *simulation) verifyLog(t *rapid.T, log []event.Event, approved map[string]bool) {
 	var (
-		open     string // the turn that has not finished
-		names    = map[string]string{}
-		asked    = map[string]string{} // the call of each open request
-		approved = map[string]bool{}
-		results  = map[string]int{}
+		open    string // the turn that has not finished
+		names   = map[string]string{}
+		asked   = map[string]string{} // the call of each open request
+		results = map[string]int{}
 	)
-	for i, e := range s.processes[0].log() {
+	for i, e := range log {
 		equal(t, e.Seq, int64(i+1))
 		if _, queued := e.Data.(event.TurnQueued); queued {
 			equal(t, open, "")
@@ -258,13 +298,13 @@ func (s *simulation) verify(t *rapid.T) {
 				}
 			}
 		case event.RequestOpened:
-			asked[d.ID] = d.Call
+			asked[d.ID] = d.Child + d.Call
 		case event.RequestResolved:
 			equal(t, asked[d.ID] != "", true)
 			approved[names[asked[d.ID]]] = d.Decision == event.Approve
 			delete(asked, d.ID)
 		case event.ToolFinished:
-			if results[d.Call]++; !d.Failed && d.Name != "asks" {
+			if results[d.Call]++; !d.Failed && !slices.Contains([]string{"asks", "child", "helper"}, d.Name) {
 				equal(t, s.runs[names[d.Call]] > 0, true)
 			}
 		case event.TurnFinished:
@@ -274,10 +314,5 @@ func (s *simulation) verify(t *rapid.T) {
 	}
 	for id := range names {
 		equal(t, results[id], 1)
-	}
-	for name, runs := range s.runs {
-		if runs > 1 && !strings.HasPrefix(name, "look") || strings.HasPrefix(name, "guarded") && !approved[name] {
-			t.Fatalf("%s ran %d times; approved: %v", name, runs, approved[name])
-		}
 	}
 }

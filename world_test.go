@@ -88,13 +88,17 @@ type process struct {
 }
 
 func (w *world) start(agent pawl.Agent) *process {
-	db, err := sqlite.Open(ctx, filepath.Join(w.home, "pawl.db"))
-	check(w, err)
 	if agent.Dir == "" {
 		agent.Dir = w.work
 	}
+	return w.open(agent)
+}
+
+func (w *world) open(agents pawl.Agents) *process {
+	db, err := sqlite.Open(ctx, filepath.Join(w.home, "pawl.db"))
+	check(w, err)
 	p := &process{tb: w.tb, db: &faultyStore{Store: db}}
-	p.Runtime, err = pawl.Open(ctx, p.db, agent, pawl.WithOutputDir(filepath.Join(w.home, "output")),
+	p.Runtime, err = pawl.Open(ctx, p.db, agents, pawl.WithOutputDir(filepath.Join(w.home, "output")),
 		pawl.WithCheckpoints(pawl.Checkpoints{Dir: filepath.Join(w.home, "checkpoints")}))
 	check(w, err)
 	p.session = p.Session("s")
@@ -111,6 +115,13 @@ func (p *process) crash() {
 	p.db.kill()
 	_ = p.Close()
 	_ = p.db.Close()
+}
+
+// of returns the same process, looking at another session.
+func (p *process) of(session string) *process {
+	other := *p
+	other.session = p.Session(session)
+	return &other
 }
 
 func (p *process) prompt(text string, options ...pawl.PromptOption) *pawl.Turn {
@@ -218,8 +229,12 @@ func (s *faultyStore) expire() {
 // history renders the conversation that a model was last sent.
 func history(m *modeltest.Model) string {
 	requests := m.Requests()
+	return render(&requests[len(requests)-1])
+}
+
+func render(req *model.Request) string {
 	var text strings.Builder
-	for _, message := range requests[len(requests)-1].Messages {
+	for _, message := range req.Messages {
 		text.WriteString(string(message.Role) + ":")
 		for _, p := range message.Parts {
 			switch {

@@ -103,7 +103,8 @@ func (s *State) SpansSince(mark Mark) (spans []event.Change) {
 			} else if !earlier.To.After(next.From) {
 				break
 			}
-			if at = i; next.To.After(earlier.From) {
+			// What was foreign to one may be the work of the other, so those stay apart.
+			if at = i; next.To.After(earlier.From) && earlier.Foreign == nil && next.Foreign == nil {
 				next, spans = merge(earlier, next), slices.Delete(spans, i, i+1)
 			}
 		}
@@ -121,6 +122,5 @@ func merge(a, b event.Change) event.Change {
 	if b.To.After(a.To) {
 		a.After, a.To = b.After, b.To
 	}
-	a.Foreign = slices.Concat(a.Foreign, b.Foreign)
 	return a
 }
