@@ -91,7 +91,7 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		own, err := a.VaultOf(name).Read()
 		b.vault, vaultErr = merged(b.vault, own), cmp.Or(vaultErr, err)
 	}
-	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
+	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
 	b.shell = a.shellFor(b.config, b.hidden, b.vault)
 
 	rules := b.config.Permissions
@@ -105,7 +105,8 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
 	}
 	b.Secrets = slices.Collect(maps.Values(b.vault))
-	for _, name := range b.hidden {
+	// A cloud's general credentials are redacted even where commands get them.
+	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {
 		b.redact(os.Getenv(name))
 	}
 	return b, cmp.Or(configErr, vaultErr, namedErr)

@@ -12,7 +12,6 @@ import (
 
 // addWeb adds fetch, and search if an engine is set. A missing key costs the turn only its search.
 func (a *App) addWeb(_ context.Context, b *assembly) error {
-	redactAccounts(b)
 	c := b.config.Web
 	if c.Fetch == nil || *c.Fetch {
 		b.Tools = append(b.Tools, web.Fetch(c.AllowPrivate...))

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/confine/splice"
+
+	"github.com/pawl-runtime/pawl/internal/reach"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 
 // A Proxy serves plain requests and CONNECT.
 type Proxy struct {
-	allowed, denied list
+	allowed, denied reach.List
 	resolve         func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
 	address string
@@ -73,7 +75,7 @@ func Serve(listener net.Listener, allowed, denied []string) *Proxy {
 // Env returns the variables that send programs to the proxy.
 func (p *Proxy) Env() []string {
 	direct := "localhost,127.0.0.1,::1" // the sandbox's own loopback
-	if p.allowed.hasLoopback() {
+	if slices.ContainsFunc(p.allowed, isLoopback) {
 		direct = ""
 	}
 	env := []string{"NO_PROXY=" + direct, "no_proxy=" + direct, "NODE_USE_ENV_PROXY=1"}
@@ -146,9 +148,9 @@ func (p *Proxy) judge(ctx context.Context, target string) (addrs []netip.AddrPor
 	switch {
 	case err != nil:
 		return nil, refusal{target, "it is not a host and a port"}
-	case p.denied.has(host, port):
+	case p.denied.Has(host, port):
 		return nil, refusal{target, "a rule denies it"}
-	case !p.allowed.has(host, port):
+	case !p.allowed.Has(host, port):
 		return nil, refusal{target, "it is not among the allowed hosts"}
 	}
 	found, err := p.resolve(ctx, "ip", host)
@@ -157,8 +159,7 @@ func (p *Proxy) judge(ctx context.Context, target string) (addrs []netip.AddrPor
 	}
 	for _, addr := range found {
 		addr = addr.Unmap()
-		in := func(l list) bool { return l.has(addr.String(), port) || addr.IsLoopback() && l.has("localhost", port) }
-		if !in(p.denied) && (isPublic(addr) || in(p.allowed)) {
+		if !p.denied.Has(addr.String(), port) && (reach.IsPublic(addr) || p.allowed.Has(addr.String(), port)) {
 			addrs = append(addrs, netip.AddrPortFrom(addr, uint16(number)))
 		}
 	}
@@ -166,4 +167,10 @@ func (p *Proxy) judge(ctx context.Context, target string) (addrs []netip.AddrPor
 		return nil, refusal{target, "it leads to an address that is denied, or private and not listed"}
 	}
 	return addrs, nil
+}
+
+func isLoopback(entry string) bool {
+	name, _ := reach.Split(entry)
+	addr, _ := netip.ParseAddr(name)
+	return name == "localhost" || addr.IsLoopback()
 }

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/pawl-runtime/pawl/internal/reach"
 )
 
 // Nothing is looked up or dialled here: the resolver is a table, and only the verdict is asked for.
@@ -16,8 +18,8 @@ func TestAHostIsJudgedByItsNameAndThenByItsAddress(t *testing.T) {
 		"lab.example.org": "10.0.0.2", "10.0.0.2": "10.0.0.2", "alias.example.org": "203.0.113.9", "::1": "::1",
 	}
 	p := &Proxy{
-		allowed: list{"example.com:443", "*.example.org", "10.0.0.2", "localhost:8080", "[::1]:81"},
-		denied:  list{"bad.example.org", "ssh.example.org:22", "203.0.113.9"},
+		allowed: reach.List{"example.com:443", "*.example.org", "10.0.0.2", "localhost:8080", "[::1]:81"},
+		denied:  reach.List{"bad.example.org", "ssh.example.org:22", "203.0.113.9"},
 		resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
 			if host == "unlisted.example" {
 				t.Error("a name that is not allowed was looked up")
