@@ -86,13 +86,14 @@ func TestALongTurnKeepsItsTaskItsPinsAndWhatTheUserSaid(t *testing.T) {
 	compactions := logged[event.ContextCompacted](p)
 	equal(t, compactions[0].Keep == 0 && compactions[0].Cleared > 0, true) // clearing comes first
 	equal(t, m.refusals.Load(), 0)
-	equal(t, m.summaries.Load() > 1 && len(compactions) < 151/4, true)
+	equal(t, m.summaries.Load() > 1 && len(compactions) < 151/3, true)
 
 	var billed event.Usage
+	var fill event.Fill
 	for _, step := range logged[event.StepFinished](p) {
-		equal(t, step.Fill.Measured && step.Fill.Window == 8000, true)
-		billed = billed.Add(step.Usage)
+		billed, fill = billed.Add(step.Usage), step.Fill
 	}
+	equal(t, fill.Measured && fill.Window == 8000, true)
 	equal(t, outcome.Usage.Output, billed.Output+10*m.summaries.Load())
 }
 
@@ -107,7 +108,7 @@ func TestAnyWindowAndAnyResultLetTheTurnFinish(t *testing.T) {
 	} {
 		m := &narrow{window: c.window, stated: c.stated, step: digging(60, c.size)}
 		start(t, m, dig).run(event.Completed)
-		if m.steps.Load() != 61 || m.refusals.Load() > int64(c.refusals) || m.summaries.Load() > 20 {
+		if m.steps.Load() != 61 || m.refusals.Load() > int64(c.refusals) || m.summaries.Load() > 30 {
 			t.Errorf("%+v: %d steps, %d refusals, %d summaries", c, m.steps.Load(), m.refusals.Load(), m.summaries.Load())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/checkpoint/tree"
+	"github.com/pawl-runtime/pawl/internal/disk"
 )
 
 // A Span is the ids of the checkpoints around one call.
@@ -111,7 +112,8 @@ func (r *reader) edits(ctx context.Context, spans []Span) ([]edit, error) {
 	}
 	var edits []edit
 	for _, e := range byPath {
-		clutter := e.before.Kind == tree.Absent && (e.after.Kind == tree.Opaque || e.after.Kind == tree.Special)
+		clutter := e.before.Kind == tree.Absent && (e.after.Kind == tree.Opaque || e.after.Kind == tree.Special) ||
+			e.after.Kind == tree.Absent && disk.IsDraft(e.path) // a child was writing while its sibling took a checkpoint
 		if !clutter && !tree.Same(e.before, e.after) && !r.store.excluded(e.root, e.path) {
 			edits = append(edits, e)
 		}

@@ -72,7 +72,7 @@ func (c *Confined) reaches(name string, a access) bool {
 		_, below := Within(granted, name)
 		_, above := Within(name, granted)
 		return name == granted || below && a != writing || above && a == passing ||
-			isDraft(name) && filepath.Dir(name) == filepath.Dir(granted)
+			IsDraft(name) && filepath.Dir(name) == filepath.Dir(granted)
 	})
 }
 

@@ -25,7 +25,8 @@ func NewDraft(fsys FS, path, key string) Draft {
 	return Draft{fsys, path, filepath.Join(filepath.Dir(path), fmt.Sprintf(".pawl-%x.tmp", sum[:8]))}
 }
 
-func isDraft(name string) bool {
+// IsDraft reports whether name is that of a file on its way to replacing another.
+func IsDraft(name string) bool {
 	ok, _ := filepath.Match(".pawl-*.tmp", filepath.Base(name))
 	return ok
 }
