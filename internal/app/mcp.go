@@ -35,7 +35,7 @@ func (a *App) addMCP(ctx context.Context, b *assembly) error {
 		return nil
 	}
 	tools, err := mcp.Tools(ctx, clients...)
-	if each, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // it is the join itself
+	if each, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, err := range each.Unwrap() {
 			a.warn(withoutSecrets(err, b.Secrets))
 		}

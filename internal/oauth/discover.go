@@ -24,19 +24,20 @@ const requestTimeout = 30 * time.Second
 type challenge struct {
 	Metadata string `json:"metadata,omitempty"`
 	Scope    string `json:"scope,omitempty"`
+	// StepUp says that the token was good, but lacked Scope.
+	StepUp bool `json:"step_up,omitempty"`
 }
 
 // challengeOf reports false for a response that no token would change.
 func challengeOf(resp *http.Response) (c challenge, ok bool) {
-	ok = resp.StatusCode == http.StatusUnauthorized
 	offered, _ := oauthex.ParseWWWAuthenticate(resp.Header.Values("WWW-Authenticate"))
 	for _, o := range offered {
 		if o.Scheme == "bearer" {
 			c = challenge{Metadata: o.Params["resource_metadata"], Scope: o.Params["scope"]}
-			ok = ok || resp.StatusCode == http.StatusForbidden && o.Params["error"] == "insufficient_scope"
+			c.StepUp = resp.StatusCode == http.StatusForbidden && o.Params["error"] == "insufficient_scope"
 		}
 	}
-	return c, ok
+	return c, c.StepUp || resp.StatusCode == http.StatusUnauthorized
 }
 
 // An authority is the authorization server of a resource.
@@ -145,7 +146,7 @@ func getJSON[T any](ctx context.Context, source string, into *T) error {
 // scopesFor adds what the server now demands to what was granted, so that one login does not undo another.
 func (a Account) scopesFor(at authority, r record) []string {
 	scopes := slices.Concat(a.Client.Scopes, strings.Fields(r.Challenge.Scope))
-	if r.Grant == nil && a.Client.Scopes != nil {
+	if a.Client.Scopes != nil && !r.Challenge.StepUp {
 		scopes = slices.Clone(a.Client.Scopes)
 	} else if len(scopes) == 0 {
 		scopes = slices.Clone(at.scopes)
@@ -161,7 +162,12 @@ func (a Account) scopesFor(at authority, r record) []string {
 
 // enrol returns a grant that lacks only its token, for the configured client or one that it registers.
 func (a Account) enrol(ctx context.Context, at authority, r record, wanted oauthex.ClientRegistrationMetadata) (*grant, error) {
-	g := &grant{Scopes: a.scopesFor(at, r), Resource: at.resource, TokenURL: at.TokenEndpoint, ClientID: a.Client.ID, ClientSecret: a.Client.Secret}
+	if last := r.Grant; last != nil && a.Client.Secret != "" && last.ClientID == a.Client.ID && last.Issuer != at.Issuer {
+		return nil, fmt.Errorf("oauth.client_secret was used with %s, but the server now names %.200s; if that is right, run: pawl mcp logout %s", last.Issuer, at.Issuer, a.Name)
+	}
+	g := &grant{
+		Scopes: a.scopesFor(at, r), Resource: at.resource, Issuer: at.Issuer, TokenURL: at.TokenEndpoint, ClientID: a.Client.ID, ClientSecret: a.Client.Secret,
+	}
 	method := "client_secret_basic"
 	for _, better := range []string{"client_secret_post", "client_secret_basic", "none"} {
 		if slices.Contains(at.TokenEndpointAuthMethodsSupported, better) && (better != "none" || g.ClientSecret == "") {

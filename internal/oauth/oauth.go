@@ -53,6 +53,7 @@ type grant struct {
 	Token        *oauth2.Token    `json:"token"`
 	Scopes       []string         `json:"scopes"`
 	Resource     string           `json:"resource"`
+	Issuer       string           `json:"issuer"`
 	TokenURL     string           `json:"token_url"`
 	ClientID     string           `json:"client_id"`
 	ClientSecret string           `json:"client_secret"`

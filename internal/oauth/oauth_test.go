@@ -2,6 +2,7 @@ package oauth_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,11 +25,11 @@ type site struct {
 	*testing.T
 	account oauth.Account
 
-	mu                sync.Mutex
-	issued            int
-	revoked, down     bool
-	resource, granted string
-	asked             url.Values
+	mu                        sync.Mutex
+	issued                    int
+	revoked, down             bool
+	resource, issuer, granted string
+	asked                     url.Values
 }
 
 func newSite(t *testing.T) *site {
@@ -55,7 +56,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.WriteHeader(http.StatusForbidden)
 		}
 	case "/meta":
-		fmt.Fprintf(w, `{"resource": %q, "authorization_servers": [%q]}`, s.resource, origin)
+		fmt.Fprintf(w, `{"resource": %q, "authorization_servers": [%q]}`, s.resource, cmp.Or(s.issuer, origin))
 	case "/.well-known/openid-configuration":
 		fmt.Fprintf(w, `{"issuer": "%s", "authorization_endpoint": "%[1]s/a", "token_endpoint": "%[1]s/t", "registration_endpoint": "%[1]s/r",
 			"device_authorization_endpoint": "%[1]s/d", "code_challenge_methods_supported": ["S256"]}`, origin)
@@ -68,12 +69,13 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/d":
 		fmt.Fprintf(w, `{"device_code": "d", "user_code": "WXYZ", "verification_uri": "%s/meta", "interval": 1}`, origin)
 	case "/t":
-		if s.down {
+		switch {
+		case s.down:
 			w.WriteHeader(http.StatusServiceUnavailable)
-		} else if r.FormValue("resource") != s.resource || grant == "refresh_token" && r.FormValue(grant) != fmt.Sprint("refresh-", s.issued) ||
-			grant == "authorization_code" && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != s.asked.Get("code_challenge") {
+		case r.FormValue("resource") != s.resource || grant == "refresh_token" && r.FormValue(grant) != fmt.Sprint("refresh-", s.issued) ||
+			grant == "authorization_code" && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != s.asked.Get("code_challenge"):
 			http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
-		} else {
+		default:
 			s.issued, s.revoked = s.issued+1, false
 			fmt.Fprintf(w, `{"access_token": "access-%d", "refresh_token": "refresh-%[1]d", "expires_in": 3600}`, s.issued)
 		}
@@ -171,6 +173,16 @@ func TestAMachineLogsInByItself(t *testing.T) {
 	s := newSite(t)
 	s.account.Client = oauth.Client{ID: "c", Secret: "secret", Machine: true}
 	s.expect(s.use(""), nil)
+}
+
+func TestAClientsSecretGoesToNoOtherAuthorizationServer(t *testing.T) {
+	s, other := newSite(t), newSite(t)
+	s.account.Client = oauth.Client{ID: "c", Secret: "secret", Machine: true}
+	s.expect(s.use(""), nil)
+	s.change(func() { s.revoked, s.issuer = true, strings.TrimSuffix(other.resource, "/mcp") })
+	if err := s.use(""); err == nil || !strings.Contains(err.Error(), "pawl mcp logout s") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestNoTokenIsSoughtForAnotherResource(t *testing.T) {

@@ -44,7 +44,7 @@ func (a Account) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		_ = resp.Body.Close()
 		// A refresh cannot widen the scopes.
-		if canRenew := a.Client.Machine || r.Grant != nil && resp.StatusCode == http.StatusUnauthorized; canRenew && !renewed {
+		if canRenew := a.Client.Machine || r.Grant != nil && !c.StepUp; canRenew && !renewed {
 			r, err = a.renew(req.Context(), r, c)
 		} else {
 			err = a.needsLogin(r, c)

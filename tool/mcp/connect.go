@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"runtime/debug"
 	"time"
 
@@ -206,9 +205,8 @@ func (c *Client) newSDKClient() *sdk.Client {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(info.Main.Version, version)
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "pawl", Version: version}, &sdk.ClientOptions{
+	return c.withRoots(&sdk.Implementation{Name: "pawl", Version: version}, &sdk.ClientOptions{
 		Capabilities: &sdk.ClientCapabilities{
-			RootsV2:     &sdk.RootCapabilities{},
 			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{}},
 		},
 		MultiRoundTrip:              &sdk.MultiRoundTripOptions{Disabled: true}, // the rounds go through the log
@@ -217,14 +215,4 @@ func (c *Client) newSDKClient() *sdk.Client {
 		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { changed() },
 		PromptListChangedHandler:    func(context.Context, *sdk.PromptListChangedRequest) { changed() },
 	})
-	client.AddRoots(c.roots()...)
-	return client
-}
-
-func (c *Client) roots() []*sdk.Root {
-	roots := []*sdk.Root{}
-	for _, dir := range c.server.Roots {
-		roots = append(roots, &sdk.Root{URI: (&url.URL{Scheme: "file", Path: dir}).String()})
-	}
-	return roots
 }

@@ -124,8 +124,8 @@ func (c *Client) respond(ctx context.Context, p pause) (sdk.InputResponseMap, er
 	responses := sdk.InputResponseMap{}
 	for _, id := range slices.Sorted(maps.Keys(p.Requests)) {
 		switch r := p.Requests[id].(type) {
-		case *sdk.ListRootsParams:
-			responses[id] = &sdk.ListRootsResult{Roots: c.roots()}
+		case *rootsRequest:
+			responses[id] = c.roots()
 		case *sdk.ElicitParams:
 			result, err := c.elicit(ctx, r, p.Kind)
 			if err != nil {
@@ -165,7 +165,7 @@ func (c *Client) elicit(ctx context.Context, p *sdk.ElicitParams, kind pauseKind
 		if errors.Is(err, tool.ErrWaiting) {
 			return nil, err
 		} else if err != nil {
-			return &sdk.ElicitResult{Action: "decline"}, nil
+			return &sdk.ElicitResult{Action: "decline"}, nil //nolint:nilerr // the error is the denial
 		}
 		content, err := f.Read(text)
 		if err == nil {

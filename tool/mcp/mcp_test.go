@@ -143,12 +143,16 @@ func (r *rig) journal() string {
 
 func TestServersOfAnyAgeAndMannersAnswer(t *testing.T) {
 	for _, quirks := range []string{
-		"", "old", "fragile", "noisy", `{}`, `{"type": "string"}`, `{"$ref": "#/$defs/gone"}`,
+		"", "old", "fragile", "deaf", "noisy", `{}`, `{"type": "string"}`, `{"$ref": "#/$defs/gone"}`,
 		`{"anyOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"properties": {"next": {"$ref": "#/$defs/a"}}}}}`,
 		`{"$schema": "http://json-schema.org/draft-04/schema#", "type": "object"}`,
 	} {
 		t.Run(quirks, func(t *testing.T) {
-			matches(t, newRig(t, quirks, `t__echo {"n":12345678901234567890}`).run().results[0].Text, `^echo {"n":12345678901234567890}$`)
+			r := newRig(t, quirks, `t__echo {"n":12345678901234567890}`)
+			if quirks == "deaf" {
+				r.server.StartTimeout = 6 * time.Second // of which the probe takes half
+			}
+			matches(t, r.run().results[0].Text, `^echo {"n":12345678901234567890}$`)
 		})
 	}
 }
@@ -187,8 +191,8 @@ func TestACallThatKillsItsServerIsLostAndTheNextStartsItAgain(t *testing.T) {
 
 func TestASilentCallIsCancelledAndLost(t *testing.T) {
 	r := newRig(t, "", "t__block")
-	r.server.CallTimeout = 200 * time.Millisecond
-	matches(t, r.run().results[0].Text, "outcome is unknown.*silent for 200ms")
+	r.server.CallTimeout = time.Second
+	matches(t, r.run().results[0].Text, "outcome is unknown.*silent for 1s")
 	eventually(t, func() bool { return r.journal() == "block cancelled " })
 }
 
@@ -196,7 +200,8 @@ func TestProgressShowsAndACancelReachesTheServer(t *testing.T) {
 	r := newRig(t, "", "t__block").restart()
 	turn, err := r.Session("s").Prompt(t.Context(), "Go.")
 	check(t, err)
-	for e := range turn.Events(t.Context()) {
+	for e, err := range turn.Events(t.Context()) {
+		check(t, err)
 		if p, ok := e.Data.(event.ToolProgress); ok {
 			matches(t, p.Text, "1/2 half")
 			check(t, r.Session("s").Cancel(t.Context()))
@@ -222,7 +227,7 @@ func TestAQuestionOutlivesItsProcess(t *testing.T) {
 	}{
 		{"between rounds nothing is sent twice", "", true, "^ask $"},
 		{"in flight nothing is sent twice by one process", "old", false, "^ask $"},
-		{"in flight the call is sent again after a restart", "old", true, "^ask ask $"},
+		{"in flight the call is sent again after a restart", "old", true, "^ask (unanswered )?ask $"},
 	} {
 		for last, want := range map[string]string{"7": "accept 7 held", "": "decline <nil> held"} {
 			t.Run(c.name, func(t *testing.T) {
@@ -239,6 +244,20 @@ func TestAQuestionOutlivesItsProcess(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAnAnswerThatComesTooLateIsNotPassedOffAsGiven(t *testing.T) {
+	r := newRig(t, "old", "t__hurry").run()
+	eventually(t, func() bool { return r.journal() == "hurry " })
+	r.answer("7")
+	matches(t, r.results[0].Text, "came too late.*went ahead")
+	matches(t, r.journal(), "^hurry $")
+}
+
+func TestCancellingAWaitingTurnCancelsTheCallThatAsked(t *testing.T) {
+	r := newRig(t, "old", "t__ask").run()
+	check(t, r.Session("s").Cancel(t.Context()))
+	eventually(t, func() bool { return r.journal() == "ask unanswered " })
 }
 
 func TestACallWaitsForThePageThatItsServerRequires(t *testing.T) {

@@ -59,10 +59,18 @@ func newServer(quirks, journal string) *sdk.Server {
 	}
 	s.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-			if method == "server/discover" && quirks == "fragile" {
+			switch quirks + " " + method {
+			case "fragile server/discover":
 				os.Exit(1)
-			} else if method == "server/discover" && quirks == "old" {
+			case "deaf server/discover":
+				<-ctx.Done()
+				return nil, ctx.Err()
+			case "old server/discover":
 				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}
+			case "noisy tools/call":
+				for id := range 20 {
+					fmt.Printf(`got {"jsonrpc": "2.0", "id": %d, "result": {}}`+"\n", id)
+				}
 			}
 			result, err := next(ctx, method, req)
 			if list, ok := result.(*sdk.ListToolsResult); ok && strings.HasPrefix(quirks, "{") {
@@ -123,9 +131,21 @@ func newServer(quirks, journal string) *sdk.Server {
 		}
 		said, err := req.Session.Elicit(ctx, question)
 		if err != nil {
+			note("unanswered")
 			return nil, err
 		}
 		return text(said.Action, said.Content["n"], "held")
+	})
+	add("hurry", func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+		_, _ = req.Session.Elicit(ctx, question)
+		// The cancellation is sent in the background. Round trips let it arrive.
+		for range 20 {
+			_ = req.Session.Ping(context.WithoutCancel(ctx), nil)
+		}
+		note("hurry")
+		return text("went ahead")
 	})
 	add("pay", func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		if _, err := os.Stat(journal); errors.Is(err, os.ErrNotExist) {

@@ -61,6 +61,7 @@ func sign(ctx context.Context, f fate) {
 type pipes struct {
 	*tether.Process
 	lines   *bufio.Scanner
+	spoke   bool // it has sent a message
 	writing sync.Mutex
 	ended   atomic.Bool
 }
@@ -86,11 +87,16 @@ func (p *pipes) SessionID() string { return "" }
 
 func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
 	for p.lines.Scan() {
-		// A message may follow a byte order mark, or a log line that lacks its end.
-		if i := bytes.IndexByte(p.lines.Bytes(), '{'); i >= 0 {
-			if message, err := jsonrpc.DecodeMessage(bytes.Clone(p.lines.Bytes()[i:])); err == nil {
-				return message, nil
-			}
+		i := bytes.IndexByte(p.lines.Bytes(), '{')
+		if i < 0 {
+			continue
+		}
+		// The first reply may follow a banner that lacks its line end. Later, such a line is a log that quotes a message.
+		message, err := jsonrpc.DecodeMessage(bytes.Clone(p.lines.Bytes()[i:]))
+		_, isReply := message.(*jsonrpc.Response)
+		if err == nil && (isReply && !p.spoke || len(bytes.TrimSpace(p.lines.Bytes()[:i])) == 0) {
+			p.spoke = true
+			return message, nil
 		}
 	}
 	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
