@@ -62,8 +62,14 @@ const (
 
 // An answer is what a person said to a question that was asked in flight.
 type answer struct {
-	question string // as JSON
-	result   *sdk.ElicitResult
+	wording string
+	result  *sdk.ElicitResult
+}
+
+// wording is what a person is shown of a question. Its ids change when a call is sent again.
+func wording(p *sdk.ElicitParams, secrets []string) string {
+	shown, _ := json.Marshal([]any{p.Message, p.URL, p.RequestedSchema})
+	return redact.String(string(shown), secrets)
 }
 
 var errFinal = errors.New("the reply is final")
@@ -109,9 +115,9 @@ func (c *Client) converse(ctx context.Context, send request) (tool.Result, error
 			c.abandon(func(f *flight) bool { return f.call.Key == call.Key })
 			return tool.Result{}, c.blame(err)
 		case p.Kind == inFlight:
-			question, _ := json.Marshal(p.Requests[""])
+			question, _ := p.Requests[""].(*sdk.ElicitParams)
 			result, _ := responses[""].(*sdk.ElicitResult)
-			answers = append(answers, answer{string(question), result})
+			answers = append(answers, answer{wording(question, call.Secrets), result})
 		case p.Kind == betweenRounds:
 			next = input{responses: responses, state: p.State}
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -140,12 +139,9 @@ func (c *Client) follow(ctx context.Context, f *flight, answers []answer) (reply
 
 // answer gives q what a person said to the very same question, if anyone has.
 func (f *flight) answer(q *question, answers []answer) bool {
-	var asked sdk.InputRequestMap // as it would come back from the log
-	data, _ := json.Marshal(sdk.InputRequestMap{"": q.params})
-	_ = json.Unmarshal([]byte(redact.String(string(data), f.call.Secrets)), &asked)
-	data, _ = json.Marshal(asked[""])
+	asked := wording(q.params, f.call.Secrets)
 	for i, a := range answers {
-		if !f.given[i] && a.question == string(data) {
+		if !f.given[i] && a.wording == asked {
 			f.given[i] = true
 			q.answer <- a.result
 			return true

@@ -121,7 +121,7 @@ func newServer(quirks, journal string) *sdk.Server {
 			&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "note://b", Blob: []byte("heron")}},
 		}}, nil
 	})
-	question := &sdk.ElicitParams{Message: "How many?", RequestedSchema: json.RawMessage(`{"type": "object", "properties": {"n": {"type": "integer", "maximum": 9}}}`)}
+	question := &sdk.ElicitParams{Meta: sdk.Meta{"pid": os.Getpid()}, Message: "How many?", RequestedSchema: json.RawMessage(`{"type": "object", "properties": {"n": {"type": "integer", "maximum": 9}}}`)}
 	add("ask", func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		if said, ok := req.Params.InputResponses["q"].(*sdk.ElicitResult); ok {
 			return text(said.Action, said.Content["n"], req.Params.RequestState)
