@@ -13,11 +13,17 @@
 //
 // # Stopping and going on
 //
-// A turn runs until it has finished, needs a person, or is paused by a provider.
+// A turn runs until it has finished, needs a person, or is paused by a provider or a limit.
 // Then it holds no goroutine and no lease: all that it is, is in the log.
 // [Session.Resume] takes it up again, in this process or any other, and is also
 // how a turn is recovered after a crash. [Runtime.Approve], [Runtime.Deny] and
 // [Runtime.Answer] record what a person decided, for the next resume to act on.
+//
+// # Long work
+//
+// A conversation is compacted before it fills the model's window. [Agent].Limits
+// bound a turn together with the children that its tools start through [Delegate].
+// Package hook lets code guard, shape and send back what a turn does.
 //
 // # Watching
 //

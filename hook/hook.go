@@ -17,7 +17,7 @@
 // not run, its result is withheld, or the turn fails.
 //
 // At every point but the prompt, the context serves the functions of package tool,
-// except Ask and Once, as a running call's does.
+// except Ask and Once, as a running call's does, and also pawl.Consult and pawl.Warn.
 package hook
 
 import (
