@@ -4,6 +4,7 @@ package event
 
 func (SessionCreated) Type() string    { return "session.created" }
 func (SessionForked) Type() string     { return "session.forked" }
+func (SessionImported) Type() string   { return "session.imported" }
 func (SessionRewinding) Type() string  { return "session.rewinding" }
 func (SessionRewound) Type() string    { return "session.rewound" }
 func (ModeChanged) Type() string       { return "mode.changed" }
@@ -46,6 +47,7 @@ func (ChildStopped) Type() string      { return "child.stopped" }
 var decoders = map[string]func([]byte) (Data, error){
 	SessionCreated{}.Type():    decode[SessionCreated],
 	SessionForked{}.Type():     decode[SessionForked],
+	SessionImported{}.Type():   decode[SessionImported],
 	SessionRewinding{}.Type():  decode[SessionRewinding],
 	SessionRewound{}.Type():    decode[SessionRewound],
 	ModeChanged{}.Type():       decode[ModeChanged],

@@ -3,6 +3,15 @@ package event
 // SessionCreated is the first event of every log.
 type SessionCreated struct {
 	Name string `json:"name,omitempty"`
+	// Imported is how many events precede the [SessionImported] of a log that came from a file.
+	Imported int64 `json:"imported,omitempty"`
+}
+
+// SessionImported follows the events that came from a file. They give the session its
+// conversation, but no turn under way, no child, no allow rule and no checkpoint.
+type SessionImported struct {
+	From     string   `json:"from"` // the id that the session had there
+	Settings Settings `json:"settings"`
 }
 
 // SessionForked is the first event of a fork's own. Those before it are its parent's,

@@ -208,7 +208,7 @@ func (s Status) Open() bool {
 // After returns the state that follows s once d has happened.
 func (s Status) After(d Data) Status {
 	switch d := d.(type) {
-	case SessionCreated, SessionForked:
+	case SessionCreated, SessionForked, SessionImported:
 		return Idle
 	case SessionRewound:
 		if d.Conversation {

@@ -40,6 +40,8 @@ func (s *Session) Apply(e event.Event) {
 		s.ID, s.Name, s.Created = e.Session, d.Name, e.Time
 	case event.SessionForked:
 		s.ID, s.Name, s.Created, s.Parent, s.Title, s.Settings = e.Session, d.Name, e.Time, d.Parent, d.Title, d.Settings
+	case event.SessionImported:
+		s.Parent, s.Turn, s.Settings = "", "", d.Settings
 	case event.ModeChanged:
 		s.Settings.Mode = d.Mode
 	case event.SessionTitled:

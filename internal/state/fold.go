@@ -22,8 +22,16 @@ func (s *State) Fold(e event.Event) {
 	t.clock(e)
 
 	switch d := e.Data.(type) {
+	case event.SessionCreated:
+		s.imported = d.Imported
 	case event.SessionForked:
-		s.forked(d)
+		// A fork may branch off before the session.imported.
+		if s.forked(d); e.Seq <= s.imported+1 {
+			s.distrust()
+		}
+	case event.SessionImported:
+		s.forked(event.SessionForked{Settings: d.Settings})
+		s.distrust()
 	case event.SessionRewinding:
 		s.Rewinding = cmp.Or(s.Rewinding, d.Before)
 	case event.SessionRewound:

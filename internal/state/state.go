@@ -30,7 +30,8 @@ type State struct {
 	measure measure
 	notices []string // for the model's next step, if there is one
 
-	callIDs map[string]bool // all that the session has used
+	imported int64           // how many events came from a file
+	callIDs  map[string]bool // all that the session has used
 }
 
 // A Turn is the work that one prompt set off.

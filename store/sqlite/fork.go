@@ -59,6 +59,9 @@ func (s *Store) prune(id int64) error {
 		} else if err != nil {
 			return err
 		}
+		if err := s.unread(id, needed); err != nil {
+			return err
+		}
 		if err := s.exec("DELETE FROM events WHERE id > ? AND id <= ?", eventID(id, needed), eventID(id, maxSeq)); err != nil || needed > 0 {
 			return err
 		}

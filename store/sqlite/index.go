@@ -15,7 +15,8 @@ import (
 
 // index updates the tables that are read from the log. The events of an
 // ordinary step change none of them, and cost nothing here.
-func (s *Store) index(log int64, events []event.Event) error {
+func (s *Store) index(l logRow, events []event.Event) error {
+	log := l.id
 	for _, e := range events {
 		var err error
 		switch d := e.Data.(type) {
@@ -33,8 +34,7 @@ func (s *Store) index(log int64, events []event.Event) error {
 	}
 
 	var summary store.Session
-	_, forked := events[0].Data.(event.SessionForked)
-	isNew := forked || events[0].Seq == 1
+	isNew := events[0].Seq == l.base+1
 	if !isNew {
 		var stored []byte
 		if err := s.row("SELECT summary FROM sessions WHERE log = ?", log, &stored); err != nil {
@@ -72,12 +72,13 @@ func changesSummary(e event.Event) bool {
 	return true
 }
 
-// Reindex drops the tables that are read from the logs, and builds them again.
+// Reindex drops the tables that are read from the logs, and builds them again: those
+// of searches and of spending when they are next asked.
 // A damaged session is listed as far as it can be read, and named in the error.
 func (s *Store) Reindex(ctx context.Context) error {
 	var damage []error
 	err := s.transact(ctx, func() error {
-		if err := errors.Join(s.exec("DELETE FROM sessions"), s.exec("DELETE FROM requests")); err != nil {
+		if err := errors.Join(s.exec("DELETE FROM sessions"), s.exec("DELETE FROM requests"), s.dropReadings()); err != nil {
 			return err
 		}
 		logs := map[string]logRow{}
@@ -108,7 +109,7 @@ func (s *Store) reindex(session string, l logRow) error {
 	for after := l.base; after < l.head; after += page {
 		events, err := s.readOwn(session, l, after, page)
 		if len(events) > 0 {
-			err = errors.Join(err, s.index(l.id, events))
+			err = errors.Join(err, s.index(l, events))
 		}
 		if err != nil {
 			// Without a row it could not even be found to be deleted.

@@ -65,7 +65,7 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 				return err
 			}
 		}
-		if err := s.index(l.id, b.Events); err != nil {
+		if err := s.index(l, b.Events); err != nil {
 			return err
 		}
 		return s.exec("UPDATE logs SET head = ?, updated = ? WHERE id = ?", last.Seq, last.Time.UnixMicro(), l.id)

@@ -20,7 +20,7 @@ import (
 var migrations embed.FS
 
 const (
-	formatVersion = 2
+	formatVersion = 3
 	applicationID = 0x5061776c
 )
 

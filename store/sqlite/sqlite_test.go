@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -125,18 +126,22 @@ func TestListsCanBeRebuiltFromTheLog(t *testing.T) {
 	for seq := int64(2); seq < 600; seq++ {
 		add(t, s, "b", seq, event.StepStarted{})
 	}
-	add(t, s, "b", 600, event.TurnFinished{Status: event.Completed, Usage: event.Usage{Output: 3}})
+	add(t, s, "b", 600, event.UsageSpent{Usage: event.Usage{Output: 3}}, event.TurnFinished{Status: event.Completed, Usage: event.Usage{Output: 3}})
 	add(t, s, "fork", 6, event.SessionForked{Parent: "a"})
 	lists := func() []any {
 		sessions, err := s.Sessions(t.Context(), store.Filter{})
 		check(t, err)
 		requests, err := s.Requests(t.Context())
 		check(t, err)
-		return []any{sessions, requests}
+		hits, err := s.Search(t.Context(), "one", store.Filter{})
+		check(t, err)
+		spending, err := s.Spending(t.Context(), time.Time{}, time.Time{})
+		check(t, err)
+		return []any{sessions, requests, hits, spending}
 	}
 
 	before := lists()
-	tamper(t, path, "DELETE FROM sessions; DELETE FROM requests")
+	tamper(t, path, "DELETE FROM sessions; DELETE FROM requests; DELETE FROM spending; DELETE FROM words")
 	if reflect.DeepEqual(lists(), before) {
 		t.Fatal("the lists survived being dropped")
 	}
@@ -165,6 +170,10 @@ func TestADamagedSessionDoesNotHideTheOthers(t *testing.T) {
 	if list, err := s.Requests(t.Context()); err != nil || len(list) != 1 {
 		t.Errorf("requests: %v, %v", list, err)
 	}
+	add(t, s, "good", 2, event.TurnSteered{Text: "heron"})
+	if hits, err := s.Search(t.Context(), "heron", store.Filter{}); err != nil || len(hits) != 1 {
+		t.Errorf("search: %v, %v", hits, err)
+	}
 	check(t, s.Delete(t.Context(), "bad"))
 }
 
@@ -174,6 +183,9 @@ func TestADeletedSessionLeavesNoTraceInTheFile(t *testing.T) {
 	add(t, s, "s", 0, event.SessionCreated{}, event.TurnQueued{Prompt: strings.Repeat("private ", 9999)})
 	add(t, s, "early", 1, event.SessionForked{Parent: "s"})
 	add(t, s, "late", 2, event.SessionForked{Parent: "s"})
+	if hits, err := s.Search(t.Context(), "private", store.Filter{}); err != nil || len(hits) != 2 {
+		t.Fatalf("got %v, %v", hits, err)
+	}
 	check(t, s.Delete(t.Context(), "s"))
 	check(t, s.Delete(t.Context(), "late"))
 	check(t, s.Close())
@@ -205,21 +217,33 @@ func BenchmarkAppend(b *testing.B) {
 	}
 }
 
-func TestAFileOfTheFirstFormatOpensWhole(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "pawl.db")
-	first, err := os.ReadFile("migrations/0001_log.sql")
-	check(t, err)
-	tamper(t, path, "PRAGMA journal_mode = WAL;"+string(first)+`
-		CREATE TABLE goose_db_version (id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER, is_applied INTEGER, tstamp TIMESTAMP DEFAULT (datetime('now')));
-		INSERT INTO goose_db_version (version_id, is_applied) VALUES (0, 1), (1, 1);
-		INSERT INTO logs VALUES (1, 's', 1, 0, 0);
-		INSERT INTO events VALUES (1 << 32 | 1, 'session.created', '', 0, '{"name":"old"}');
-		INSERT INTO sessions VALUES (1, 'old', 0, '', '{"name":"old"}')`)
-	s := open(t, path)
-	old, err := s.Session(t.Context(), "old")
-	check(t, err)
-	add(t, s, "fork", 1, event.SessionForked{Parent: old.ID})
-	if events, err := s.Read(t.Context(), "fork", 0, 9); err != nil || events[0].Data != (event.SessionCreated{Name: "old"}) {
-		t.Errorf("got %v, %v", events, err)
+func TestAFileOfAnEarlierFormatOpensWholeAndIsSearchedAndCounted(t *testing.T) {
+	for format := 1; format <= 2; format++ {
+		path := filepath.Join(t.TempDir(), "pawl.db")
+		tamper(t, path, `PRAGMA journal_mode = WAL;
+			CREATE TABLE goose_db_version (id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER, is_applied INTEGER, tstamp TIMESTAMP DEFAULT (datetime('now')));
+			INSERT INTO goose_db_version (version_id, is_applied) VALUES (0, 1)`)
+		for i, name := range []string{"0001_log.sql", "0002_forks.sql"}[:format] {
+			migration, err := os.ReadFile("migrations/" + name)
+			check(t, err)
+			tamper(t, path, fmt.Sprintf("%s INSERT INTO goose_db_version (version_id, is_applied) VALUES (%d, 1)", migration, i+1))
+		}
+		tamper(t, path, `INSERT INTO logs (id, session, head) VALUES (1, 's', 2);
+			INSERT INTO events VALUES (1 << 32 | 1, 'session.created', '', 0, '{"name":"old"}'),
+				(1 << 32 | 2, 'step.finished', 't', 0, '{"model":"m","parts":[{"text":"A heron."}],"usage":{"input_tokens":5}}');
+			INSERT INTO sessions VALUES (1, 'old', 0, '', '{"name":"old"}')`)
+		s := open(t, path)
+		old, err := s.Session(t.Context(), "old")
+		check(t, err)
+		add(t, s, "fork", 1, event.SessionForked{Parent: old.ID})
+		if events, err := s.Read(t.Context(), "fork", 0, 9); err != nil || events[0].Data != (event.SessionCreated{Name: "old"}) {
+			t.Errorf("format %d: got %v, %v", format, events, err)
+		}
+		if hits, err := s.Search(t.Context(), "heron", store.Filter{}); err != nil || len(hits) != 1 {
+			t.Errorf("format %d: found %v, %v", format, hits, err)
+		}
+		if spent, err := s.Spending(t.Context(), time.Time{}, time.Time{}); err != nil || len(spent) != 1 || spent[0].Usage.Input != 5 {
+			t.Errorf("format %d: counted %v, %v", format, spent, err)
+		}
 	}
 }

@@ -18,7 +18,8 @@ import (
 // Run runs the suite. For each test it calls newDatabase, which must make an
 // empty database and return a function that connects to it. Each connection
 // stands for a process of its own, and crash must end it as the death of that
-// process would. Connections are cleaned up through t.
+// process would. Connections are cleaned up through t. The tests of [store.Searcher]
+// and [store.Meter] are skipped for a store that is not one.
 func Run(t *testing.T, newDatabase func(t *testing.T) (connect func() (s store.Store, crash func()))) {
 	for name, test := range map[string]func(*suite){
 		"EventsComeBackAsWritten":                 eventsComeBackAsWritten,
@@ -34,6 +35,9 @@ func Run(t *testing.T, newDatabase func(t *testing.T) (connect func() (s store.S
 		"RequestsAreListedWhileOpen":              requestsAreListedWhileOpen,
 		"DeleteRemovesOneSessionEntirely":         deleteRemovesOneSession,
 		"AForkSharesAPrefixThatOutlivesItsParent": aForkSharesAPrefix,
+		"ASearchTakesItsQueryAsText":              aSearchTakesItsQueryAsText,
+		"ASearchFollowsForksAndDeletes":           aSearchFollowsForksAndDeletes,
+		"EachModelCallCountsOnce":                 eachModelCallCountsOnce,
 		"ALeaseAloneDoesNotMakeASessionShow":      aLeaseAloneIsNoSession,
 	} {
 		t.Run(name, func(t *testing.T) {
