@@ -268,11 +268,12 @@ func (s *State) cancel(env Env) Action {
 		if c.request != nil {
 			events = append(events, event.RequestResolved{ID: c.request.ID, Decision: event.Withdraw})
 		}
-		if c.Running {
+		switch {
+		case c.Running:
 			events = append(events, c.lose())
-		} else if c.result == nil && c.delegated {
+		case c.result == nil && c.delegated:
 			events = append(events, c.Refuse(sayChildCancelled))
-		} else if c.result == nil {
+		case c.result == nil:
 			events = append(events, c.Refuse(sayNotRun))
 		}
 	}

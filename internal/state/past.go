@@ -96,11 +96,9 @@ func (s *State) SpansSince(mark Mark) (spans []event.Change) {
 	for _, next := range s.Spans[mark.Spans:] {
 		at := len(spans)
 		for i, earlier := range slices.Backward(spans) {
-			if !isWhole(next) || next.From.IsZero() {
-				break
-			} else if !isWhole(earlier) {
+			if !isWhole(earlier) {
 				continue
-			} else if !earlier.To.After(next.From) {
+			} else if !isWhole(next) || next.From.IsZero() || !earlier.To.After(next.From) {
 				break
 			}
 			// What was foreign to one may be the work of the other, so those stay apart.

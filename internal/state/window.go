@@ -34,17 +34,16 @@ func sizeOf(m *model.Message) int {
 	return size
 }
 
-// rate returns the tokens for a byte of this conversation, and whether the provider's count says so.
-func (s *State) rate(env Env) (rate float64, measured bool) {
-	if rate = float64(s.measure.tokens) / float64(max(s.measure.size+env.Fixed, 1)); rate >= leastRate {
-		return rate, true
+// rate returns the tokens for a byte of this conversation.
+func (s *State) rate(env Env) float64 {
+	if rate := float64(s.measure.tokens) / float64(max(s.measure.size+env.Fixed, 1)); rate >= leastRate {
+		return rate
 	}
-	return usualRate, false
+	return usualRate
 }
 
 func (s *State) tokens(size int, env Env) int {
-	rate, _ := s.rate(env)
-	return int(float64(size+env.Fixed) * rate)
+	return int(float64(size+env.Fixed) * s.rate(env))
 }
 
 // FillAfter returns how full the window is with a reply that is not yet folded.
@@ -59,6 +58,5 @@ func (s *State) FillAfter(reply model.Reply, window int, env Env) event.Fill {
 // The reserve is for the reply, and for what the estimate misses.
 func (s *State) capacity(env Env) int {
 	window := env.Window(s.Turn.model)
-	rate, _ := s.rate(env)
-	return int(float64(window-min(window/4, maxReserve)) / rate)
+	return int(float64(window-min(window/4, maxReserve)) / s.rate(env))
 }

@@ -33,11 +33,12 @@ type Options struct {
 func Tools(o Options) []tool.Tool {
 	description := "Give a task to a child agent that has your tools and none of your conversation, and get its final answer. " +
 		"Use it for large searches and for independent parts; calls in one reply run side by side."
-	if len(o.Agents) > 0 {
-		description += " Named agents:"
-	}
+	var named []string
 	for _, a := range o.Agents {
-		description += "\n- " + a.Name + ": " + plain.Line(a.Description, 300)
+		named = append(named, "\n- "+a.Name+": "+plain.Line(a.Description, 300))
+	}
+	if len(named) > 0 {
+		description += " Named agents:" + strings.Join(named, "")
 	}
 	return []tool.Tool{
 		tool.New("agent", description, o.delegate, tool.ReadOnly),
