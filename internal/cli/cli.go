@@ -22,6 +22,9 @@ import (
 
 // Main runs the command that args name, and returns the exit code.
 func Main(args []string) int {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // little is live between steps, so collecting twice as often is cheap, and saves 2 MB
+	}
 	root := &cobra.Command{
 		Use:   "pawl",
 		Short: "Run LLM agents so that a crash loses nothing and repeats nothing",
