@@ -322,3 +322,45 @@ func TestACrashAtAnyCommitOfACompactionOrAChildChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestCrashesUnderAChildThatMakesProgressDoNotPauseItsParent(t *testing.T) {
+	g, work := newGate(), reply(call("work", ""))
+	m := cast(map[string][]model.Reply{"Go.": {reply(delegate("long")), done}, "long": append(slices.Repeat([]model.Reply{work}, 12), done)})
+	w, a := newWorld(t), family(m, simple("work", g.pass, tool.ReadOnly))
+	p := w.start(a)
+	turn := p.prompt("Go.")
+	for range 5 {
+		for range 2 {
+			<-g.reached
+			g.open <- struct{}{}
+		}
+		<-g.reached
+		p.crash()
+		p = w.start(a)
+		turn = p.resume()
+	}
+	close(g.open)
+	p.wait(turn, event.Completed)
+}
+
+func TestAChildObeysANewModeWhileItsParentIsInACall(t *testing.T) {
+	parent, child := newGate(), newGate()
+	m := cast(map[string][]model.Reply{
+		"Go.":  {reply(background("edit")), reply(call("hold", "")), done},
+		"edit": {reply(call("look", "")), reply(call("echo", `{"text":"x"}`)), done},
+	})
+	p := newWorld(t).start(family(m, simple("hold", parent.pass), simple("look", child.pass, tool.ReadOnly), echo("echo")))
+	turn := p.prompt("Go.")
+	_, _ = <-parent.reached, <-child.reached
+	check(t, p.session.SetMode(ctx, policy.Plan, ""))
+	for e := range turn.Events(ctx) {
+		if e.Data.Type() == "mode.changed" {
+			break
+		}
+	}
+	close(child.open)
+	until[event.TurnFinished](p.child("edit"))
+	contains(t, logged[event.ToolFinished](p.child("edit"))[1].Text, "Denied")
+	close(parent.open)
+	p.wait(turn, event.Completed)
+}

@@ -41,6 +41,7 @@ type journal struct {
 	state     state.State // committed, and then staged
 	committed state.State
 	staged    []staged
+	heardMode string // the latest, which children obey before the loop has folded it
 	onSteer   func() // if set, is called when a steering message comes
 	failed    error  // after a failed commit, nobody knows what the log holds
 }
@@ -201,6 +202,11 @@ func (j *journal) hear(after int64) ([]event.Event, error) {
 	j.publish(events)
 	if j.stopWork != nil && slices.ContainsFunc(events, isCancel) {
 		j.stopWork(tool.ErrCancelled)
+	}
+	for _, e := range events {
+		if changed, ok := e.Data.(event.ModeChanged); ok {
+			j.heardMode = changed.Mode
+		}
 	}
 	if j.onSteer != nil && slices.ContainsFunc(events, isSteering) {
 		j.onSteer()

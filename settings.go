@@ -74,7 +74,10 @@ func workspace(s event.Settings) []string { return append([]string{s.Dir}, s.Add
 // policy returns the one that is in force, as the log stands. A child's is its
 // parent's, as that stands, with whatever its own agent and settings take away.
 func (d *driver) policy() (p policy.Policy) {
-	d.log.view(func(s *state.State) { p = d.rt.policyOf(&d.agent, d.log.session, s) })
+	d.log.view(func(s *state.State) {
+		p = d.rt.policyOf(&d.agent, d.log.session, s)
+		p.Mode = stricter(p.Mode, cmp.Or(policy.Mode(d.log.heardMode), p.Mode))
+	})
 	if d.parent == nil {
 		return p
 	}

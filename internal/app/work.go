@@ -79,10 +79,15 @@ func (a *App) addAdvisor(ctx context.Context, b *assembly) error {
 	return nil
 }
 
-// narrowTools leaves a named agent the tools that its file allows.
+// narrowTools leaves a named agent the tools that its file allows, and checks that those which the settings name are among them.
 func (a *App) narrowTools(_ context.Context, b *assembly) error {
 	if b.named.allows != nil && b.running {
-		b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool { return !b.named.allows(t.Spec().Name) })
+		b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name != "goal" && !b.named.allows(t.Spec().Name) })
+	}
+	for _, name := range b.settings.Finish.After {
+		if b.running && !slices.ContainsFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name == name }) {
+			return fmt.Errorf("the turn is to stop after %q, but has no such tool", name)
+		}
 	}
 	return nil
 }
@@ -92,11 +97,6 @@ func (a *App) addFinish(ctx context.Context, b *assembly) error {
 	f := b.settings.Finish
 	if b.Hooks = append(b.Hooks, shell.Jobs()); !b.running {
 		return nil
-	}
-	for _, name := range f.After {
-		if !slices.ContainsFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name == name }) {
-			return fmt.Errorf("the turn is to stop after %q, but has no such tool", name)
-		}
 	}
 	if len(f.After) > 0 {
 		b.Hooks = append(b.Hooks, hook.StopAfter(f.After...))

@@ -62,10 +62,11 @@ func (s *State) Fold(e event.Event) {
 		}
 	case event.TurnResumed:
 		t.Holder = d.Holder
-		if d.From == event.Interrupted {
-			t.recover()
+		if d.From != event.Interrupted {
+			s.unpauseChildren()
+		} else if !s.hasChild(isDue) || slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Running }) {
+			t.recover() // a turn that only waits makes no progress, and its children count their own crashes
 		}
-		s.unpauseChildren()
 	case event.TurnSteered:
 		s.Steering = append(slices.Clip(s.Steering), withContext(d.Text, d.Context))
 	case event.TurnFeedback:
