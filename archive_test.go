@@ -89,7 +89,7 @@ func TestAWrongExportIsRefusedWholeByItsLine(t *testing.T) {
 	for want, edited := range map[string]string{
 		"no events":                       "\n",
 		"line 1: this is no event":        "# A transcript",
-		"line 2: this is no event":        text[:strings.Index(text, "prompt")],
+		"line 2: this is no event":        text[:strings.Index(text, "prompt")+1],
 		"line 1: its seq is 2":            text[strings.Index(text, "\n")+1:],
 		"its seq is 1":                    text + text,
 		"comes before the result":         strings.Replace(text, `"tool.finished"`, `"tool.forgotten"`, 1),

@@ -21,11 +21,11 @@ func archiveCommands() []*cobra.Command {
 
 // realDir resolves a directory that the user named as a turn's is. The empty name is the current one.
 func realDir(dir string) (string, error) {
-	real, err := (&boundsFlags{settings: event.Settings{Dir: dir}}).dir()
-	if err == nil && !isDir(real) {
+	resolved, err := (&boundsFlags{settings: event.Settings{Dir: dir}}).dir()
+	if err == nil && !isDir(resolved) {
 		err = usagef("%s is not a directory", dir)
 	}
-	return real, err
+	return resolved, err
 }
 
 func searchCommand() *cobra.Command {
@@ -126,7 +126,11 @@ func importCommand() *cobra.Command {
 				}
 				defer file.Close()
 			}
-			session, err := a.Import(ctx, file, name, event.Settings{Agent: app.AgentName, Dir: dir})
+			settings := event.Settings{Agent: app.AgentName, Dir: dir}
+			if c, _ := a.Config(settings); app.CheckBaseURL(c.BaseURL) == nil { // for a compaction before its first turn
+				settings.Model, settings.BaseURL = c.Model, c.BaseURL
+			}
+			session, err := a.Import(ctx, file, name, settings)
 			if err != nil {
 				return fmt.Errorf("%s was not imported: %w", file.Name(), err)
 			}

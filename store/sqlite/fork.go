@@ -49,24 +49,26 @@ func (s *Store) read(session string, l logRow, after int64, limit int) ([]event.
 }
 
 // prune removes what no fork needs of a log, if it is deleted, and then of its ancestors.
-func (s *Store) prune(id int64) error {
+// It reports whether a purge is due.
+func (s *Store) prune(id int64) (purge bool, _ error) {
 	for {
 		var parent, needed int64
 		err := s.row(`SELECT parent, (SELECT coalesce(max(base), 0) FROM logs WHERE parent = ?1 AND parent > 0)
 			FROM logs WHERE id = ?1 AND session = 'deleted:' || id`, id, &parent, &needed)
 		if errors.Is(err, store.ErrNotFound) {
-			return nil
+			return purge, nil
 		} else if err != nil {
-			return err
+			return purge, err
 		}
-		if err := s.unread(id, needed); err != nil {
-			return err
+		hid, err := s.unread(id, needed)
+		if purge = purge || hid; err != nil {
+			return purge, err
 		}
 		if err := s.exec("DELETE FROM events WHERE id > ? AND id <= ?", eventID(id, needed), eventID(id, maxSeq)); err != nil || needed > 0 {
-			return err
+			return purge, err
 		}
 		if err := s.exec("DELETE FROM logs WHERE id = ?", id); err != nil {
-			return err
+			return purge, err
 		}
 		id = parent
 	}

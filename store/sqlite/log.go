@@ -129,21 +129,28 @@ func (s *Store) readOwn(session string, l logRow, after int64, limit int) ([]eve
 
 // Delete implements [store.Store].
 func (s *Store) Delete(ctx context.Context, session string) error {
+	purge := false
 	err := s.transact(ctx, func() error {
 		l, err := s.log(session)
 		if err != nil {
 			return err
 		}
 		from, to := eventID(l.id, 0), eventID(l.id, maxSeq)
-		return errors.Join(
+		err = errors.Join(
 			s.exec("DELETE FROM requests WHERE event BETWEEN ? AND ?", from, to),
 			s.exec("DELETE FROM sessions WHERE log = ?", l.id),
-			s.exec("UPDATE logs SET session = 'deleted:' || id WHERE id = ?", l.id),
-			s.prune(l.id))
+			s.exec("UPDATE logs SET session = 'deleted:' || id WHERE id = ?", l.id))
+		if err == nil {
+			purge, err = s.prune(l.id)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	s.watch.announce(session, 0)
-	return s.explain(s.wal.sync())
+	if purge {
+		err = s.purge(ctx)
+	}
+	return errors.Join(err, s.explain(s.wal.sync()))
 }

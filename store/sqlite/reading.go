@@ -16,10 +16,25 @@ type reading struct {
 	add   func(log int64, e event.Event) error
 }
 
-// catchUp reads the logs as far as they went when it was called. It writes in
-// short stints with rests between, so that the turns of other processes go on.
-func (s *Store) catchUp(ctx context.Context, r reading) error {
+// inStints repeats step until it is done, in short transactions with rests
+// between, so that the turns of other processes go on.
+func (s *Store) inStints(ctx context.Context, step func() (done bool, err error)) error {
 	const stint, rest = 100 * time.Millisecond, 10 * time.Millisecond
+	for done := false; ; time.Sleep(rest) {
+		err := s.transact(ctx, func() (err error) {
+			for began := time.Now(); !done && err == nil && time.Since(began) < stint; {
+				done, err = step()
+			}
+			return err
+		})
+		if done || err != nil {
+			return err
+		}
+	}
+}
+
+// catchUp reads the logs as far as they went when it was called.
+func (s *Store) catchUp(ctx context.Context, r reading) error {
 	type goal struct{ log, head int64 }
 	var behind []goal
 	err := s.use(ctx, func() error {
@@ -31,23 +46,16 @@ func (s *Store) catchUp(ctx context.Context, r reading) error {
 			return err
 		})
 	})
-	for err == nil && len(behind) > 0 {
-		err = s.transact(ctx, func() error {
-			for began := time.Now(); len(behind) > 0 && time.Since(began) < stint; {
-				mark, err := s.readPage(r, behind[0].log)
-				if err != nil && !errors.Is(err, store.ErrNotFound) { // which is a log deleted meanwhile
-					return err
-				} else if err != nil || mark >= behind[0].head {
-					behind = behind[1:]
-				}
-			}
-			return nil
-		})
-		if len(behind) > 0 {
-			time.Sleep(rest)
-		}
+	if err != nil || len(behind) == 0 {
+		return err
 	}
-	return err
+	return s.inStints(ctx, func() (bool, error) {
+		mark, err := s.readPage(r, behind[0].log)
+		if deleted := errors.Is(err, store.ErrNotFound); deleted || err == nil && mark >= behind[0].head {
+			behind, err = behind[1:], nil
+		}
+		return len(behind) == 0, err
+	})
 }
 
 // readPage adds a log's next events to a reading. It returns the new mark, or maxSeq at
@@ -92,18 +100,30 @@ func (s *Store) mark(table string, log int64) (seq int64, err error) {
 	return seq, err
 }
 
-// unread takes a log's events after a seq out of the readings.
-func (s *Store) unread(log, after int64) error {
+// unread takes a log's events after a seq out of the readings, and reports whether a purge is due.
+func (s *Store) unread(log, after int64) (bool, error) {
 	from, to := eventID(log, after), eventID(log, maxSeq)
 	indexed, err := s.mark("words", log)
 	if err == nil && indexed > after {
-		// A delete only hides words. They leave the file when the index is written anew.
-		err = errors.Join(s.exec("DELETE FROM words WHERE rowid > ? AND rowid <= ?", from, to), s.exec("INSERT INTO words (words) VALUES ('optimize')"))
+		err = s.exec("DELETE FROM words WHERE rowid > ? AND rowid <= ?", from, to)
 	}
-	return errors.Join(err,
+	return indexed > after, errors.Join(err,
 		s.exec("DELETE FROM spending WHERE event > ? AND event <= ?", from, to),
 		s.exec("UPDATE marks SET seq = min(seq, ?) WHERE log = ?", after, log),
 		s.exec("DELETE FROM marks WHERE log = ? AND seq = 0", log))
+}
+
+// purge writes the index anew. Until then, words that were deleted are only hidden.
+func (s *Store) purge(ctx context.Context) error {
+	const pages = 64
+	work := -pages // which begins a merge of everything; a positive number goes on with it
+	return s.inStints(ctx, func() (bool, error) {
+		var before, after int64
+		const changes = "SELECT total_changes() WHERE ?"
+		err := errors.Join(s.row(changes, true, &before), s.exec("INSERT INTO words (words, rank) VALUES ('merge', ?)", work), s.row(changes, true, &after))
+		work = pages
+		return after-before < 2, err // is how FTS5 says that nothing was left to merge
+	})
 }
 
 func (s *Store) dropReadings() error {
