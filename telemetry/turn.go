@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/state"
 )
 
 // A turn folds a session's latest turn into spans, and holds only those that are open.
@@ -114,8 +115,8 @@ func (t *turn) foldWork(e event.Event) {
 	case event.ToolFinished:
 		t.result(e, d)
 	case event.RequestOpened:
-		if d.Child == "" { // or it is in the child's own turn, where its id has a ~ for each relay
-			wait := t.open(e, "wait "+string(d.Kind), attribute.String("pawl.request.id", strings.TrimRight(d.ID, "~")))
+		if d.Child == "" { // or it is in the child's own turn
+			wait := t.open(e, "wait "+string(d.Kind), attribute.String("pawl.request.id", state.RootRequest(d.ID)))
 			wait.parent, t.waits[d.ID] = t.call(e, d.Call).id, wait
 		}
 	}
