@@ -92,6 +92,8 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		b.vault, vaultErr = merged(b.vault, own), cmp.Or(vaultErr, err)
 	}
 	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
+	traceVariables, traceKeys := telemetrySecrets(b.config)
+	b.hidden = append(b.hidden, traceVariables...)
 	b.shell = a.shellFor(b.config, b.hidden, b.vault)
 
 	rules := b.config.Permissions
@@ -105,6 +107,7 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
 	}
 	b.Secrets = slices.Collect(maps.Values(b.vault))
+	b.redact(traceKeys...)
 	// A cloud's general credentials are redacted even where commands get them.
 	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {
 		b.redact(os.Getenv(name))
