@@ -359,7 +359,7 @@ func TestAChildObeysANewModeWhileItsParentIsInACall(t *testing.T) {
 		}
 	}
 	close(child.open)
-	until[event.TurnFinished](p.child("edit"))
+	equal(t, until[event.TurnFinished](p.child("edit")).Status, event.Completed)
 	contains(t, logged[event.ToolFinished](p.child("edit"))[1].Text, "Denied")
 	close(parent.open)
 	p.wait(turn, event.Completed)

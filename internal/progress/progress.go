@@ -61,6 +61,8 @@ func (p *Printer) Print(e event.Event) {
 	switch d := e.Data.(type) {
 	case event.SessionForked:
 		p.note("forked from " + d.Parent)
+	case event.SessionImported:
+		p.note("imported from " + d.From)
 	case event.SessionRewound:
 		p.note(fmt.Sprintf("rewound to before event %d (conversation: %v, files: %v)", d.To, d.Conversation, d.Files))
 	case event.ModeChanged:
