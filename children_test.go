@@ -353,8 +353,8 @@ func TestAChildObeysANewModeWhileItsParentIsInACall(t *testing.T) {
 	turn := p.prompt("Go.")
 	_, _ = <-parent.reached, <-child.reached
 	check(t, p.session.SetMode(ctx, policy.Plan, ""))
-	for e := range turn.Events(ctx) {
-		if e.Data.Type() == "mode.changed" {
+	for e, err := range turn.Events(ctx) {
+		if check(t, err); e.Data.Type() == "mode.changed" {
 			break
 		}
 	}
