@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 )
 
@@ -64,7 +63,7 @@ func output(ctx context.Context, dir string, most int64, args []string) (string,
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "-c", "core.quotePath=false"}, args...)...)
+	cmd := command(ctx, args)
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {

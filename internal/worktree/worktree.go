@@ -64,9 +64,15 @@ func (w Worktree) Discard(ctx context.Context) {
 	_, _ = git(ctx, w.origin, "branch", "--delete", w.Branch)
 }
 
+// command runs none of a repository's hooks: they may lie in the workspace, as the agent's own work.
+func command(ctx context.Context, args []string) *exec.Cmd {
+	safe := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"}
+	return exec.CommandContext(ctx, "git", append(safe, args...)...)
+}
+
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := command(ctx, args)
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	out, err := cmd.Output()
 	if err != nil {
