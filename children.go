@@ -23,14 +23,25 @@ type brood struct {
 	admitting sync.Mutex
 	// given is how far each child that is due has been told, by its turn.
 	given map[string]*orders
+	slots chan struct{} // one for each child at work
 
 	mu      sync.Mutex
 	reports map[string]report // the latest of each child, by session
 }
 
 type orders struct {
-	decisions       int
-	cancel, driving bool
+	count     int
+	driving   bool
+	cancelled chan struct{}
+}
+
+func (o *orders) isCancelled() bool {
+	select {
+	case <-o.cancelled:
+		return true
+	default:
+		return false
+	}
 }
 
 // A report is how a child stands.
@@ -60,21 +71,16 @@ func (d *driver) tend() error {
 	if err := d.relay(); err != nil {
 		return err
 	}
-	b, driving := &d.children, 0
+	b := &d.children
 	if b.given == nil {
-		b.given = map[string]*orders{}
-	}
-	for _, given := range b.given {
-		if given.driving {
-			driving++
-		}
+		b.given, b.slots = map[string]*orders{}, make(chan struct{}, d.childLimits().AtOnce)
 	}
 	for _, child := range d.log.state.ChildrenOfTurn() {
 		if child.Status != event.Queued || d.ctx.Err() != nil {
 			continue
 		}
 		given := b.given[child.Turn]
-		if given == nil || given.decisions < len(child.Decisions) || given.cancel != child.Cancelling {
+		if given == nil || given.count < child.Orders {
 			// Synced first: a child must never be missing from its parent's log.
 			if err := d.log.commit(true); err != nil {
 				return err
@@ -82,12 +88,16 @@ func (d *driver) tend() error {
 			if err := d.carryDown(child); err != nil {
 				return err
 			}
-			given = &orders{len(child.Decisions), child.Cancelling, given != nil && given.driving}
-			b.given[child.Turn] = given
+			if given == nil {
+				given = &orders{cancelled: make(chan struct{})}
+			}
+			if given.count, b.given[child.Turn] = child.Orders, given; child.Cancelling && !given.isCancelled() {
+				close(given.cancelled)
+			}
 		}
-		if !given.driving && (driving < d.childLimits().AtOnce || child.Cancelling) {
-			given.driving, driving = true, driving+1
-			b.drivers.Go(func() { d.hear(child.Session, d.driveChild(child)) })
+		if !given.driving {
+			given.driving = true
+			b.drivers.Go(func() { d.hear(child.Session, d.driveChild(child, given)) })
 		}
 	}
 	return nil
@@ -120,7 +130,7 @@ func (d *driver) relay() error {
 	return nil
 }
 
-// carryDown appends to a child's log what it lacks: its turn, decisions on its requests, and a cancel.
+// carryDown appends to a child's log what it lacks: its turn, decisions on its requests, another model, a cancel.
 func (d *driver) carryDown(child state.Child) error {
 	ctx, session := d.ctx, d.rt.Session(child.Session)
 	_, err := persist(ctx, func() (store.Session, error) {
@@ -138,7 +148,7 @@ func (d *driver) carryDown(child state.Child) error {
 		batch.Events[len(data)].Turn = child.Turn
 		return info, d.rt.db.Append(ctx, batch)
 	})
-	if err != nil || len(child.Decisions) == 0 && !child.Cancelling {
+	if err != nil || child.Orders == 0 {
 		return err
 	}
 	_, err = session.input(ctx, func(info store.Session) (data []event.Data, _ error) {
@@ -152,6 +162,9 @@ func (d *driver) carryDown(child state.Child) error {
 				data = append(data, decision)
 			}
 		}
+		if want := child.Settings; choiceOf(info.Settings) != choiceOf(want) || info.Settings.Effort != want.Effort {
+			data = append(data, event.ModelChanged{Model: want.Model, BaseURL: want.BaseURL, Effort: want.Effort})
+		}
 		if child.Cancelling {
 			data = append(data, event.TurnCancelling{})
 		}
@@ -161,13 +174,25 @@ func (d *driver) carryDown(child state.Child) error {
 }
 
 // driveChild returns when the child has stopped.
-func (d *driver) driveChild(child state.Child) report {
-	stopped := event.ChildStopped{Session: child.Session, Spent: child.Stopped.Spent}
+func (d *driver) driveChild(child state.Child, given *orders) report {
+	select {
+	case d.children.slots <- struct{}{}:
+		defer func() { <-d.children.slots }()
+	case <-given.cancelled:
+	case <-d.ctx.Done():
+		return report{err: context.Cause(d.ctx)}
+	}
+	session, stopped := d.rt.Session(child.Session), event.ChildStopped{Session: child.Session, Spent: child.Stopped.Spent}
 	for {
-		turn, err := d.rt.Session(child.Session).resume(d.ctx, child.Cancelling, d)
-		busy, isBusy := errors.AsType[*BusyError](err)
+		info, err := session.Info(d.ctx)
+		if err == nil && info.Turn != child.Turn {
+			stopped.Status, stopped.Reason = event.Failed, "a person has given the child other work"
+			return report{stopped: &stopped}
+		}
+		turn, err := session.resume(d.ctx, given.isCancelled(), d)
+		_, held := errors.AsType[*BusyError](err)
 		switch {
-		case isBusy && busy.Turn == child.Turn: // another process is cancelling it
+		case held: // by another process, which is cancelling it
 			if err = sleep(d.ctx, 10*time.Millisecond); err == nil {
 				continue
 			}
@@ -178,14 +203,11 @@ func (d *driver) driveChild(child state.Child) report {
 			<-turn.done // which the end of d.ctx brings about
 			err = turn.err
 		}
-		if isBusy && busy.Turn != child.Turn || err == nil && turn.ID != child.Turn {
-			stopped.Status, stopped.Reason = event.Failed, "someone else has given the child other work"
-			return report{stopped: &stopped}
-		} else if err != nil {
+		if err != nil {
 			return report{err: err}
 		}
 		o := turn.outcome
-		stopped.Status, stopped.Reason, stopped.Paused, stopped.Spent = o.Status, o.Reason, o.Paused, turn.spent
+		stopped.Status, stopped.Reason, stopped.Paused, stopped.Limit, stopped.Spent = o.Status, o.Reason, o.Paused, o.Limit, turn.spent
 		if !o.Status.Open() {
 			if stopped.Text = o.Text; child.Settings.Worktree == d.where().Settings.Worktree {
 				stopped.Changes = turn.changes
@@ -218,22 +240,34 @@ func (d *driver) showAbove(text string) {
 	}
 }
 
-// tellParent records that a child is being cancelled, so that a parent that waits for it can go on.
+// tellParent records that a child is being cancelled, so that a parent that waits for
+// it can go on, and withdraws its requests at each level, so that nobody is asked in vain.
 func (rt *Runtime) tellParent(ctx context.Context, child store.Session) error {
-	above := child.Settings.Parent
-	if above.Session == "" {
-		return nil
-	}
-	_, err := rt.Session(above.Session).input(ctx, func(parent store.Session) ([]event.Data, error) {
-		if parent.Turn != above.Turn || !parent.Status.Open() {
-			return nil, nil
+	id, first := child.ID, true
+	var relayed []string
+	for above := child.Settings.Parent; above.Session != ""; first = false {
+		var withdrawn []string
+		parent, err := rt.Session(above.Session).input(ctx, func(parent store.Session) (data []event.Data, _ error) {
+			if withdrawn = nil; parent.Turn != above.Turn || !parent.Status.Open() {
+				return nil, nil
+			}
+			open, err := rt.db.Requests(ctx)
+			for _, r := range open {
+				if r.Session == parent.ID && (r.Child == id || slices.Contains(relayed, state.ChildRequest(r.ID))) {
+					data, withdrawn = append(data, event.RequestResolved{ID: r.ID, Decision: event.Withdraw}), append(withdrawn, r.ID)
+				}
+			}
+			if first {
+				data = append(data, event.ChildCancelling{Session: id})
+			}
+			return data, err
+		})
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
 		}
-		return []event.Data{event.ChildCancelling{Session: child.ID}}, nil
-	})
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
+		above, relayed = parent.Settings.Parent, withdrawn
 	}
-	return err
+	return nil
 }
 
 func errChild(info store.Session) error {

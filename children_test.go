@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/model/modeltest"
 	"github.com/pawl-runtime/pawl/policy"
@@ -166,6 +167,8 @@ func TestCancellingAChildLetsItsWaitingParentGoOn(t *testing.T) {
 	p := newWorld(t).start(family(m, echo("guarded", tool.NeedsApproval)))
 	p.run(event.Waiting)
 	check(t, p.child("risky").session.Cancel(ctx))
+	open, _ := p.Requests(ctx)
+	equal(t, len(open), 0)
 	p.wait(p.resume(), event.Completed)
 	contains(t, history(m), "cancelled.]")
 }
@@ -363,4 +366,108 @@ func TestAChildObeysANewModeWhileItsParentIsInACall(t *testing.T) {
 	contains(t, logged[event.ToolFinished](p.child("edit"))[1].Text, "Denied")
 	close(parent.open)
 	p.wait(turn, event.Completed)
+}
+
+func TestAChildInAnotherDirectoryKeepsItsParentsRulesAndGuards(t *testing.T) {
+	w, elsewhere := newWorld(t), t.TempDir()
+	secret := filepath.Join(w.work, "private")
+	check(t, os.WriteFile(secret, []byte("hunter2"), 0o600))
+	m := cast(map[string][]model.Reply{
+		"Go.":  {reply(call("agent", `{"prompt":"peek","agent":"other","worktree":true}`)), done},
+		"peek": {reply(call("read", fmt.Sprintf(`{"path":%q}`, secret)), call("echo", `{"text":"x"}`)), done},
+	})
+	other := pawl.Agent{Name: "other", Model: m, Tools: []tool.Tool{files.Read(), echo("echo")}}
+	boss := pawl.Agent{Model: m, Dir: w.work, Mode: policy.All, Rules: policy.Rules{Deny: []string{"read(private)"}}}
+	boss.Tools = agent.Tools(agent.Options{Agents: []pawl.Agent{other}, Worktree: func(_ context.Context, s *event.Settings) (string, error) {
+		s.Dir = elsewhere
+		return elsewhere, nil
+	}})
+	boss.Hooks = []hook.Hook{{Name: "guard", BeforeTool: func(_ context.Context, c *hook.Call) error {
+		if c.Name == "echo" {
+			c.Decision = policy.Denied
+		}
+		return nil
+	}}}
+	p := w.open(pawl.Roster{boss, other})
+	p.run(event.Completed)
+	results := logged[event.ToolFinished](p.child("peek"))
+	equal(t, len(results) == 2 && results[0].DeniedBy != "" && results[1].DeniedBy == "hook guard", true)
+}
+
+// chooser is an agent whose model is named by the settings.
+type chooser struct {
+	pawl.Agent
+	models map[string]model.Model
+}
+
+func (c chooser) For(_ context.Context, s event.Settings) (pawl.Agent, error) {
+	c.Model = c.models[s.Model]
+	return c.Agent, nil
+}
+
+func TestAChildFollowsItsParentToAnotherModel(t *testing.T) {
+	spent, fresh := answers("test/spent", reply(delegate("work")), &model.Error{Fault: model.Quota}), answers("test/fresh", done)
+	w, a := newWorld(t), family(nil)
+	a.Dir = w.work
+	p := w.open(chooser{a, map[string]model.Model{spent.ID: spent, fresh.ID: fresh}})
+	equal(t, p.wait(p.prompt("Go.", pawl.WithSettings(event.Settings{Model: spent.ID})), event.Paused).Paused, event.Quota)
+	is(t, p.child("work").session.SetModel(ctx, event.ModelChanged{Model: fresh.ID}), pawl.ErrInvalid)
+	check(t, p.session.SetModel(ctx, event.ModelChanged{Model: fresh.ID}))
+	p.wait(p.resume(), event.Completed)
+	equal(t, len(fresh.Requests()), 2)
+}
+
+func TestAParentLeavesAloneAChildThatAPersonHasTakenOver(t *testing.T) {
+	m := cast(map[string][]model.Reply{
+		"Go.":  {reply(delegate("quiz")), done, reply(call("child", `{"id":"CHILD","message":"And then?"}`)), done},
+		"quiz": {done, reply(call("echo", `{"text":"x"}`))},
+	})
+	p := newWorld(t).start(family(m, echo("echo")))
+	p.run(event.Completed)
+	child := p.child("quiz")
+	child.wait(child.prompt("Mine.", pawl.WithSettings(event.Settings{Limits: event.Limits{Steps: 1}})), event.Paused)
+	p.run(event.Completed)
+	contains(t, history(m), "a person has given the child other work")
+	equal(t, len(logged[event.StepFinished](child)), 2)
+}
+
+func TestChildrenQueueAndPauseWhileTheirParentIsInACall(t *testing.T) {
+	parent, child := newGate(), newGate()
+	m := cast(map[string][]model.Reply{
+		"Go.":  {reply(background("once"), background("once"), background("once")), reply(call("hold", "")), done},
+		"once": {reply(call("work", "")), done},
+	})
+	a := family(m, simple("hold", parent.pass), simple("work", child.pass))
+	a.Children.AtOnce = 1
+	p := newWorld(t).start(a)
+	turn := p.prompt("Go.")
+	_, _ = <-parent.reached, <-child.reached
+	child.open <- struct{}{}
+	<-child.reached // the second, though the parent has not moved
+	check(t, p.session.Pause(ctx))
+	for e, err := range turn.Events(ctx) {
+		if check(t, err); e.Data.Type() == "turn.pausing" {
+			break
+		}
+	}
+	asked := len(m.Requests())
+	close(child.open)
+	close(parent.open)
+	p.wait(turn, event.Paused)
+	equal(t, len(m.Requests()), asked)
+}
+
+func TestTheAnswersOfBackgroundChildrenAreCutToFitAndSeen(t *testing.T) {
+	m := &narrow{window: 8000, stated: 8000, step: func(_ int, req *model.Request) model.Reply {
+		switch first := req.Messages[0].Parts[0].Text; {
+		case first != "Go.":
+			return reply(say("answer " + first + strings.Repeat(" x", 9000)))
+		case len(req.Messages) == 1:
+			return reply(background("a"), background("b"), background("c"))
+		}
+		return done
+	}}
+	start(t, m, agent.Tools(agent.Options{})...).run(event.Completed)
+	equal(t, m.refusals.Load(), 0)
+	contains(t, render(m.last.Load()), "wait for the child")
 }

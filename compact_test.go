@@ -74,13 +74,13 @@ func TestALongTurnKeepsItsTaskItsPinsAndWhatTheUserSaid(t *testing.T) {
 			return reply(call("session_history", `{"query":"FIND-77"}`))
 		case 151:
 			var seq int
-			_, _ = fmt.Sscanf(req.Messages[len(req.Messages)-1].Parts[0].Text, "1 events match.\nevent %d", &seq)
+			_, _ = fmt.Sscanf(strings.Split(req.Messages[len(req.Messages)-1].Parts[0].Text, "\n")[1], "event %d", &seq)
 			return reply(call("session_history", fmt.Sprintf(`{"event":%d}`, seq)))
 		}
 		return digging(151, 2000)(n, req)
 	}
 	outcome := p.wait(p.prompt("Dig the garden."), event.Completed)
-	for _, kept := range []string{"user: Dig the garden.", "user: Spare the heron.", "The port is 8123.", "[>] Dig", "result: find-77 xxxxx"} {
+	for _, kept := range []string{"user: Dig the garden.", "user: Spare the heron.", "The port is 8123.", "[>] Dig", "]\nfind-77 xxxxx"} {
 		contains(t, render(m.last.Load()), kept)
 	}
 	compactions := logged[event.ContextCompacted](p)
@@ -179,4 +179,14 @@ func BenchmarkLongTurn(b *testing.B) {
 		b.ReportMetric(float64(late)/float64(early), "late/early-heap")
 		b.ReportMetric(float64(late)/(1<<20), "late-MB")
 	}
+}
+
+func TestASummaryThatIsRefusedOnDemandChangesNothing(t *testing.T) {
+	m := answers("", reply(call("dig", `{"Mark":1,"Size":5000}`)), done, &model.Error{Fault: model.Invalid, Message: "no"}, done)
+	p := start(t, m, dig)
+	p.run(event.Completed)
+	_, err := p.session.Compact(ctx, "")
+	contains(t, fmt.Sprint(err), "stays as it is")
+	p.run(event.Completed)
+	contains(t, history(m), "find-1 xxx")
 }

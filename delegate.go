@@ -41,10 +41,11 @@ type Task struct {
 }
 
 // Delegate starts a child session from a running tool, and returns its id. The child
-// begins once the call has returned, spends from the root's limits, and has no right
-// that its parent lacks. Its requests are relayed to the root.
+// begins once the call has returned, spends from the root's limits, and is bound by its
+// parent's policy and hooks around calls; its tools are its own agent's. Its requests are
+// relayed to the root.
 //
-// If the call runs again, its nth Delegate returns the same child and starts nothing,
+// If the call runs again, its nth Delegate (make them in turn) returns the same child and starts nothing,
 // so the tool can be [tool.ReadOnly]. Unless a call takes the answer with [Await], the
 // model gets it as a message. The turn does not complete before its children.
 func Delegate(ctx context.Context, task Task) (session string, err error) {
@@ -53,8 +54,10 @@ func Delegate(ctx context.Context, task Task) (session string, err error) {
 		return "", err
 	}
 	nth, d := c.delegated, c.driver
-	c.delegated++
 	unlock()
+	// One at a time, or calls side by side could each take the last place.
+	d.children.admitting.Lock()
+	defer d.children.admitting.Unlock()
 
 	started := event.ChildStarted{Call: c.ID, Session: cmp.Or(task.Session, newID("s")), Turn: newID("t")}
 	d.log.view(func(s *state.State) {
@@ -65,32 +68,22 @@ func Delegate(ctx context.Context, task Task) (session string, err error) {
 			started.Settings, err = d.inherit(s, task.Session, c.ID)
 		}
 	})
-	if session != "" {
-		return session, nil
+	if session == "" && err == nil {
+		if started.Prompt, err = cleanText("prompt", d.clean(task.Prompt)); err == nil {
+			started.Settings, err = d.settleChild(ctx, started.Settings, task.Adjust)
+		}
 	}
 	if err == nil {
-		started.Prompt, err = cleanText("prompt", d.clean(task.Prompt))
-	}
-	if err == nil {
-		started.Settings, err = d.settleChild(ctx, started.Settings, task.Adjust)
-	}
-
-	_, unlock, ended := withinTool(ctx)
-	if ended != nil {
-		return "", ended
-	}
-	defer unlock()
-	d.children.admitting.Lock()
-	defer d.children.admitting.Unlock()
-	if err == nil { // again, since calls beside this one may have delegated meanwhile
-		d.log.view(func(s *state.State) { _, err = d.inherit(s, task.Session, c.ID) })
+		_, unlock, err = withinTool(ctx)
 	}
 	if err != nil {
-		c.delegated--
 		return "", err
 	}
-	d.log.observe(started)
-	return started.Session, nil
+	defer unlock()
+	if c.delegated++; session == "" {
+		d.log.observe(started)
+	}
+	return cmp.Or(session, started.Session), nil
 }
 
 // inherit returns the settings that a child's turn starts from, if the turn may have it.
@@ -132,9 +125,9 @@ func (d *driver) settleChild(ctx context.Context, inherited event.Settings, adju
 	if err != nil {
 		return s, err
 	}
-	mode := stricter(policy.Mode(s.Mode), policy.Mode(inherited.Mode))
+	mode := policy.Mode(inherited.Mode).Stricter(policy.Mode(s.Mode))
 	if s.Agent != d.agent.name() {
-		if mode = stricter(mode, cmp.Or(agent.Mode, mode)); s.Effort == inherited.Effort {
+		if mode = mode.Stricter(agent.Mode); s.Effort == inherited.Effort {
 			s.Effort = cmp.Or(agent.Effort, s.Effort)
 		}
 	}
@@ -169,31 +162,43 @@ func Await(ctx context.Context, session string) (o Outcome, err error) {
 	return o, err
 }
 
-// Direct steers a child of this session that is at work, or with an empty message cancels
-// it. If the child has finished, Direct returns [ErrNoTurn]. A crash may leave it done or not.
-func Direct(ctx context.Context, session, message string) error {
-	c, unlock, err := withinTool(ctx)
+// SteerChild sends a message to a child of this session, from a running tool. If the
+// child has finished, it returns [ErrNoTurn]. A crash may leave the message sent or not.
+func SteerChild(ctx context.Context, session, message string) error {
+	d, err := withOpenChild(ctx, session, func(*driver) {})
 	if err != nil {
-		return err
-	}
-	d := c.driver
-	d.log.view(func(s *state.State) {
-		if child := s.Child(session); child == nil {
-			err = errNoChild(session)
-		} else if !child.Status.Open() {
-			err = fmt.Errorf("child %s is %s: %w", session, child.Status, ErrNoTurn)
-		}
-	})
-	if err == nil && message == "" {
-		d.log.observe(event.ChildCancelling{Session: session})
-	}
-	if unlock(); err != nil || message == "" {
 		return err
 	}
 	if err = d.rt.Session(session).Steer(ctx, message); errors.Is(err, store.ErrNotFound) {
 		err = fmt.Errorf("child %s has yet to begin", session)
 	}
 	return err
+}
+
+// CancelChild has a child of this session cancelled, from a running tool, which can
+// then [Await] it. If the child has finished, it returns [ErrNoTurn].
+func CancelChild(ctx context.Context, session string) error {
+	_, err := withOpenChild(ctx, session, func(d *driver) { d.log.observe(event.ChildCancelling{Session: session}) })
+	return err
+}
+
+func withOpenChild(ctx context.Context, session string, f func(*driver)) (*driver, error) {
+	c, unlock, err := withinTool(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	c.driver.log.view(func(s *state.State) {
+		if child := s.Child(session); child == nil {
+			err = errNoChild(session)
+		} else if !child.Status.Open() {
+			err = fmt.Errorf("child %s is %s: %w", session, child.Status, ErrNoTurn)
+		}
+	})
+	if err == nil {
+		f(c.driver)
+	}
+	return c.driver, err
 }
 
 func withinTool(ctx context.Context) (*call, func(), error) {

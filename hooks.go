@@ -34,6 +34,17 @@ func sortHooks(all []hook.Hook) hooks {
 	}
 }
 
+// withGuards adds a parent's hooks around calls to a child's, unless it has one of the same name.
+func withGuards(own, parents []hook.Hook) []hook.Hook {
+	all := slices.Clip(own)
+	for _, h := range parents {
+		if !slices.ContainsFunc(own, func(mine hook.Hook) bool { return mine.Name == h.Name }) {
+			all = append(all, hook.Hook{Name: h.Name, BeforeTool: h.BeforeTool, AfterTool: h.AfterTool})
+		}
+	}
+	return all
+}
+
 func callHook[T any](ctx context.Context, h hook.Hook, f func(context.Context, *T) error, value *T) error {
 	if err := contain("it", func() error { return f(ctx, value) }); err != nil {
 		return fmt.Errorf("the hook %s failed: %w", nameOf(h), err)
@@ -219,7 +230,7 @@ func (c *call) screenResult() {
 	c.result, c.err = r.Result, nil
 }
 
-// checkAnswer shows the answer to the hooks. A steering message calls that off, since more steps follow it.
+// checkAnswer shows the answer to the hooks. Steering cancels that, since more steps follow it, and a pause interrupts it.
 func (d *driver) checkAnswer() error {
 	if err := d.log.commit(false); err != nil {
 		return err
@@ -228,8 +239,8 @@ func (d *driver) checkAnswer() error {
 	defer release()
 	ctx, callOff := context.WithCancelCause(timed)
 	defer callOff(nil)
-	defer d.log.whenSteered(func() { callOff(tool.ErrCancelled) })()
-	if ctx.Err() != nil {
+	defer d.log.whenCalledOff(callOff)()
+	if ctx.Err() != nil || d.log.state.Turn.Pausing {
 		return nil
 	}
 

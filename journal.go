@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/feed"
@@ -34,6 +35,8 @@ type journal struct {
 
 	// heard is signalled when an input has come, for a holder that has nothing to do but wait.
 	heard chan struct{}
+	// heardPause tells children of a pause before the loop has folded it.
+	heardPause atomic.Bool
 
 	// mu guards the rest. The loop reads state without it: only the loop and the
 	// calls that it waits for ever change it.
@@ -41,9 +44,9 @@ type journal struct {
 	state     state.State // committed, and then staged
 	committed state.State
 	staged    []staged
-	heardMode string // the latest, which children obey before the loop has folded it
-	onSteer   func() // if set, is called when a steering message comes
-	failed    error  // after a failed commit, nobody knows what the log holds
+	heardMode string                  // the latest, which children obey before the loop has folded it
+	callOff   context.CancelCauseFunc // of the check of an answer, while there is one
+	failed    error                   // after a failed commit, nobody knows what the log holds
 }
 
 type staged struct {
@@ -204,28 +207,35 @@ func (j *journal) hear(after int64) ([]event.Event, error) {
 		j.stopWork(tool.ErrCancelled)
 	}
 	for _, e := range events {
-		if changed, ok := e.Data.(event.ModeChanged); ok {
-			j.heardMode = changed.Mode
+		var cause error
+		switch d := e.Data.(type) {
+		case event.ModeChanged:
+			j.heardMode = d.Mode
+		case event.TurnSteered:
+			cause = tool.ErrCancelled
+		case event.TurnPausing:
+			cause = errPausing
+			j.heardPause.Store(true)
 		}
-	}
-	if j.onSteer != nil && slices.ContainsFunc(events, isSteering) {
-		j.onSteer()
+		if cause != nil && j.callOff != nil {
+			j.callOff(cause)
+		}
 	}
 	signal(j.heard)
 	return events, nil
 }
 
-// whenSteered has f called if a steering message comes before stop is called, or has come unseen.
-func (j *journal) whenSteered(f func()) (stop func()) {
+// whenCalledOff has f called if steering or a pause comes before stop is called, or has come unseen.
+func (j *journal) whenCalledOff(f context.CancelCauseFunc) (stop func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.onSteer = f; j.feed.Head() > j.committed.Seq {
+	if j.callOff = f; j.feed.Head() > j.committed.Seq {
 		j.failed = cmp.Or(j.failed, j.rebase())
 	}
 	return func() {
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		j.onSteer = nil
+		j.callOff = nil
 	}
 }
 
@@ -236,8 +246,6 @@ func signal(c chan<- struct{}) {
 	default:
 	}
 }
-
-func isSteering(e event.Event) bool { return e.Data.Type() == event.TurnSteered{}.Type() }
 
 // publish passes on the events that are new to the feed.
 func (j *journal) publish(events []event.Event) {

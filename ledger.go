@@ -12,8 +12,11 @@ import (
 	"github.com/pawl-runtime/pawl/store"
 )
 
-// errTimeUp cuts off an effect as a crash would, so that it is taken up again on a resume.
-var errTimeUp = errors.New("the turn's time is up")
+// These cut off an effect as a crash would, so that it is taken up again on a resume.
+var (
+	errTimeUp  = errors.New("the turn's time is up")
+	errPausing = errors.New("the turn is being paused")
+)
 
 // SetLimits replaces the limits of the turn under way. They are totals for the whole
 // turn, so one that paused it must be raised above what is spent, or lifted with zero.
@@ -41,6 +44,8 @@ func checkLimits(l event.Limits) error {
 // A ledger adds up what a root turn and all its children have spent. It stores
 // nothing: each entry is a reading of one turn's log, posted by its driver.
 type ledger struct {
+	root *journal
+
 	mu      sync.Mutex
 	limits  event.Limits
 	pausing bool
@@ -91,7 +96,7 @@ func (l *ledger) next(d *driver) state.Action {
 	defer l.mu.Unlock()
 	t := &d.log.state.Turn
 	l.entries[t.ID] = t.Spent
-	d.env.Budget = state.Budget{Limits: l.limits, Elapsed: time.Since(l.began), Pausing: l.pausing}
+	d.env.Budget = state.Budget{Limits: l.limits, Elapsed: time.Since(l.began), Pausing: l.pausing || l.root.heardPause.Load()}
 	for _, spent := range l.entries {
 		d.env.Budget.Spent = d.env.Budget.Spent.Add(spent)
 	}

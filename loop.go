@@ -34,10 +34,13 @@ type driver struct {
 
 func newDriver(rt *Runtime, log *journal, agent Agent, parent *driver) *driver {
 	settings := log.state.Turn.Settings
+	if parent != nil {
+		agent.Hooks = withGuards(agent.Hooks, parent.agent.Hooks)
+	}
 	d := &driver{
-		rt: rt, log: log, agent: agent, parent: parent, ctx: rt.ctx, ledger: &ledger{},
+		rt: rt, log: log, agent: agent, parent: parent, ctx: rt.ctx, ledger: &ledger{root: log},
 		models: agent.models(), chosen: choiceOf(settings), tools: newToolbox(withHistory(agent.Tools)),
-		hooks: sortHooks(withSchema(settings.Schema, agent.Hooks)), notes: newNotes(log.state.Notes),
+		hooks: sortHooks(withSchema(agent.Hooks, settings.Schema)), notes: newNotes(log.state.Notes),
 	}
 	if parent != nil {
 		d.ctx, d.ledger, d.agent.Secrets = parent.ctx, parent.ledger, union(agent.Secrets, parent.secrets)

@@ -11,7 +11,7 @@ import (
 )
 
 // SetModel changes the model, the effort or both of the turn under way, from its
-// next step on. A new turn takes them from [WithSettings].
+// next step on, and of its children that have the same. A new turn takes them from [WithSettings].
 func (s *Session) SetModel(ctx context.Context, change event.ModelChanged) (err error) {
 	if change.Effort, err = model.ParseEffort(change.Effort); err != nil {
 		return invalidError{err}
@@ -22,7 +22,9 @@ func (s *Session) SetModel(ctx context.Context, change event.ModelChanged) (err 
 		return invalid("a base URL belongs to a model: name that too")
 	}
 	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
-		if change.Model != "" {
+		if info.Settings.Parent.Session != "" {
+			return nil, errChild(info)
+		} else if change.Model != "" {
 			agent, err := s.rt.agent(ctx, change.Apply(info.Settings))
 			if err != nil {
 				return nil, err

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -59,6 +61,9 @@ func compileSchema(raw json.RawMessage) (resolved *jsonschema.Resolved, err erro
 		return nil, fmt.Errorf("the schema is over the limit of %d KiB", maxSchema>>10)
 	}
 	if err = json.Unmarshal(raw, &schema); err == nil {
+		err = checkPlausible(raw, &schema)
+	}
+	if err == nil {
 		resolved, err = schema.Resolve(nil)
 	}
 	if err != nil {
@@ -67,12 +72,42 @@ func compileSchema(raw json.RawMessage) (resolved *jsonschema.Resolved, err erro
 	return resolved, nil
 }
 
-// withSchema puts the hook that holds the answer to a schema before the others, which then see bare JSON.
-func withSchema(raw json.RawMessage, hooks []hook.Hook) []hook.Hook {
+// checkPlausible refuses now what would otherwise fail every answer, and spells the draft as the validator wants it.
+func checkPlausible(raw json.RawMessage, s *jsonschema.Schema) error {
+	switch {
+	case !bytes.HasPrefix(bytes.TrimSpace(raw), []byte("{")) || s.Ref == "#":
+		return errors.New("it must be an object that describes something")
+	case strings.Contains(s.Schema, "draft-07"):
+		s.Schema = "http://json-schema.org/draft-07/schema#"
+	case strings.Contains(s.Schema, "2020-12"):
+		s.Schema = ""
+	case s.Schema != "":
+		return fmt.Errorf("its $schema is %q", s.Schema)
+	}
+	known := []string{"", "object", "array", "string", "number", "integer", "boolean", "null"}
+	for left := []*jsonschema.Schema{s}; len(left) > 0; left = left[1:] {
+		if s = left[0]; s == nil {
+			continue
+		}
+		for _, name := range append(slices.Clip(s.Types), s.Type) {
+			if !slices.Contains(known, name) {
+				return fmt.Errorf("there is no type %q", name)
+			}
+		}
+		left = append(append(append(append(left, s.Items), s.AnyOf...), s.OneOf...), s.AllOf...)
+		for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.Defs, s.Definitions} {
+			left = slices.AppendSeq(left, maps.Values(named))
+		}
+	}
+	return nil
+}
+
+// withSchema puts the hook that holds the answer to a schema last, where no other can undo that.
+func withSchema(hooks []hook.Hook, raw json.RawMessage) []hook.Hook {
 	if len(raw) == 0 {
 		return hooks
 	}
-	return append([]hook.Hook{{Name: "schema", BeforeFinish: func(_ context.Context, a *hook.Answer) error {
+	return append(slices.Clip(hooks), hook.Hook{Name: "schema", BeforeFinish: func(_ context.Context, a *hook.Answer) error {
 		schema, err := compileSchema(raw)
 		if err != nil {
 			return err
@@ -87,7 +122,7 @@ func withSchema(raw json.RawMessage, hooks []hook.Hook) []hook.Hook {
 			a.Fail = fmt.Sprintf("none of %d answers satisfied the schema; the last: %.2000s", a.SentBack+1, problem)
 		}
 		return nil
-	}}}, hooks...)
+	}})
 }
 
 // fit returns the JSON in an answer: all of it, or else what lies between its first fence and its last.

@@ -76,22 +76,21 @@ func workspace(s event.Settings) []string { return append([]string{s.Dir}, s.Add
 func (d *driver) policy() (p policy.Policy) {
 	d.log.view(func(s *state.State) {
 		p = d.rt.policyOf(&d.agent, d.log.session, s)
-		p.Mode = stricter(p.Mode, cmp.Or(policy.Mode(d.log.heardMode), p.Mode))
+		p.Mode = p.Mode.Stricter(policy.Mode(d.log.heardMode))
 	})
 	if d.parent == nil {
 		return p
 	}
 	above := d.parent.policy()
-	p.Mode, p.Unattended = stricter(p.Mode, above.Mode), p.Unattended || above.Unattended
+	if !slices.Equal(p.Sandbox.Dirs, above.Sandbox.Dirs) {
+		// The parent's relative rules name other paths from here, and must hold for its own too.
+		above.Sandbox = above.ForCommands()
+	}
+	p.Mode, p.Unattended = p.Mode.Stricter(above.Mode), p.Unattended || above.Unattended
 	p.Rules = policy.Rules{Allow: above.Rules.Allow, Ask: union(p.Rules.Ask, above.Rules.Ask), Deny: union(p.Rules.Deny, above.Rules.Deny)}
 	p.Sandbox.Masked, p.Sandbox.DeniedHosts = union(p.Sandbox.Masked, above.Sandbox.Masked), union(p.Sandbox.DeniedHosts, above.Sandbox.DeniedHosts)
 	p.Sandbox.Protected = union(p.Sandbox.Protected, above.Sandbox.Protected)
 	return p
-}
-
-func stricter(a, b policy.Mode) policy.Mode {
-	order := []policy.Mode{policy.Plan, policy.Ask, policy.Edit, policy.All}
-	return order[max(min(slices.Index(order, a), slices.Index(order, b)), 0)]
 }
 
 // policyOf returns a session's own policy.

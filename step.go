@@ -25,7 +25,7 @@ func (d *driver) generate(a state.Generate) error {
 	}
 	s := &d.log.state
 	m, req := d.model(a.Model), &model.Request{Session: d.log.session, Tools: d.tools.latest.tools, Effort: s.Turn.Settings.Effort}
-	var started event.StepStarted
+	started := event.StepStarted{Clip: a.Clip}
 	if len(d.hooks.step) > 0 {
 		var err error
 		if m, started.Withheld, err = d.shapeStep(ctx, m, req); m == nil {

@@ -38,6 +38,7 @@ type Outcome struct {
 	// Reason says why the turn failed or paused, or why a hook stopped it, and Paused the kind of pause.
 	Reason string
 	Paused event.PauseReason
+	Limit  string // as in [event.TurnPaused]
 	// Requests are what the turn waits for.
 	Requests []event.RequestOpened
 	// Seq is that of the last event, and so a cursor from which to watch on.
@@ -57,7 +58,7 @@ func (t *Turn) settle(j *journal, err error) {
 	switch d := s.Ending.(type) {
 	case event.TurnPaused:
 		if s.Status == event.Paused {
-			t.outcome.Reason, t.outcome.Paused = d.Message, d.Reason
+			t.outcome.Reason, t.outcome.Paused, t.outcome.Limit = d.Message, d.Reason, d.Limit
 		}
 	case event.TurnFinished:
 		t.outcome.Reason = cmp.Or(d.Error, d.Stopped)

@@ -40,6 +40,7 @@ type ChildStopped struct {
 	// Reason says why it failed or paused.
 	Reason string      `json:"reason,omitempty"`
 	Paused PauseReason `json:"paused,omitempty"`
+	Limit  string      `json:"limit,omitempty"`
 	// Spent is by the whole of the child's turn so far, with its own children.
 	Spent Spent `json:"spent"`
 	// Changes is what a finished child did to the parent's workspace.

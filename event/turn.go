@@ -107,6 +107,8 @@ type TurnWaiting struct{}
 type TurnPaused struct {
 	Reason  PauseReason `json:"reason"`
 	Message string      `json:"message"`
+	// Limit is the JSON name of the field of [Limits] that paused it, if one did.
+	Limit string `json:"limit,omitempty"`
 }
 
 // A PauseReason says what paused a turn.
@@ -137,6 +139,8 @@ type StepStarted struct {
 	Model string `json:"model"`
 	// Withheld names the tools that hooks took out of this step.
 	Withheld []string `json:"withheld,omitempty"`
+	// Clip, if not zero, is how many bytes it delivers of each background child's answer.
+	Clip int `json:"clip,omitempty"`
 }
 
 // StepFailed is a model call that gave no reply. Its fragments are void.

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -30,4 +32,13 @@ func ParseMode(name string) (Mode, error) {
 		return m, nil
 	}
 	return "", fmt.Errorf("unknown mode %q: use plan, ask, edit or all", name)
+}
+
+// Stricter returns other if it allows less than m, and otherwise m. The empty mode asks for no change.
+func (m Mode) Stricter(other Mode) Mode {
+	order := []Mode{Plan, Ask, Edit, All}
+	if at := slices.Index(order, other); at >= 0 && at < slices.Index(order, cmp.Or(m, Edit)) {
+		return other
+	}
+	return m
 }

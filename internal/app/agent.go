@@ -88,9 +88,8 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	var namedErr error
 	if name := nameIn(s); name != "" {
 		b.named, namedErr = findNamed(a.namedAgents(b.project, b.config), name)
-		own, err := a.VaultOf(name).Read()
-		b.vault, vaultErr = merged(b.vault, own), cmp.Or(vaultErr, err)
 	}
+	withheld, errOwn := a.addOwnSecrets(b)
 	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
 	traceVariables, traceKeys := telemetrySecrets(b.config)
 	b.hidden = append(b.hidden, traceVariables...)
@@ -106,20 +105,13 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		a.makeOwnDirs()
 		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
 	}
-	b.Secrets = slices.Collect(maps.Values(b.vault))
+	b.Secrets = slices.AppendSeq(withheld, maps.Values(b.vault))
 	b.redact(traceKeys...)
 	// A cloud's general credentials are redacted even where commands get them.
 	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {
 		b.redact(os.Getenv(name))
 	}
-	return b, cmp.Or(configErr, vaultErr, namedErr)
-}
-
-func merged(under, over map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, under)
-	maps.Copy(all, over)
-	return all
+	return b, cmp.Or(configErr, vaultErr, namedErr, errOwn)
 }
 
 // addModels adds the fallback chain, and the editing tool that its first model knows.

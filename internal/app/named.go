@@ -4,6 +4,8 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -22,6 +24,9 @@ var reviewPrompt string
 // Owns reports whether a turn belongs to the binary, and not to another program that shares its store.
 func Owns(s event.Settings) bool { return s.Agent == AgentName || nameIn(s) != "" }
 
+// IsReview reports whether a turn is a review, whose agent and mode the session's next turn does not keep.
+func IsReview(s event.Settings) bool { return nameIn(s) == Reviewer }
+
 // nameIn returns the named agent that the settings choose. The log has it after "pawl/".
 func nameIn(s event.Settings) string {
 	if name, ok := strings.CutPrefix(s.Agent, AgentName+"/"); ok {
@@ -37,6 +42,32 @@ func (a *App) VaultOf(name string) vault.Vault {
 		v.Agent = fmt.Sprintf("%s-%x", AgentName, strings.ToLower(name)) // a file's name, whatever the agent's is
 	}
 	return v
+}
+
+// addOwnSecrets gives a named agent those of its own vault, and returns the values in all such
+// vaults: one agent may leave its secret in a file that another reads.
+func (a *App) addOwnSecrets(b *assembly) (values []string, err error) {
+	files, _ := os.ReadDir(a.Vault.Dir)
+	for _, file := range files {
+		v := a.Vault
+		if v.Agent = strings.TrimSuffix(file.Name(), ".vault"); v.Agent == file.Name() || v.Agent == AgentName {
+			continue
+		}
+		secrets, failure := v.Read()
+		values = slices.AppendSeq(values, maps.Values(secrets))
+		switch own := v.Agent == a.VaultOf(b.named.name).Agent; {
+		case own && b.named.inProject:
+			a.warn(fmt.Errorf("the agent %s is defined by the project, so it does not get the secrets that are kept under its name", b.named.name))
+		case own && failure == nil && len(secrets) > 0:
+			for name, value := range b.vault {
+				secrets[name] = cmp.Or(secrets[name], value)
+			}
+			b.vault = secrets
+		case own:
+			err = failure
+		}
+	}
+	return values, err
 }
 
 func findNamed(agents []namedAgent, name string) (namedAgent, error) {
@@ -69,12 +100,7 @@ func (n namedAgent) become(s *event.Settings, wins bool) {
 
 // narrow returns the stricter of a mode and the agent's.
 func (n namedAgent) narrow(mode string) string {
-	order := []policy.Mode{policy.Plan, policy.Ask, policy.Edit, policy.All}
-	parsed, err := policy.ParseMode(mode)
-	if own := slices.Index(order, policy.Mode(n.mode)); err == nil && own >= 0 && own < slices.Index(order, parsed) {
-		return n.mode
-	}
-	return mode
+	return string(policy.Mode(strings.ToLower(mode)).Stricter(policy.Mode(n.mode)))
 }
 
 // chooseAgent resolves the name that a user gave in s.Agent, or else keeps the agent of the turn before.

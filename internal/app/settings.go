@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
 )
 
@@ -20,6 +21,10 @@ import (
 // in the session's turn before, or else from config.toml, or else with the defaults.
 // Agent may be the bare name of a named agent.
 func (a *App) CompletePolicy(s, before event.Settings) (event.Settings, error) {
+	reviewed := IsReview(before)
+	if reviewed {
+		before.Agent, before.Mode = "", ""
+	}
 	if s.Dir == before.Dir {
 		s.Worktree, s.Origin = before.Worktree, before.Origin
 	}
@@ -33,6 +38,9 @@ func (a *App) CompletePolicy(s, before event.Settings) (event.Settings, error) {
 		return s, err
 	}
 	s.Mode = cmp.Or(s.Mode, before.Mode, named.narrow(c.Permissions.Mode))
+	if reviewed {
+		s.Mode = cmp.Or(s.Mode, string(policy.Edit)) // or the runtime would keep the review's
+	}
 	s.Sandbox = strings.ToLower(cmp.Or(s.Sandbox, before.Sandbox, c.Sandbox, string(sandbox.Workspace)))
 	if s.Sandbox == before.Sandbox {
 		s.Network = cmp.Or(s.Network, before.Network)

@@ -41,6 +41,9 @@ func (a *App) addChildren(_ context.Context, b *assembly) error {
 			if s.Mode == string(policy.Plan) || tool.CallOf(ctx).Sandbox.Writes == sandbox.ReadOnly {
 				return "", errors.New("nothing may be changed now, so a child cannot have a worktree")
 			}
+			if a.options.Ephemeral {
+				return "", errors.New("this session stores nothing, so a child cannot have a worktree")
+			}
 			// A child of a child that has one starts from that one's branch, and leaves it alone.
 			s.AddDirs = slices.DeleteFunc(s.AddDirs, func(dir string) bool { return dir == s.Worktree })
 			tree, err := a.MoveToWorktree(ctx, s)

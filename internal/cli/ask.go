@@ -25,6 +25,9 @@ func (w *watcher) askInPlace(ctx context.Context, requests []event.RequestOpened
 	}
 	defer tty.Close()
 	for _, r := range requests {
+		if current, err := w.app.Request(ctx, r.ID); err == nil && current.Decision != "" {
+			continue
+		}
 		switch err := w.ask(ctx, tty, r); {
 		case errors.Is(err, pawl.ErrDecided):
 			say("\nIt was decided elsewhere.")

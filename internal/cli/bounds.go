@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -74,7 +75,7 @@ func (b *boundsFlags) within(session store.Session) (event.Settings, error) {
 	if s.Mode != "" && before.Mode != "" && !strings.EqualFold(s.Mode, before.Mode) && !b.flags.Changed("permissions") {
 		say("PAWL_PERMISSIONS changes the session's mode from %s to %s.", before.Mode, s.Mode)
 	}
-	s.Unattended = s.Unattended || before.Unattended && !b.flags.Changed("unattended")
+	s.Unattended = s.Unattended || before.Unattended && !app.IsReview(before) && !b.flags.Changed("unattended")
 	return s, nil
 }
 

@@ -51,15 +51,29 @@ func (f limitFlags) over(limits event.Limits) event.Limits {
 	return limits
 }
 
-// raising returns the flag for the limit that a turn's reason for pausing names.
-func raising(reason string) string {
-	for _, l := range [][2]string{
-		{"known price", "--max-cost 0"}, {"$", "--max-cost DOLLARS"}, {"step", "--max-steps N"}, {"call", "--max-calls N"},
-		{"token", "--max-tokens N"}, {"round", "--max-rounds N"},
-	} {
-		if strings.Contains(reason, l[0]) {
-			return l[1]
-		}
+// raised is over for the changes that variables asked for, which on a resume do not undo what a flag has raised.
+func (f limitFlags) raised(l event.Limits) event.Limits {
+	v := f.over(l)
+	return event.Limits{
+		Steps: higher(l.Steps, v.Steps), Calls: higher(l.Calls, v.Calls), Tokens: higher(l.Tokens, v.Tokens),
+		Cost: higher(l.Cost, v.Cost), Seconds: higher(l.Seconds, v.Seconds), Rounds: higher(l.Rounds, v.Rounds),
 	}
-	return "--timeout TIME"
+}
+
+func higher[T int64 | float64](a, b T) T {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	return max(a, b)
+}
+
+// raising returns the flag for a limit, as a pause names it.
+func raising(limit string) string {
+	switch limit {
+	case "seconds":
+		return "--timeout TIME"
+	case "cost":
+		return "--max-cost DOLLARS"
+	}
+	return "--max-" + limit + " N"
 }

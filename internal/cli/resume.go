@@ -19,6 +19,7 @@ func resumeCommand() *cobra.Command {
 	var (
 		asJSON bool
 		limits limitFlags
+		typed  int // how many of them were
 		change event.ModelChanged
 	)
 	cmd := &cobra.Command{
@@ -31,11 +32,12 @@ If the turn has finished, print its answer again. Output and exit codes are thos
 		ValidArgsFunction: completeSessions,
 		// Only a typed flag changes the turn's model, not whatever is in the environment today.
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			typed = len(limits)
 			return fromEnvironment(cmd.Flags(), "model", "base-url", "effort")
 		},
 		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
 			session := a.Session(args[0])
-			if err := adjust(ctx, session, limits, change); err != nil {
+			if err := adjust(ctx, session, limits[:typed], limits[typed:], change); err != nil {
 				return err
 			}
 			w := newWatcher(a, asJSON)
@@ -58,7 +60,7 @@ If the turn has finished, print its answer again. Output and exit codes are thos
 }
 
 // adjust changes the limits and the model of a turn that is about to be resumed.
-func adjust(ctx context.Context, session *pawl.Session, limits limitFlags, change event.ModelChanged) error {
+func adjust(ctx context.Context, session *pawl.Session, typed, variables limitFlags, change event.ModelChanged) error {
 	info, err := session.Info(ctx)
 	if err != nil || !info.Status.Open() || info.Status == event.Running {
 		return err // a busy session is refused with nothing changed
@@ -69,7 +71,7 @@ func adjust(ctx context.Context, session *pawl.Session, limits limitFlags, chang
 		}
 		err = session.SetModel(ctx, change)
 	}
-	if changed := limits.over(info.Settings.Limits); err == nil && changed != info.Settings.Limits {
+	if changed := typed.over(variables.raised(info.Settings.Limits)); err == nil && changed != info.Settings.Limits {
 		err = session.SetLimits(ctx, changed)
 	}
 	return err

@@ -26,6 +26,7 @@ type watcher struct {
 	ephemeral   bool
 	pipedPrompt bool
 	outcome     pawl.Outcome // of the turn that was seen to its end
+	delegates   bool
 	fill        event.Fill
 	printed     int64 // the last event that went out as JSON
 
@@ -121,6 +122,17 @@ func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_
 		}
 		if err != nil {
 			break
+		}
+		// With children at work, the turn does not stop for a request.
+		_, started := e.Data.(event.ChildStarted)
+		r, asks := e.Data.(event.RequestOpened)
+		if prefix != "" {
+			continue
+		}
+		if w.delegates = w.delegates || started || r.Child != ""; asks && w.delegates && !w.signalled() {
+			printer.Close()
+			w.askInPlace(ctx, []event.RequestOpened{r})
+			printer = progress.New(os.Stderr, progress.Options{})
 		}
 	}
 	printer.Close()
@@ -223,7 +235,7 @@ func explainStop(turn *pawl.Turn, outcome pawl.Outcome) {
 		say("pawl: %s: %s", outcome.Status, outcome.Reason)
 	}
 	if outcome.Paused == event.Limit {
-		say("Raise it to go on, as in: pawl resume %s %s", turn.Session, raising(outcome.Reason))
+		say("Raise it to go on, as in: pawl resume %s %s", turn.Session, raising(outcome.Limit))
 	} else if outcome.Status.Open() {
 		say("Then go on with: pawl resume %s", turn.Session)
 	}

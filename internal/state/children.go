@@ -7,9 +7,6 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 )
 
-// maxChildNotice is how much of a child's answer is delivered if no call waits for it.
-const maxChildNotice = 20_000
-
 // A Child is a turn that the session delegated. Its own log is the truth about
 // it; this is what the parent has asked of it, and last heard from it.
 type Child struct {
@@ -20,6 +17,8 @@ type Child struct {
 	Cancelling bool
 	// Decisions are those on its requests, under the child's own ids.
 	Decisions []event.RequestResolved
+	// Orders counts the changes to what is asked of it: to these, and to its Settings.
+	Orders int
 
 	requests []event.RequestOpened // relayed, and open
 }
@@ -82,7 +81,7 @@ func (s *State) foldChild(data event.Data) {
 			c.awaits, c.delegated, c.Running = d.Session, true, false
 		}
 	case event.ChildCancelling:
-		s.changeChild(d.Session, func(c *Child) { c.Status, c.Cancelling = event.Queued, true })
+		s.changeChild(d.Session, func(c *Child) { c.Status, c.Cancelling, c.Orders = event.Queued, true, c.Orders+1 })
 	case event.ChildStopped:
 		s.changeChild(d.Session, func(c *Child) {
 			if c.Status, c.Stopped = d.Status, d; !d.Status.Open() {
@@ -98,7 +97,7 @@ func (s *State) foldChild(data event.Data) {
 				s.changeChild(child.Session, func(c *Child) {
 					passed := d
 					passed.ID = ChildRequest(d.ID)
-					c.Status, c.Decisions = event.Queued, append(slices.Clip(c.Decisions), passed)
+					c.Status, c.Decisions, c.Orders = event.Queued, append(slices.Clip(c.Decisions), passed), c.Orders+1
 					c.requests = slices.DeleteFunc(slices.Clone(c.requests), is)
 				})
 			}
@@ -120,7 +119,24 @@ func (s *State) childEnded(child *Child) {
 	}
 	if !taken {
 		t.woken = t.woken || !t.refused && t.strikes <= maxStrikes
-		s.notify(sayChildEnded(child.Stopped))
+		s.notices = append(slices.Clip(s.notices), notice{sayChildEnded(child.Stopped), child.Session})
+	}
+}
+
+// passModel changes the model and the effort of the open children that have their parent's. That must be yet to change.
+func (s *State) passModel(d event.ModelChanged) {
+	was := s.Turn.Settings
+	for _, child := range s.ChildrenOfTurn() {
+		s.changeChild(child.Session, func(c *Child) {
+			change := d
+			if c.Settings.Model != was.Model {
+				change.Model = ""
+			}
+			if c.Settings.Effort != was.Effort {
+				change.Effort = ""
+			}
+			c.Settings, c.Orders = change.Apply(c.Settings), c.Orders+1
+		})
 	}
 }
 
@@ -198,5 +214,5 @@ func (s *State) awaitChildren() Action {
 	if why.Paused != event.Limit && why.Paused != event.Asked { // which are the whole family's
 		why.Reason = "child " + why.Session + ": " + why.Reason
 	}
-	return s.stop(event.TurnPaused{Reason: why.Paused, Message: why.Reason})
+	return s.stop(event.TurnPaused{Reason: why.Paused, Message: why.Reason, Limit: why.Limit})
 }

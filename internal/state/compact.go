@@ -11,6 +11,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 // The room is what the conversation may grow by beside the task. These shares of it,
@@ -68,7 +69,7 @@ func (s *State) refusedAsTooLong() {
 
 func (s *State) room(env Env) int {
 	room, capacity := math.MaxInt32, s.capacity(env)
-	if s.size+env.Fixed <= capacity/2 && s.Turn.ceiling == 0 && s.wish == nil {
+	if s.size+env.Fixed <= capacity/2 && s.Turn.ceiling == 0 && s.wish == nil && len(s.notices)+len(s.Steering) == 0 {
 		return capacity / 2 // spares most steps the search for the prompt
 	}
 	if capacity > 0 {
@@ -81,9 +82,28 @@ func (s *State) room(env Env) int {
 	return max(room, leastRoom)
 }
 
+// incoming returns the size of what the next step delivers, once children's answers are cut to clip bytes each.
+func (s *State) incoming(room int) (size, clip int) {
+	answers, inAnswers := 0, 0
+	for _, n := range s.notices {
+		if size += len(n.text); n.child != "" {
+			answers, inAnswers = answers+1, inAnswers+len(n.text)
+		}
+	}
+	for _, text := range s.Steering {
+		size += len(text)
+	}
+	if most := room / 100 * lastShare; answers > 0 && inAnswers > most {
+		return size - inAnswers + most, min(max(most/answers, leastCleared), tool.MaxText)
+	}
+	return size, 0
+}
+
 // Compaction returns the one that is due before the next step, if any.
 func (s *State) Compaction(env Env) (c Compact, due bool) {
 	room := s.room(env)
+	incoming, _ := s.incoming(room)
+	room = max(room-incoming, leastRoom)
 	switch {
 	case s.wish != nil:
 		c.Event.Reason, c.Focus = event.Requested, s.wish.Focus
@@ -109,7 +129,12 @@ func (s *State) Compaction(env Env) (c Compact, due bool) {
 		c.Event = s.Measured(c.Event, env)
 		return c, true
 	}
+	clearing := s.Measured(c.Event, env)
 	c.Event.Keep, c.Event.Verbatim = boundary, s.verbatim(recent, min(share(verbatimShare), maxSummary))
+	if s.after(&c.Event); c.Event.Summarised == 0 && s.wish == nil { // a summary would only add to it
+		c.Event = clearing
+		return c, clearing.Cleared > 0
+	}
 	c.Old, c.MaxRequest = s.Messages[:recent], share(requestShare)
 	c.MaxSummary = min(max(share(summaryShare), min(leastSummary, room/4)), maxSummary)
 	return c, true

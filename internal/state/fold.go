@@ -40,6 +40,7 @@ func (s *State) Fold(e event.Event) {
 		t.Settings.Mode = d.Mode
 		s.notify(sayMode(t.Settings))
 	case event.ModelChanged:
+		s.passModel(d)
 		t.Settings = d.Apply(t.Settings)
 		if d.Model != "" {
 			t.model, t.attempts, t.failure, t.passing, t.ceiling, t.tooLong = 0, 0, nil, nil, 0, 0
@@ -53,7 +54,7 @@ func (s *State) Fold(e event.Event) {
 			s.notify(sayMode(d.Settings))
 		}
 		*t = Turn{ID: e.Turn, Seq: e.Seq, Status: t.Status, Settings: d.Settings}
-		s.deliverSteering()
+		s.deliverSteering(0)
 		s.hear(withContext(d.Prompt, d.Context, saySchema(d.Settings.Schema)), d.Files...)
 	case event.TurnStarted:
 		t.Holder = d.Holder
@@ -98,7 +99,7 @@ func (s *State) Fold(e event.Event) {
 		t.cutText = t.cutText && len(s.Steering) == 0
 		t.reply, t.failure, t.refused = nil, nil, false
 		t.verdict, t.withheld, t.woken, t.summarising = nil, d.Withheld, false, false
-		s.deliverSteering()
+		s.deliverSteering(d.Clip)
 	case event.StepFailed:
 		s.stepFailed(d)
 	case event.StepFinished:

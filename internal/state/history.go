@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/digest"
 	"github.com/pawl-runtime/pawl/model"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 // A history is the conversation as a model is sent it. Its arrays, messages and
@@ -47,12 +49,22 @@ func (s *State) JustSaid(text string) bool {
 	return slices.ContainsFunc(s.Messages[s.accepted:], func(m *model.Message) bool { return m.Parts[0].Text == text })
 }
 
-// notify keeps a message from the runtime for the model's next step, if there is one.
-func (s *State) notify(text string) { s.notices = append(slices.Clip(s.notices), text) }
+// A notice is a message from the runtime that waits for a step.
+type notice struct {
+	text  string
+	child string // set if it is that child's answer, which can be had again
+}
 
-func (s *State) deliverSteering() {
-	for _, text := range s.notices {
-		s.say(text)
+// notify keeps a message from the runtime for the model's next step, if there is one.
+func (s *State) notify(text string) { s.notices = append(slices.Clip(s.notices), notice{text: text}) }
+
+// deliverSteering delivers the notices too, with children's answers cut to clip bytes if that is not zero.
+func (s *State) deliverSteering(clip int) {
+	for _, n := range s.notices {
+		if n.child != "" {
+			n.text = digest.Clip(n.text, cmp.Or(clip, tool.MaxText), sayAnswerClipped(n.child))
+		}
+		s.say(n.text)
 	}
 	for _, text := range s.Steering {
 		s.hear(text)

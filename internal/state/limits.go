@@ -64,8 +64,8 @@ func (s *State) limitsChanged(limits event.Limits) {
 	t.Settings.Limits = limits
 }
 
-func reached(what string) *event.TurnPaused {
-	return &event.TurnPaused{Reason: event.Limit, Message: "the limit of " + what + " is reached"}
+func reached(limit, what string) *event.TurnPaused {
+	return &event.TurnPaused{Reason: event.Limit, Limit: limit, Message: "the limit of " + what + " is reached"}
 }
 
 // halt returns the pause that keeps any effect from starting, if one is due.
@@ -74,7 +74,7 @@ func (b Budget) halt() *event.TurnPaused {
 	case b.Pausing:
 		return &event.TurnPaused{Reason: event.Asked, Message: "a person asked for a pause"}
 	case b.Limits.Seconds > 0 && b.Elapsed.Seconds() >= b.Limits.Seconds:
-		return reached(seconds(b.Limits.Seconds))
+		return reached("seconds", seconds(b.Limits.Seconds))
 	}
 	return nil
 }
@@ -82,7 +82,7 @@ func (b Budget) halt() *event.TurnPaused {
 // claimCall counts a call that is about to start, or returns the pause that comes instead.
 func (b *Budget) claimCall() event.Data {
 	if b.Limits.Calls > 0 && b.Spent.Calls >= b.Limits.Calls {
-		return *reached(count(b.Limits.Calls, "tool call"))
+		return *reached("calls", count(b.Limits.Calls, "tool call"))
 	}
 	b.Spent.Calls++
 	return nil
@@ -93,16 +93,16 @@ func (t *Turn) limitOfStep(b Budget) *event.TurnPaused {
 	l, spent, rounds := b.Limits, b.Spent, t.Settings.Limits.Rounds
 	switch {
 	case l.Steps > 0 && spent.Steps >= l.Steps:
-		return reached(count(l.Steps, "step"))
+		return reached("steps", count(l.Steps, "step"))
 	case l.Tokens > 0 && spent.Tokens >= l.Tokens:
-		return reached(count(l.Tokens, "token"))
+		return reached("tokens", count(l.Tokens, "token"))
 	case l.Cost > 0 && spent.Usage.Cost >= l.Cost:
-		return reached(dollars(l.Cost))
+		return reached("cost", dollars(l.Cost))
 	case l.Cost > 0 && spent.Usage.Unpriced:
-		return &event.TurnPaused{Reason: event.Limit, Message: "the limit of " + dollars(l.Cost) +
-			" cannot be kept, because a model with no known price was used"}
+		return &event.TurnPaused{Reason: event.Limit, Limit: "cost", Message: "the limit of " + dollars(l.Cost) +
+			" cannot be kept, because a model with no known price was used; a limit of 0 lifts it"}
 	case rounds > 0 && int64(len(t.SentBack)) >= rounds:
-		return reached(count(rounds, "round"))
+		return reached("rounds", count(rounds, "round"))
 	}
 	return b.halt()
 }

@@ -40,6 +40,7 @@ type (
 	Generate struct {
 		Model     int
 		NotBefore time.Time
+		Clip      int // for its step.started
 	}
 	// Run runs calls side by side, those that the policy lets through.
 	Run []Call
@@ -114,6 +115,7 @@ func (s *State) step(env Env) Action {
 		return s.stop(*pause)
 	}
 	generate := Generate{Model: t.model}
+	_, generate.Clip = s.incoming(s.room(env))
 	if t.failure != nil {
 		generate.NotBefore = t.failure.RetryAt
 	}

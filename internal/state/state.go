@@ -28,7 +28,7 @@ type State struct {
 
 	wish    *event.ContextCompacting // a person's, until it is carried out
 	measure measure
-	notices []string // for the model's next step, if there is one
+	notices []notice // for the model's next step, if there is one
 
 	imported int64           // how many events came from a file
 	callIDs  map[string]bool // all that the session has used

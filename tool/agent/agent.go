@@ -117,7 +117,7 @@ func (o order) Intent(context.Context) tool.Intent {
 func direct(ctx context.Context, o order) (tool.Result, error) {
 	switch {
 	case o.Stop:
-		if err := pawl.Direct(ctx, o.ID, ""); err != nil && !errors.Is(err, pawl.ErrNoTurn) {
+		if err := pawl.CancelChild(ctx, o.ID); err != nil && !errors.Is(err, pawl.ErrNoTurn) {
 			return tool.Result{}, err
 		}
 		result, err := await(ctx, o.ID, "")
@@ -149,7 +149,7 @@ func steer(ctx context.Context, o order) (bool, error) {
 		if !first {
 			return false, errors.New("the runtime was stopped, and the child may or may not have got the message")
 		}
-		err := pawl.Direct(ctx, o.ID, o.Message)
+		err := pawl.SteerChild(ctx, o.ID, o.Message)
 		if errors.Is(err, pawl.ErrNoTurn) {
 			return false, nil
 		}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pawl-runtime/pawl"
@@ -84,6 +85,7 @@ func Judge(m model.Model) hook.Hook {
 		verdict, err := pawl.Consult(ctx, m, "judge", judgeInstructions,
 			"<conversation>\n"+digest.Of(a.Messages, digest.Budget(m))+"\n</conversation>\n\nIs the goal met?")
 		if err != nil {
+			tool.SetNote(ctx, note(ctx), met) // so that a resume comes straight back here
 			a.Pause = fmt.Sprintf("the judge, %s, gave no verdict: %v", m.Name(), err)
 		} else if !agrees(verdict) {
 			a.Feedback = "[A second model does not find the goal met. Mend that, then declare it again.]\n" + digest.Clip(verdict, 4000, " … ")
@@ -92,7 +94,10 @@ func Judge(m model.Model) hook.Hook {
 	}}
 }
 
+// agrees allows for a few words or marks around the one that was asked for.
 func agrees(verdict string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(verdict), func(r rune) bool { return r < 'A' || r > 'Z' })
-	return len(words) > 0 && words[0] == "MET"
+	line, _, _ := strings.Cut(strings.ToUpper(strings.TrimSpace(verdict)), "\n")
+	words := strings.FieldsFunc(line, func(r rune) bool { return r < 'A' || r > 'Z' })
+	at := slices.Index(words, "MET")
+	return at >= 0 && at < 4 && !slices.ContainsFunc(words[:min(at+2, len(words))], func(word string) bool { return word == "NOT" || word == "NO" })
 }
