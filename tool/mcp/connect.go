@@ -96,7 +96,7 @@ func (c *Client) establish(live *conn) (*conn, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, c.server.StartTimeout)
 	defer cancel()
 	if live != nil {
-		if listing, err := list(ctx, live); err == nil { // or else the old one serves
+		if listing, err := c.list(ctx, live); err == nil { // or else the old one serves
 			c.remember(func(r *record) { r.Listing = &listing })
 		}
 		return live, nil
@@ -108,7 +108,7 @@ func (c *Client) establish(live *conn) (*conn, error) {
 	}
 	var listing Listing
 	if err == nil {
-		if listing, err = list(ctx, cn); err != nil {
+		if listing, err = c.list(ctx, cn); err != nil {
 			err = cn.explain(c.late(ctx, err))
 			cn.drop()
 		}
@@ -138,13 +138,15 @@ func (c *Client) dial(ctx context.Context, version string) (_ *conn, died bool, 
 	cn := &conn{}
 	cn.ctx, cn.drop = context.WithCancel(c.ctx)
 	var transport sdk.Transport
-	release := func() {}
+	release, advise := func() {}, func(err error) error { return err }
 	if c.server.URL != "" {
 		if c.server.SSE {
 			version = handshakeVersion
 		}
-		transport, err = c.overHTTP(cn)
-		cn.explain = withoutURL
+		var t *courier
+		if t, err = c.overHTTP(cn); err == nil {
+			transport, cn.explain, advise = t.transport(), t.explain, t.advise
+		}
 	} else {
 		var p *pipes
 		if p, err = c.overPipes(); err == nil {
@@ -170,7 +172,7 @@ func (c *Client) dial(ctx context.Context, version string) (_ *conn, died bool, 
 		if release(); errors.Is(probeErr, fs.ErrPermission) {
 			err = probeErr // the SDK went on to the handshake, which a newer server refuses for another reason
 		}
-		return nil, false, cn.explain(c.late(ctx, err))
+		return nil, false, advise(cn.explain(c.late(ctx, err)))
 	}
 	c.work.Go(func() { _ = cn.Wait(); cn.drop() })
 	c.work.Go(func() { <-cn.ctx.Done(); release(); _ = cn.Close() })

@@ -17,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl-runtime/pawl/internal/private"
+	"github.com/pawl-runtime/pawl/internal/redact"
 )
 
 const (
@@ -129,10 +130,10 @@ func (c *Client) await(ctx context.Context) (offer bool, err error) {
 	return true, nil
 }
 
-func list(ctx context.Context, cn *conn) (Listing, error) {
+func (c *Client) list(ctx context.Context, cn *conn) (Listing, error) {
 	hello := cn.InitializeResult()
 	has := cmp.Or(hello.Capabilities, &sdk.ServerCapabilities{})
-	listing := Listing{Instructions: clip(hello.Instructions)}
+	listing := Listing{Instructions: c.clean(hello.Instructions)}
 	tools, err := pages(func(cursor string) ([]*sdk.Tool, string, error) {
 		page, err := cn.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
@@ -146,7 +147,7 @@ func list(ctx context.Context, cn *conn) (Listing, error) {
 	for _, t := range tools {
 		hints := cmp.Or(t.Annotations, &sdk.ToolAnnotations{})
 		listing.Tools = append(listing.Tools, Tool{
-			Name: t.Name, Description: clip(cmp.Or(t.Description, t.Title)), Schema: schemaOf(t),
+			Name: t.Name, Description: c.clean(cmp.Or(t.Description, t.Title)), Schema: schemaOf(t),
 			ReadOnly: hints.ReadOnlyHint, Idempotent: hints.IdempotentHint,
 		})
 	}
@@ -155,7 +156,7 @@ func list(ctx context.Context, cn *conn) (Listing, error) {
 
 	// A fault in the other lists does not cost the tools.
 	if has.Prompts != nil {
-		listing.Prompts = listPrompts(ctx, cn)
+		listing.Prompts = c.listPrompts(ctx, cn)
 	}
 	listing.Resources = has.Resources != nil && hasResources(ctx, cn)
 	return listing, nil
@@ -176,6 +177,8 @@ func pages[T any](next func(cursor string) ([]*T, string, error)) (all []*T, err
 	}
 	return all, nil
 }
+
+func (c *Client) clean(text string) string { return clip(redact.String(text, c.server.Secrets)) }
 
 func clip(text string) string { return fmt.Sprintf("%.*s", maxDescription, strings.TrimSpace(text)) }
 

@@ -52,6 +52,8 @@ type Server struct {
 	Roots []string
 	// Cache, if set, names a file that keeps the server's [Listing] between processes.
 	Cache string
+	// Secrets are redacted from its instructions and descriptions, which may quote a key.
+	Secrets []string
 }
 
 // A Client speaks to one server, for any number of sessions.

@@ -22,7 +22,7 @@ type Argument struct {
 	Required bool   `json:"required,omitempty"`
 }
 
-func listPrompts(ctx context.Context, cn *conn) (prompts []Prompt) {
+func (c *Client) listPrompts(ctx context.Context, cn *conn) (prompts []Prompt) {
 	listed, _ := pages(func(cursor string) ([]*sdk.Prompt, string, error) {
 		page, err := cn.ListPrompts(ctx, &sdk.ListPromptsParams{Cursor: cursor})
 		if err != nil {
@@ -31,7 +31,7 @@ func listPrompts(ctx context.Context, cn *conn) (prompts []Prompt) {
 		return page.Prompts, page.NextCursor, nil
 	})
 	for _, p := range listed {
-		prompt := Prompt{Name: p.Name, Description: clip(p.Description)}
+		prompt := Prompt{Name: p.Name, Description: c.clean(p.Description)}
 		for _, a := range p.Arguments {
 			if a != nil {
 				prompt.Arguments = append(prompt.Arguments, Argument{Name: a.Name, Required: a.Required})

@@ -8,14 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"maps"
-	"net"
-	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -92,7 +86,7 @@ func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
 			continue
 		}
 		// The first reply may follow a banner that lacks its line end. Later, such a line is a log that quotes a message.
-		message, err := jsonrpc.DecodeMessage(bytes.Clone(p.lines.Bytes()[i:]))
+		message, err := jsonrpc.DecodeMessage(mend(bytes.Clone(p.lines.Bytes()[i:])))
 		_, isReply := message.(*jsonrpc.Response)
 		if err == nil && (isReply && !p.spoke || len(bytes.TrimSpace(p.lines.Bytes()[:i])) == 0) {
 			p.spoke = true
@@ -130,80 +124,4 @@ func (p *pipes) Write(ctx context.Context, message jsonrpc.Message) error {
 		sign(ctx, delivered)
 	}
 	return err
-}
-
-func (c *Client) overHTTP(cn *conn) (sdk.Transport, error) {
-	origin, err := url.Parse(c.server.URL)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	client := &http.Client{Transport: &courier{
-		next: cmp.Or(c.server.Transport, http.DefaultTransport), origin: origin, header: c.server.Header, session: cn.ctx,
-	}}
-	if c.server.SSE {
-		return &sdk.SSEClientTransport{Endpoint: c.server.URL, HTTPClient: client, MaxEventSize: maxMessage}, nil
-	}
-	return &sdk.StreamableClientTransport{Endpoint: c.server.URL, HTTPClient: client, MaxEventSize: maxMessage, MaxRetries: 2}, nil
-}
-
-// withoutURL keeps the cause of a failed request. Its address may hold a key.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
-}
-
-// A courier makes the HTTP requests of one session.
-type courier struct {
-	next    http.RoundTripper
-	origin  *url.URL
-	header  http.Header
-	session context.Context
-}
-
-func (t *courier) RoundTrip(req *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancel(req.Context())
-	// A request outlives its session by just enough to say goodbye.
-	stop := context.AfterFunc(t.session, func() { time.AfterFunc(2*farewell, cancel) })
-	end := func() { stop(); cancel() }
-
-	req = req.Clone(ctx)
-	if req.URL.Scheme == t.origin.Scheme && strings.EqualFold(req.URL.Host, t.origin.Host) {
-		maps.Copy(req.Header, t.header)
-	}
-	resp, err := t.next.RoundTrip(req)
-	if err != nil {
-		if dial, ok := errors.AsType[*net.OpError](err); errors.Is(err, fs.ErrPermission) {
-			sign(ctx, refused)
-		} else if !ok || dial.Op != "dial" {
-			sign(ctx, delivered)
-		}
-		end()
-		return nil, err
-	}
-	switch status := resp.StatusCode; {
-	case status/100 == 3: // the request that follows decides
-	case req.Header.Get("Mcp-Session-Id") != "" && (status == http.StatusNotFound || status == http.StatusBadRequest):
-		sign(ctx, unsent)
-	case status/100 == 4:
-		sign(ctx, refused)
-	default:
-		sign(ctx, delivered)
-	}
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") || resp.StatusCode/100 != 2 {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
-	}
-	resp.Body = body{resp.Body, end}
-	return resp, nil
-}
-
-type body struct {
-	io.ReadCloser
-	end func()
-}
-
-func (b body) Close() error {
-	defer b.end()
-	return b.ReadCloser.Close()
 }
