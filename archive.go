@@ -18,21 +18,29 @@ import (
 	"github.com/pawl-runtime/pawl/store"
 )
 
-// maxImport is in bytes. An import is one batch, so that it is all or nothing, and so must fit in memory.
+// maxImport is in bytes. An import is checked whole before any of it is stored, and so must fit in memory.
 const maxImport = 256 << 20
 
-// Export writes the session's log as JSON lines, a fork's prefix included. Of a child
-// that holds the task and the answer; the rest is in the child's own log.
+// Export writes the session's log as JSON lines, a fork's prefix included, and after it
+// the log of each of its descendants that has not been deleted.
 func (s *Session) Export(ctx context.Context, w io.Writer) error {
 	buffer := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
-	for e, err := range s.Log(ctx, 0) {
-		if err == nil {
-			err = encoder.Encode(e)
-		}
-		if err != nil {
-			return err
+	family, seen := []*Session{s}, map[string]bool{}
+	for i := 0; i < len(family); i++ {
+		for e, err := range family[i].Log(ctx, 0) {
+			if i > 0 && errors.Is(err, store.ErrNotFound) {
+				break
+			} else if err == nil {
+				err = encoder.Encode(e)
+			}
+			if err != nil {
+				return err
+			}
+			if child, ok := e.Data.(event.ChildStarted); ok && !seen[child.Session] {
+				family, seen[child.Session] = append(family, s.rt.Session(child.Session)), true
+			}
 		}
 	}
 	return buffer.Flush()
@@ -42,8 +50,8 @@ func (s *Session) Export(ctx context.Context, w io.Writer) error {
 // [ErrInvalid] that names the first wrong line. The name may be empty.
 //
 // The file is not trusted. It gives the session a conversation and nothing else: no turn
-// under way, open request, child, allow rule or checkpoint. The settings stand in for
-// those of its last turn, of which only the mode plan is kept.
+// under way, open request, allow rule or checkpoint, and children only to be read. The
+// settings stand in for those of each last turn, of which only the mode plan is kept.
 func (rt *Runtime) Import(ctx context.Context, r io.Reader, name string, settings event.Settings) (*Session, error) {
 	session := rt.NewSession()
 	if name != "" {
@@ -53,27 +61,46 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, name string, setting
 	if err != nil {
 		return nil, err
 	}
-	in := importer{session: info.ID, name: name, turns: map[string]string{}, requests: map[string]string{}}
+	root := &importedLog{session: info.ID, name: name, requests: map[string]string{}}
+	in := importer{logs: []*importedLog{root}, ids: map[string]string{}, children: map[string]*importedLog{}, opened: map[string]bool{}}
 	if err := in.read(ctx, r); err != nil {
 		return nil, err
 	}
-	in.close(settings)
-	err = rt.db.Append(ctx, store.Batch{Events: in.events, Sync: true})
-	if errors.Is(err, store.ErrNameTaken) {
-		return nil, invalid("session %q: %w", name, err)
-	} else if err != nil {
-		return nil, err
+	for _, l := range slices.Backward(in.logs) { // so that the root is the most recently active
+		l.close(settings)
+	}
+	// Parents go first, so that whatever a crash leaves is deleted with the root.
+	for i, l := range in.logs {
+		err = rt.db.Append(ctx, store.Batch{Events: l.events, Sync: i == len(in.logs)-1})
+		if errors.Is(err, store.ErrNameTaken) {
+			return nil, invalid("session %q: %w", name, err)
+		} else if err != nil {
+			for _, stored := range slices.Backward(in.logs[:i]) {
+				err = errors.Join(err, rt.db.Delete(context.WithoutCancel(ctx), stored.session))
+			}
+			return nil, err
+		}
 	}
 	return rt.Session(info.ID), nil
 }
 
-// An importer gives a log ids of its own, so that it can lie beside its original.
+// An importer gives a family of logs ids of their own, so that it can lie beside its original.
 type importer struct {
+	logs     []*importedLog          // the root's first; the last is being read
+	children map[string]*importedLog // that the logs so far have named, by their old ids
+	ids      map[string]string       // of turns and requests: the new, by kind and the old
+	opened   map[string]bool         // requests, by their new ids
+}
+
+type importedLog struct {
 	session, name, from string
-	turns, requests     map[string]string // new ids, by the old
-	open                []string          // requests
-	events              []event.Event
-	state               state.State
+	// parent and depth go by the log that named it first, whatever its own events claim.
+	parent   string
+	depth    int
+	requests map[string]string // new ids, by the old
+	open     []string          // requests
+	events   []event.Event
+	state    state.State
 }
 
 func (in *importer) read(ctx context.Context, r io.Reader) error {
@@ -97,7 +124,7 @@ func (in *importer) read(ctx context.Context, r io.Reader) error {
 			}
 		}
 	}
-	if len(in.events) == 0 {
+	if len(in.logs[0].events) == 0 {
 		return invalid("the export holds no events")
 	}
 	return nil
@@ -113,58 +140,110 @@ func (in *importer) add(line []byte) error {
 		return nil // as in a saved stream
 	}
 	e.Time = e.Time.UTC().Truncate(time.Microsecond)
-	switch _, created := e.Data.(event.SessionCreated); {
-	case e.Seq != in.state.Seq+1:
-		return fmt.Errorf("its seq is %d, not %d: lines may be removed only from the end", e.Seq, in.state.Seq+1)
+	_, created := e.Data.(event.SessionCreated)
+	if child := in.children[e.Session]; created && child != nil && child.events == nil {
+		in.logs = append(in.logs, child)
+	}
+	l := in.logs[len(in.logs)-1]
+	switch {
+	case e.Seq != l.state.Seq+1:
+		return fmt.Errorf("its seq is %d, not %d: lines may be removed only from the end", e.Seq, l.state.Seq+1)
 	case created != (e.Seq == 1):
-		return errors.New("an export has one session.created, which is its first event")
+		return errors.New("a log has one session.created, which is its first event")
 	case e.Data.Type() == "" || e.Time.Year() < 1970 || e.Time.Year() > 9000:
 		return errors.New("an event needs a type and a time")
 	}
-	if err := in.state.Admits(e.Data); err != nil {
+	if err := l.state.Admits(e.Data); err != nil {
 		return err
 	}
-	if e.Turn != "" {
-		if in.turns[e.Turn] == "" {
-			in.turns[e.Turn] = newID("t")
-		}
-		e.Turn = in.turns[e.Turn]
-	}
-	in.from, e.Session, e.Data = e.Session, in.session, in.rename(e.Data)
-	in.events = append(in.events, e)
-	in.state.Fold(e)
+	l.from, e.Session, e.Turn, e.Data = e.Session, l.session, in.id("t", e.Turn), in.rename(l, e.Data)
+	l.events = append(l.events, e)
+	l.state.Fold(e)
 	return nil
 }
 
+// id returns the same new id for the same old one.
+func (in *importer) id(kind, old string) string {
+	if old != "" && in.ids[kind+old] == "" {
+		in.ids[kind+old] = newID(kind)
+	}
+	return in.ids[kind+old]
+}
+
+// child returns the new id of a child of l. One that is not in the file gets one too, so that no session of this store is named.
+func (in *importer) child(l *importedLog, old string) string {
+	if old == "" {
+		return ""
+	} else if in.children[old] == nil {
+		in.children[old] = &importedLog{session: newID("s"), parent: l.session, depth: l.depth + 1, requests: map[string]string{}}
+	}
+	return in.children[old].session
+}
+
+// below returns a child's settings under the given parent. It leaves those of the root, whose parent is not in the file.
+func (in *importer) below(parent string, s event.Settings) event.Settings {
+	if p := &s.Parent; parent != "" && p.Session != "" {
+		p.Session, p.Turn, p.Root = parent, in.id("t", p.Turn), in.id("t", p.Root)
+	}
+	return s
+}
+
 // rename replaces what is unique in a store.
-func (in *importer) rename(data event.Data) event.Data {
+func (in *importer) rename(l *importedLog, data event.Data) event.Data {
 	switch d := data.(type) {
 	case event.SessionForked:
-		d.Name = in.name
+		d.Name, d.LeavesImport = l.name, false
+		return d
+	case event.SessionImported:
+		d.Settings = in.below(l.parent, d.Settings)
+		return d
+	case event.TurnQueued:
+		d.Settings = in.below(l.parent, d.Settings)
+		return d
+	case event.ChildStarted:
+		d.Session, d.Turn, d.Settings = in.child(l, d.Session), in.id("t", d.Turn), in.below(l.session, d.Settings)
+		return d
+	case event.ChildAwaited:
+		d.Session = in.child(l, d.Session)
+		return d
+	case event.ChildCancelling:
+		d.Session = in.child(l, d.Session)
+		return d
+	case event.ChildStopped:
+		d.Session = in.child(l, d.Session)
 		return d
 	case event.RequestOpened:
-		in.requests[d.ID] = newID("r")
-		d.ID = in.requests[d.ID]
-		in.open = append(in.open, d.ID)
+		root := state.RootRequest(d.ID)
+		id := in.id("r", root) + d.ID[len(root):]
+		if root == "" || in.opened[id] {
+			id = newID("r")
+		}
+		l.requests[d.ID], l.open, in.opened[id] = id, append(l.open, id), true
+		d.ID, d.Child = id, in.child(l, d.Child)
 		return d
 	case event.RequestResolved:
-		d.ID = in.requests[d.ID]
-		in.open = slices.DeleteFunc(in.open, func(id string) bool { return id == d.ID })
+		d.ID = l.requests[d.ID]
+		l.open = slices.DeleteFunc(l.open, func(id string) bool { return id == d.ID })
 		return d
 	}
 	return data
 }
 
-func (in *importer) close(settings event.Settings) {
+func (l *importedLog) close(settings event.Settings) {
 	add := func(d event.Data) {
-		in.events = append(in.events, event.Event{Seq: int64(len(in.events)) + 1, Session: in.session, Time: now(), Data: d})
+		l.events = append(l.events, event.Event{Seq: int64(len(l.events)) + 1, Session: l.session, Time: now(), Data: d})
 	}
-	for _, id := range in.open {
+	for _, id := range l.open {
 		add(event.RequestResolved{ID: id, Decision: event.Withdraw})
 	}
-	in.events[0].Data = event.SessionCreated{Name: in.name, Imported: int64(len(in.events))}
-	if settings.Parent = (event.Parent{}); in.state.Turn.Settings.Mode == string(policy.Plan) {
+	l.events[0].Data = event.SessionCreated{Name: l.name, Imported: int64(len(l.events))}
+	last := l.state.Turn.Settings
+	if settings.Parent = (event.Parent{}); l.parent != "" {
+		settings.Parent = last.Parent
+		settings.Parent.Session, settings.Parent.Depth = l.parent, l.depth
+	}
+	if last.Mode == string(policy.Plan) {
 		settings.Mode = string(policy.Plan)
 	}
-	add(event.SessionImported{From: in.from, Settings: settings})
+	add(event.SessionImported{From: l.from, Settings: settings})
 }

@@ -118,6 +118,69 @@ func TestAnImportAndItsForksGainNoRights(t *testing.T) {
 	}
 }
 
+func TestAForkOfAForkOfAnImportKeepsWhatItsUserAllowed(t *testing.T) {
+	p, m := approvedTurn(t)
+	m.Answer = func(context.Context, *model.Request) (model.Reply, error) { return done, nil }
+	for range 9 { // the import is longer than its forks will be
+		p.run(event.Completed)
+	}
+	p.adopt(exportOf(t, p.session))
+	m.Answer = func(_ context.Context, req *model.Request) (model.Reply, error) {
+		if req.Messages[len(req.Messages)-1].Role == model.Result {
+			return done, nil
+		}
+		return reply(call("risky", "{}")), nil
+	}
+	fork := func(at int64) {
+		var err error
+		p.session, err = p.session.Fork(ctx, "", at)
+		check(t, err)
+	}
+	fork(1)
+	check(t, p.Approve(ctx, p.run(event.Waiting).Requests[0].ID, pawl.Always()))
+	p.wait(p.resume(), event.Completed)
+	fork(0)
+	p.run(event.Completed)
+
+	// In a file, that fork vouches for nothing.
+	fork(p.adopt(exportOf(t, p.session)).Seq - 1)
+	p.run(event.Waiting)
+}
+
+func TestAFamilyIsImportedWholeUnderNewIds(t *testing.T) {
+	p := newWorld(t).start(family(cast(map[string][]model.Reply{
+		"Go.": {reply(delegate("Child.")), done}, "Child.": {reply(delegate("Grandchild.")), done}, "Grandchild.": {reply(call("risky", "{}")), done},
+	}), risky()))
+	p.run(event.Waiting)
+	original := exportOf(t, p.session)
+	p.adopt(original)
+	p.adopt(exportOf(t, p.session))
+	above := p
+	for depth, prompt := range []string{"Child.", "Grandchild."} {
+		parent, err := above.session.Info(ctx)
+		check(t, err)
+		child := above.child(prompt)
+		info, err := child.session.Info(ctx)
+		check(t, err)
+		equal(t, strings.Contains(original, info.ID), false)
+		equal(t, info.Status, event.Idle)
+		equal(t, info.Settings.Parent.Session, parent.ID)
+		equal(t, info.Settings.Parent.Depth, depth+1)
+		equal(t, info.Settings.Parent.Turn, above.log()[1].Turn)
+		equal(t, child.log()[1].Turn, logged[event.ChildStarted](above)[0].Turn)
+		equal(t, logged[event.RequestOpened](child)[0].ID, logged[event.RequestOpened](above)[0].ID+"~")
+		above = child
+	}
+	open, err := p.Requests(ctx)
+	check(t, err)
+	for _, r := range open {
+		contains(t, original, r.ID)
+	}
+	check(t, p.session.Delete(ctx))
+	sessions, _ := p.Sessions(ctx, store.Filter{})
+	equal(t, len(sessions), 6)
+}
+
 func TestRewindingAnImportLeavesFilesAlone(t *testing.T) {
 	w := newWorld(t)
 	p := w.start(pawl.Agent{Model: modeltest.Script(reply(call("write", `{"path":"a","content":"x"}`)), done), Tools: []tool.Tool{files.Write()}})

@@ -43,6 +43,14 @@ func (s *Session) Fork(ctx context.Context, name string, at int64) (*Session, er
 	}
 	forked := event.SessionForked{Parent: parent.ID, Name: name, Title: parent.Title, Settings: parent.Settings}
 	forked.Settings.Parent = event.Parent{}
+	first, err := s.rt.db.Read(ctx, parent.ID, 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range first {
+		created, _ := e.Data.(event.SessionCreated)
+		forked.LeavesImport = at <= created.Imported
+	}
 	err = s.rt.db.Append(ctx, store.Batch{Events: []event.Event{{Seq: at + 1, Session: info.ID, Time: now(), Data: forked}}, Sync: true})
 	if errors.Is(err, store.ErrNameTaken) {
 		return nil, invalid("session %q: %w", name, err)

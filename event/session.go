@@ -21,6 +21,9 @@ type SessionForked struct {
 	Name     string   `json:"name,omitempty"`
 	Title    string   `json:"title,omitempty"`
 	Settings Settings `json:"settings"`
+	// LeavesImport marks a fork that was made in this store before the [SessionImported]
+	// that was to come. No later event came from the file.
+	LeavesImport bool `json:"leaves_import,omitempty"`
 }
 
 // SessionRewinding is the intent to overwrite a person's own changes, which the checkpoint holds.

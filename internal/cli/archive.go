@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,7 +45,7 @@ func searchCommand() *cobra.Command {
 					return err
 				}
 			}
-			hits, err := a.Search(ctx, strings.Join(args, " "), filter)
+			hits, err := searchBelow(ctx, a, strings.Join(args, " "), filter)
 			switch {
 			case err != nil:
 				return err
@@ -65,9 +68,23 @@ func searchCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	cmd.Flags().StringVarP(&filter.Dir, "dir", "C", "", "only those whose latest turn worked in this `directory`")
+	cmd.Flags().StringVarP(&filter.Dir, "dir", "C", "", "only those whose latest turn worked in this `directory` or below it")
 	cmd.Flags().IntVarP(&filter.Limit, "limit", "n", 0, "at most this `many`")
 	return cmd
+}
+
+// searchBelow takes the filter's directory with all below it, and the worktrees that stand in for those.
+func searchBelow(ctx context.Context, a *app.App, query string, f store.Filter) ([]store.Hit, error) {
+	if f.Dir == "" {
+		return a.Search(ctx, query, f)
+	}
+	isBelow := func(dir string) bool {
+		rel, err := filepath.Rel(f.Dir, dir)
+		return err == nil && filepath.IsLocal(rel)
+	}
+	hits, err := a.Search(ctx, query, store.Filter{})
+	hits = slices.DeleteFunc(hits, func(h store.Hit) bool { return !isBelow(h.Settings.Dir) && !isBelow(h.Settings.Origin) })
+	return hits[:min(len(hits), cmp.Or(f.Limit, len(hits)))], err
 }
 
 func titleCommand() *cobra.Command {
@@ -91,7 +108,7 @@ func titleCommand() *cobra.Command {
 func exportCommand() *cobra.Command {
 	var markdown bool
 	cmd := &cobra.Command{
-		Use: "export SESSION", Short: "Print a session's log as JSON lines, for import", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
+		Use: "export SESSION", Short: "Print a session's log and its children's as JSON lines, for import", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
 		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
 			session := a.Session(args[0])
 			if !markdown {

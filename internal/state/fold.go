@@ -29,6 +29,9 @@ func (s *State) Fold(e event.Event) {
 		if s.forked(d); e.Seq <= s.imported+1 {
 			s.distrust()
 		}
+		if d.LeavesImport {
+			s.imported = 0
+		}
 	case event.SessionImported:
 		s.forked(event.SessionForked{Settings: d.Settings})
 		s.distrust()

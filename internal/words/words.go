@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	leastPrefix   = 3       // bytes of a word that also finds longer ones
+	leastPrefix   = 3       // letters of a word that also finds longer ones
 	maxWord       = 64      // bytes that count; a hash is told apart long before
 	before, after = 40, 160 // bytes of a snippet around its match
 )
@@ -24,7 +24,7 @@ const (
 type Term []string
 
 // IsPrefix reports whether the last word may be the start of a longer one.
-func (t Term) IsPrefix() bool { return len(t[len(t)-1]) >= leastPrefix }
+func (t Term) IsPrefix() bool { return utf8.RuneCountInString(t[len(t)-1]) >= leastPrefix }
 
 // Terms splits a query at its spaces. No character of it has a special meaning.
 func Terms(query string) (terms []Term) {
