@@ -7,7 +7,9 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/redact"
+	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
+	"github.com/pawl-runtime/pawl/tool"
 	"github.com/pawl-runtime/pawl/tool/memory"
 )
 
@@ -56,7 +58,7 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 	}
 	index, err := m.Index()
 	a.warn(err)
-	if b.sections = append(b.sections, index); !c.Learns() || s.Parent.Session != "" {
+	if b.sections = append(b.sections, index); !c.Learns() || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
 		return nil
 	}
 	with, err := a.sideModel(ctx, b, c.Model)
@@ -66,4 +68,10 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 	}
 	b.Hooks = append(b.Hooks, m.Learn(with))
 	return nil
+}
+
+// savesUnasked reports whether the rules leave a scope open. Learning is no call, so nobody can be asked about it.
+func savesUnasked(rules policy.Rules, scope string) bool {
+	verdict := policy.Policy{Mode: policy.All, Rules: rules}.Judge("memory", 0, tool.Intent{Subject: "save " + scope + "/*"})
+	return verdict.Decision == policy.Allowed
 }

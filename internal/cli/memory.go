@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/frontmatter"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/tool/memory"
 )
 
@@ -66,7 +69,9 @@ func (n *notes) command(use, short string, args cobra.PositionalArgs, run func(c
 
 func (n *notes) search(_ context.Context, args []string) error {
 	found, err := n.memory.Search(strings.Join(args, " "))
-	if err != nil {
+	if errors.Is(err, memory.ErrInvalid) {
+		return err
+	} else if err != nil {
 		warn(err)
 	}
 	if n.json {
@@ -98,6 +103,11 @@ func (n *notes) add(ctx context.Context, args []string) (err error) {
 	if n.draft.ID, n.draft.Text = args[0], strings.Join(args[1:], " "); len(args) == 1 || n.draft.Text == "-" {
 		if n.draft.Text, err = readText(os.Stdin); err != nil {
 			return usagef("standard input %w", err)
+		}
+		// Front matter that says nothing of a note is part of its text.
+		if doc, err := frontmatter.Parse(textfile.LF(n.draft.Text)); err == nil && (doc.Has("type") || doc.Has("description")) {
+			n.draft.Type, n.draft.Description = cmp.Or(n.draft.Type, doc.Text("type")), cmp.Or(n.draft.Description, doc.Text("description"))
+			n.draft.Text = doc.Body
 		}
 	}
 	note, err := n.app.Remember(ctx, n.memory, n.dir, n.agent, n.draft)

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/digest"
+	"github.com/pawl-runtime/pawl/internal/spare"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/tool"
@@ -20,7 +21,7 @@ import (
 
 const (
 	maxLearned, maxConversation = 3, 40_000
-	learnTimeout                = time.Minute
+	learnTimeout                = 20 * time.Second
 
 	learnInstructions = "Write down what later sessions should know from this conversation and could not read in the project's files: " +
 		"the user's corrections and preferences, decisions and their reasons, where things are. Leave out the task's progress, " +
@@ -31,7 +32,8 @@ const (
 
 // Learn returns a hook that has a model, or with nil the turn's own, write down what a turn
 // learned. List it last. It adds up to three notes to the first scope that takes any, and
-// replaces none. Its failure is only a warning.
+// replaces none. It takes at most 20 seconds, or half of the turn's time that is left.
+// Its failure is only a warning.
 //
 // It does nothing in the modes plan and ask, where a person must see each change, or if the turn has saved a note.
 func (m Memory) Learn(with model.Model) hook.Hook {
@@ -52,10 +54,13 @@ func (m Memory) learn(ctx context.Context, with model.Model, messages []*model.M
 		return nil // also when the hook runs again after a crash
 	}
 	index, _ := m.Index()
-	ctx, cancel := context.WithTimeout(ctx, learnTimeout)
-	defer cancel()
-	reply, err := pawl.Consult(ctx, with, "memory", learnInstructions, redacted(ctx, index)+
-		"\n\n<conversation>\n"+digest.Of(messages, min(digest.Budget(with), maxConversation))+"\n</conversation>")
+	var reply string
+	err := spare.Do(ctx, learnTimeout, func(ctx context.Context) (err error) {
+		tool.Progress(ctx, "writing down what was learned\n")
+		reply, err = pawl.Consult(ctx, with, "memory", learnInstructions, redacted(ctx, index)+
+			"\n\n<conversation>\n"+digest.Of(messages, min(digest.Budget(with), maxConversation))+"\n</conversation>")
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -64,7 +69,11 @@ func (m Memory) learn(ctx context.Context, with model.Model, messages []*model.M
 		return fmt.Errorf("%s did not reply with a list of notes", with.Name())
 	}
 	for _, n := range notes[:min(len(notes), maxLearned)] {
-		n.ID = m.open()[0].Name + "/" + n.ID[strings.LastIndex(n.ID, "/")+1:]
+		id := redacted(ctx, n.ID) // while a secret in it can still be told
+		n.ID = m.open()[0].Name + "/" + cmp.Or(asName(id[strings.LastIndex(id, "/")+1:]), asName(redacted(ctx, cmp.Or(n.Description, n.Text))))
+		if !isType(strings.ToLower(n.Type)) {
+			n.Type = ""
+		}
 		if _, _, exists, _ := m.locate(n.ID); !exists {
 			_, problem := m.saveFor(ctx, n)
 			err = errors.Join(err, problem)

@@ -46,7 +46,7 @@ type Scope struct {
 // A Memory is scopes, the narrowest first. Any number of processes can share them.
 //
 // A note's id is SCOPE/NAME, in any letter case. A bare name means the first scope
-// that has such a note, and for a new one the first scope.
+// that has such a note, but to Save always the first scope.
 type Memory []Scope
 
 // files returns the paths of a scope's notes, by name.
@@ -62,6 +62,18 @@ func (s Scope) files() (paths []string, err error) {
 	}
 	slices.Sort(paths)
 	return paths, err
+}
+
+// notes returns those that can be read, by name.
+func (s Scope) notes() (notes []Note, _ error) {
+	paths, err := s.files()
+	for _, path := range paths {
+		n, problem := s.load(path)
+		if err = errors.Join(err, problem); problem == nil {
+			notes = append(notes, n)
+		}
+	}
+	return notes, err
 }
 
 // locate returns where a note is, or would be.
@@ -106,17 +118,19 @@ func (m Memory) Read(id string) (Note, error) {
 	return scope.load(path)
 }
 
-// Search returns the notes that hold every word of the query, and all for one
-// with no words. With an error it still returns those that could be read.
+// Search returns the notes that hold every word of the query, and all for an
+// empty one. With an error it still returns those that could be read.
 func (m Memory) Search(query string) (notes []Note, err error) {
 	terms := words.Terms(query)
+	if len(terms) == 0 && strings.TrimSpace(query) != "" {
+		return nil, invalid("a search needs a letter or a digit")
+	}
 	for _, s := range m {
-		paths, problem := s.files()
+		all, problem := s.notes()
 		err = errors.Join(err, problem)
-		for _, path := range paths {
-			n, problem := s.load(path)
+		for _, n := range all {
 			text := words.Split(strings.Join([]string{n.ID, n.Type, n.Description, n.Text}, " "))
-			if err = errors.Join(err, problem); problem == nil && !slices.ContainsFunc(terms, func(t words.Term) bool { return t.Index(text) < 0 }) {
+			if !slices.ContainsFunc(terms, func(t words.Term) bool { return t.Index(text) < 0 }) {
 				notes = append(notes, n)
 			}
 		}
@@ -127,7 +141,7 @@ func (m Memory) Search(query string) (notes []Note, err error) {
 // Save writes a note, in place of any with its id, and returns it as it was written.
 // Only ID and Text are needed. A reader sees the old note or the new, whatever cuts this short.
 func (m Memory) Save(n Note) (Note, error) {
-	scope, path, _, err := m.locate(n.ID)
+	scope, path, _, err := m.locate(m.qualify(n.ID))
 	if err == nil {
 		err = cmp.Or(scope.writable(), n.settle())
 	}
@@ -163,19 +177,17 @@ func (s Scope) writable() error {
 }
 
 // Index returns a section for an agent's instructions, with a line for each note up to
-// 2,000 bytes a scope, or "" if there are none. It changes only when the notes do.
-// With an error it still lists those that could be read.
+// 2,000 bytes a scope, or "" if there are none. Those of the types user and feedback come first.
+// It changes only when the notes do. With an error it still lists those that could be read.
 func (m Memory) Index() (index string, err error) {
 	for _, s := range m {
-		paths, problem := s.files()
+		notes, problem := s.notes()
 		err = errors.Join(err, problem)
+		slices.SortStableFunc(notes, func(a, b Note) int { return a.rank() - b.rank() })
 		lines := ""
-		for i, path := range paths {
-			n, problem := s.load(path)
-			if err = errors.Join(err, problem); problem != nil {
-				continue
-			} else if len(lines)+len(n.line()) > maxIndex {
-				lines += fmt.Sprintf("- and %d more in %s: search for them\n", len(paths)-i, s.Name)
+		for i, n := range notes {
+			if len(lines)+len(n.line()) > maxIndex {
+				lines += fmt.Sprintf("- and %d more in %s: search for them\n", len(notes)-i, s.Name)
 				break
 			}
 			lines += n.line()

@@ -104,3 +104,35 @@ func FuzzANoteReadsBackAsItWasSaved(f *testing.F) {
 		}
 	})
 }
+
+func TestALearnedNoteIsTakenUnderAnyNameAndType(t *testing.T) {
+	m := scratch(t)
+	scribe := modeltest.Script(modeltest.Reply(modeltest.Say(`[{"id": "Deploy notes!", "type": "fact", "text": "Fridays."}, {"text": "Use tabs."}]`)))
+	check(t, m.Learn(scribe).BeforeFinish(t.Context(), &hook.Answer{}))
+	if index, _ := m.Index(); !strings.HasSuffix(index, "project/deploy-notes (project): Fridays.\n- project/use-tabs (project): Use tabs.") {
+		t.Error(index)
+	}
+}
+
+func TestAFullIndexKeepsWhatTheUserSaid(t *testing.T) {
+	m := scratch(t)
+	for i := range 20 {
+		check(t, os.WriteFile(filepath.Join(m[0].Dir, fmt.Sprint(i, ".md")), []byte(strings.Repeat("long ", 99)), 0o600))
+	}
+	_, err := m.Save(memory.Note{ID: "push", Type: "feedback", Text: "Never push."})
+	check(t, err)
+	if index, _ := m.Index(); !strings.Contains(index, "Never push.") {
+		t.Error(index)
+	}
+}
+
+func TestASearchCountsLettersAndNeedsSome(t *testing.T) {
+	m := scratch(t)
+	_, err := m.Save(memory.Note{ID: "n", Text: "привет"})
+	check(t, err)
+	for query, want := range map[string]int{"пр": 0, "при": 1, "???": 0, " ": 1} {
+		if found, err := m.Search(query); len(found) != want || errors.Is(err, memory.ErrInvalid) != (query == "???") {
+			t.Errorf("%q found %v, %v", query, found, err)
+		}
+	}
+}

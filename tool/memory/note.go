@@ -37,10 +37,30 @@ type Note struct {
 
 func nameOf(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
+func isForeign(r rune) bool {
+	return r != '-' && r != '_' && !unicode.In(r, unicode.L, unicode.N, unicode.M)
+}
+
 func isName(name string) bool {
-	return name != "" && len(name) <= maxName && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '-' && r != '_' && !unicode.In(r, unicode.L, unicode.N, unicode.M)
-	})
+	return name != "" && len(name) <= maxName && !strings.ContainsFunc(name, isForeign)
+}
+
+// asName makes deploy-notes of "Deploy notes".
+func asName(text string) string {
+	name := strings.Join(strings.FieldsFunc(strings.ToLower(text), isForeign), "-")
+	return strings.ToValidUTF8(name[:min(len(name), maxName)], "")
+}
+
+func isType(name string) bool {
+	return slices.Contains([]string{"user", "feedback", "project", "reference"}, name)
+}
+
+// rank puts first what the user said of themselves and of the work, which a model would not think to search for.
+func (n Note) rank() int {
+	if n.Type == "user" || n.Type == "feedback" {
+		return 0
+	}
+	return 1
 }
 
 // load takes any Markdown file, with or without front matter.
@@ -76,7 +96,7 @@ func (n *Note) settle() error {
 		return invalid("a note needs text, with no control characters")
 	case len(n.Text) > maxText:
 		return invalid("a note has at most %d bytes, and this has %d: shorten or split it", maxText, len(n.Text))
-	case !slices.Contains([]string{"user", "feedback", "project", "reference"}, n.Type):
+	case !isType(n.Type):
 		return invalid("a note's type is user, feedback, project or reference, not %.40q", n.Type)
 	}
 	return nil

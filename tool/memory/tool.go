@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,9 +22,26 @@ type request struct {
 	Description string `json:"description,omitempty" jsonschema:"One line for the index."`
 }
 
-func (r request) Intent(context.Context) tool.Intent {
+type notesTool struct {
+	tool.Tool
+	memory Memory
+}
+
+// Inspect names the note that the call would reach, so that no way of writing its id gets round a rule.
+func (t notesTool) Inspect(_ context.Context, args json.RawMessage) tool.Intent {
+	var r request
+	if json.Unmarshal(args, &r) != nil {
+		return tool.Intent{}
+	}
 	action := strings.ToLower(r.Action)
-	return tool.Intent{Subject: strings.TrimSpace(action + " " + strings.ToLower(r.ID)), Harmless: action != "save" && action != "forget"}
+	changes := action == "save" || action == "forget"
+	if changes {
+		r.ID = t.memory.qualify(r.ID)
+	}
+	if scope, path, _, err := t.memory.locate(r.ID); err == nil {
+		r.ID = scope.Name + "/" + nameOf(path)
+	}
+	return tool.Intent{Subject: strings.TrimSpace(action + " " + strings.ToLower(r.ID)), Harmless: !changes}
 }
 
 // Tool returns the tool named "memory". It searches and reads in every mode. To save or
@@ -34,14 +52,14 @@ func (m Memory) Tool() tool.Tool {
 		description = "Notes that outlast this session. Save only what later ones need and cannot read in the files, " +
 			"such as the user's corrections. Scopes to save in: " + open.names() + "."
 	}
-	return tool.New("memory", description, m.serve, tool.Idempotent)
+	return notesTool{tool.New("memory", description, m.serve, tool.Idempotent), m}
 }
 
 func (m Memory) open() Memory {
 	return slices.DeleteFunc(slices.Clone(m), func(s Scope) bool { return s.ReadOnly })
 }
 
-// qualify keeps a bare name to the first scope, so that a rule on "save user/*" sees every change to that one.
+// qualify keeps a bare name to the first scope, so that a wider one is changed only by its name.
 func (m Memory) qualify(id string) string {
 	if len(m) == 0 || strings.Contains(id, "/") {
 		return id
@@ -57,7 +75,7 @@ func (m Memory) serve(ctx context.Context, r request) (string, error) {
 		n, err := m.Read(r.ID)
 		return n.line() + "\n" + n.Text, err
 	case "save":
-		n, err := m.saveFor(ctx, Note{ID: m.qualify(r.ID), Type: r.Type, Description: r.Description, Text: r.Text})
+		n, err := m.saveFor(ctx, Note{ID: r.ID, Type: r.Type, Description: r.Description, Text: r.Text})
 		return "Saved " + n.ID + ".", err
 	case "forget":
 		id := m.qualify(r.ID)
