@@ -55,8 +55,9 @@ type Option func(*Runtime)
 func WithOutputDir(dir string) Option { return func(rt *Runtime) { rt.outputDir = dir } }
 
 // WithObserver calls f with each stored event of the turns that the runtime drives,
-// children included, in order within a session. The turn waits for f, which must
-// be quick, safe for concurrent use, and must not call the runtime.
+// children included, in order within a session, and with what [Session.Consult] spends
+// between turns. The turn waits for f, which must be quick, safe for concurrent use,
+// and must not call the runtime.
 func WithObserver(f func(event.Event)) Option {
 	return func(rt *Runtime) { rt.observers = append(rt.observers, f) }
 }

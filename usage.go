@@ -78,8 +78,12 @@ func (s *Session) Consult(ctx context.Context, m model.Model, purpose, instructi
 	if usage == (event.Usage{}) {
 		return text, err
 	}
-	_, errLog := s.input(context.WithoutCancel(ctx), func(store.Session) ([]event.Data, error) {
-		return []event.Data{event.UsageSpent{Model: m.Name(), For: purpose, Usage: usage}}, nil
-	})
+	spent := event.UsageSpent{Model: m.Name(), For: purpose, Usage: usage}
+	info, errLog := s.input(context.WithoutCancel(ctx), func(store.Session) ([]event.Data, error) { return []event.Data{spent}, nil })
+	if errLog == nil && !info.Status.Open() { // or the turn's holder tells them
+		for _, observe := range s.rt.observers {
+			observe(event.Event{Seq: info.Seq + 1, Session: info.ID, Turn: info.Turn, Time: now(), Data: spent})
+		}
+	}
 	return text, errors.Join(err, errLog)
 }

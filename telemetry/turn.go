@@ -57,7 +57,7 @@ func (t *turn) fold(e event.Event) {
 	switch d := e.Data.(type) {
 	case event.TurnQueued:
 		t.begin(e, d)
-	case event.SessionForked:
+	case event.SessionForked, event.SessionImported:
 		t.id = ""
 	case event.UsageSpent:
 		t.spend(e, d)

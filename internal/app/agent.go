@@ -91,8 +91,12 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	}
 	withheld, errOwn := a.addOwnSecrets(b)
 	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
-	traceVariables, traceKeys := telemetrySecrets(b.config)
-	b.hidden = append(b.hidden, traceVariables...)
+	b.Secrets = slices.AppendSeq(withheld, maps.Values(b.vault))
+	// A cloud's general credentials are redacted even where commands get them.
+	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {
+		b.redact(os.Getenv(name))
+	}
+	b.hidden = append(b.hidden, b.hideTraceKeys()...)
 	b.shell = a.shellFor(b.config, b.hidden, b.vault)
 
 	rules := b.config.Permissions
@@ -104,12 +108,6 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	if b.Sandbox.Masked = a.ownPaths(); isSandboxed(s) {
 		a.makeOwnDirs()
 		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
-	}
-	b.Secrets = slices.AppendSeq(withheld, maps.Values(b.vault))
-	b.redact(traceKeys...)
-	// A cloud's general credentials are redacted even where commands get them.
-	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {
-		b.redact(os.Getenv(name))
 	}
 	return b, cmp.Or(configErr, vaultErr, namedErr, errOwn)
 }

@@ -138,6 +138,7 @@ func (a *App) openMCP(b *assembly, s *MCPServer) error {
 	} else if s.Account, err = a.asEndpoint(b, &server, c); err != nil {
 		return err
 	}
+	server.Secrets = slices.Clone(b.Secrets)
 	type key string
 	s.Client = keep(a, key(fingerprint(s.Name, c, server.Roots, server.Dir, b.hidden)), func() *mcp.Client { return mcp.New(server) })
 	return nil
@@ -197,13 +198,32 @@ func (b *assembly) redactIfSecret(name, value string) {
 		password, _ := address.User.Password()
 		b.redact(password)
 	}
-	name = strings.ToUpper(name)
-	endings := []string{"KEY", "KEYS", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS", "_PAT", "AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL"}
-	if strings.Contains(name, "SECRET") || slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) {
-		value = strings.TrimSpace(value)
+	if value = strings.TrimSpace(value); namesSecret(name) && !isFile(value) {
 		_, afterScheme, _ := strings.Cut(value, " ")
 		b.redact(value, afterScheme)
 	}
+}
+
+// namesSecret reports whether a variable, a header or a parameter of this name holds a secret.
+func namesSecret(name string) bool {
+	name = strings.ReplaceAll(strings.ToUpper(name), "-", "_")
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+	}
+	if endsIn("_NAME", "_FILE", "_PATH", "_DIR", "_ARN", "_REGION", "_PROJECT", "PROJECT_KEY", "PUBLIC_KEY", "PARTITION_KEY", "BYPASS") {
+		return false
+	}
+	return strings.Contains(name, "SECRET") || endsIn("KEY", "KEYS", "TOKEN", "PASSWORD", "PASSWD", "PASS", "_PAT",
+		"AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "HONEYCOMB_TEAM", "UPTRACE_DSN")
+}
+
+// isFile tells where a key is kept, as in SSH_KEY=/home/ada/.ssh/id, from a key.
+func isFile(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
 }
 
 // fingerprint names a file after values. Logins are found by it, so it must not change.

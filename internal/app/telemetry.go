@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -61,7 +62,7 @@ type traces struct {
 
 func (a *App) openTraces(ctx context.Context, env otlp.Env) (*traces, error) {
 	c := a.config.Telemetry
-	if named := env.Endpoint(); c.Endpoint != "" && named != "" && named != c.Endpoint {
+	if named := env.Endpoint(); c.Endpoint != "" && named != "" && !sameCollector(named, c.Endpoint) {
 		c.Headers = nil // one collector's key never goes to another
 	}
 	headers, err := c.ExpandHeaders(func(name string) (string, error) {
@@ -110,17 +111,32 @@ func (t *traces) Close() error {
 	return nil
 }
 
-// telemetrySecrets returns the variables that hold a collector's keys, and those keys that are not the whole of one.
-func telemetrySecrets(c *config.Config) (variables, keys []string) {
-	variables = []string{"OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"}
-	_, _ = c.Telemetry.ExpandHeaders(func(name string) (string, error) {
-		variables = append(variables, name)
-		return "", nil
-	})
+func sameCollector(a, b string) bool {
+	base := func(endpoint string) string {
+		return strings.TrimSuffix(strings.TrimRight(endpoint, "/"), "/v1/traces")
+	}
+	return base(a) == base(b)
+}
+
+// hideTraceKeys redacts a collector's keys, and returns the variables that commands must not get.
+// Other headers name such things as a service or a data set, which are words in the user's files too.
+func (b *assembly) hideTraceKeys() []string {
+	variables := []string{"OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"}
 	header, _ := otlp.Env(os.Getenv).Headers()
 	for name := range header {
-		value := header.Get(name)
-		keys = append(keys, value[strings.LastIndex(value, " ")+1:]) // without a scheme, such as Bearer
+		b.redactIfSecret(name, header.Get(name))
 	}
-	return variables, keys
+	for name, written := range b.config.Telemetry.Headers {
+		one, _ := config.Telemetry{Headers: map[string]string{name: written}}.ExpandHeaders(func(variable string) (string, error) {
+			value := os.Getenv(variable)
+			if namesSecret(name) || namesSecret(variable) {
+				variables = append(variables, variable)
+				b.redact(value)
+			}
+			return cmp.Or(value, b.vault[variable]), nil
+		})
+		b.redactIfSecret(name, one[name])
+	}
+	slices.Sort(variables) // shells and servers are shared by this list
+	return variables
 }
