@@ -51,24 +51,29 @@ func (s *Session) toOpenTurn(data ...event.Data) func(store.Session) ([]event.Da
 // model gets it once, at its next step; the turn does not complete before that.
 // If the turn is cancelled or fails first, the next turn delivers it.
 func (s *Session) Steer(ctx context.Context, text string) error {
-	text, err := cleanText("message", text)
-	if err != nil {
-		return err
+	p, err := s.screen(ctx, text)
+	if err == nil {
+		_, err = s.input(ctx, s.toOpenTurn(event.TurnSteered{Text: p.Text, Context: p.Context}))
+	}
+	return err
+}
+
+// screen makes a message to the turn under way fit for the log.
+func (s *Session) screen(ctx context.Context, text string) (p hook.Prompt, err error) {
+	if text, err = cleanText("message", text); err != nil {
+		return p, err
 	}
 	info, err := s.Info(ctx)
 	if err == nil {
 		_, err = s.toOpenTurn()(info)
 	}
 	if err != nil {
-		return err
+		return p, err
 	}
 	agent := s.rt.agentOf(ctx, info)
-	p := hook.Prompt{Turn: hook.Turn{Session: info.ID, ID: info.Turn, Settings: info.Settings}, Steering: true, Text: redact.String(text, agent.Secrets)}
-	if err := agent.screenPrompt(ctx, &p); err != nil {
-		return err
-	}
-	_, err = s.input(ctx, s.toOpenTurn(event.TurnSteered{Text: p.Text, Context: p.Context}))
-	return err
+	p = hook.Prompt{Turn: hook.Turn{Session: info.ID, ID: info.Turn, Settings: info.Settings}, Steering: true, Text: redact.String(text, agent.Secrets)}
+	err = agent.screenPrompt(ctx, &p)
+	return p, err
 }
 
 // Cancel ends the turn under way, with its model call, its commands and its children, whichever

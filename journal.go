@@ -57,14 +57,19 @@ type staged struct {
 // load folds a log as far as info saw it.
 func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, error) {
 	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), observers: rt.observers, heard: make(chan struct{}, 1), state: rt.takeState(info)}
-	for e, err := range stored(ctx, rt.db, info.ID, j.state.Seq, info.Seq) {
+	return j, j.readTo(ctx, info.Seq)
+}
+
+// readTo folds the log up to a seq, in a journal that has nothing staged.
+func (j *journal) readTo(ctx context.Context, seq int64) error {
+	defer func() { j.committed = j.state.Checkpoint() }()
+	for e, err := range stored(ctx, j.db, j.session, j.state.Seq, seq) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		j.state.Fold(e)
 	}
-	j.committed = j.state.Checkpoint()
-	return j, nil
+	return nil
 }
 
 // peek folds a session's log as it stands, without the lease.

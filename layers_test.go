@@ -14,7 +14,7 @@ import (
 var layers = [][]string{
 	{"cmd/pawl", "examples/*"},
 	{"internal/cli"},
-	{"internal/demo"},
+	{"internal/demo", "internal/tui"},
 	{"internal/app", "internal/progress"},
 	{"internal/extend", "internal/transcript"},
 	{"internal/config"},

@@ -181,6 +181,13 @@ func (rt *Runtime) takeState(info store.Session) (s state.State) {
 	return s
 }
 
+// keepState spares the next reader of a session what j has folded. The caller must not use j again.
+func (rt *Runtime) keepState(j *journal) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.last = j
+}
+
 func (rt *Runtime) feed(session string) *feed.Feed {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()

@@ -82,6 +82,7 @@ type PromptOption func(*promptOptions)
 type promptOptions struct {
 	files    []event.File
 	settings event.Settings
+	held     int64
 	schema   func() (json.RawMessage, error)
 }
 
@@ -133,6 +134,10 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 		if err != nil {
 			return nil, err
 		}
+		if queued.Held != 0 && !isPending(&j.state, queued.Held) {
+			j.lease.Release()
+			return nil, ErrDelivered
+		}
 		if create {
 			j.decide(event.SessionCreated{Name: info.Name})
 		}
@@ -166,7 +171,7 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	if agent, err = rt.agent(ctx, o.settings); err != nil {
 		return queued, agent, err
 	}
-	return event.TurnQueued{Prompt: redact.String(text, agent.Secrets), Files: o.files, Settings: o.settings}, agent, nil
+	return event.TurnQueued{Prompt: redact.String(text, agent.Secrets), Files: o.files, Settings: o.settings, Held: o.held}, agent, nil
 }
 
 func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, error) {

@@ -43,6 +43,10 @@ func (ChildStarted) Type() string      { return "child.started" }
 func (ChildAwaited) Type() string      { return "child.awaited" }
 func (ChildCancelling) Type() string   { return "child.cancelling" }
 func (ChildStopped) Type() string      { return "child.stopped" }
+func (PromptHeld) Type() string        { return "prompt.held" }
+func (MessageRecalled) Type() string   { return "message.recalled" }
+func (SessionTold) Type() string       { return "session.told" }
+func (TurnHurried) Type() string       { return "turn.hurried" }
 
 var decoders = map[string]func([]byte) (Data, error){
 	SessionCreated{}.Type():    decode[SessionCreated],
@@ -71,6 +75,10 @@ var decoders = map[string]func([]byte) (Data, error){
 	ToolFinished{}.Type():      decode[ToolFinished],
 	RequestOpened{}.Type():     decode[RequestOpened],
 	RequestResolved{}.Type():   decode[RequestResolved],
+	PromptHeld{}.Type():        decode[PromptHeld],
+	MessageRecalled{}.Type():   decode[MessageRecalled],
+	SessionTold{}.Type():       decode[SessionTold],
+	TurnHurried{}.Type():       decode[TurnHurried],
 	SessionTitled{}.Type():     decode[SessionTitled],
 	ModelChanged{}.Type():      decode[ModelChanged],
 	LimitsChanged{}.Type():     decode[LimitsChanged],

@@ -12,6 +12,8 @@ type TurnQueued struct {
 	Settings Settings `json:"settings"`
 	// Context is what hooks added for the model.
 	Context string `json:"context,omitempty"`
+	// Held is the seq of the held prompt whose place this takes.
+	Held int64 `json:"held,omitempty"`
 }
 
 // Settings are the choices that a turn keeps, whichever process resumes it. They hold no secret.

@@ -69,7 +69,7 @@ func (s *State) refusedAsTooLong() {
 
 func (s *State) room(env Env) int {
 	room, capacity := math.MaxInt32, s.capacity(env)
-	if s.size+env.Fixed <= capacity/2 && s.Turn.ceiling == 0 && s.wish == nil && len(s.notices)+len(s.Steering) == 0 {
+	if s.size+env.Fixed <= capacity/2 && s.Turn.ceiling == 0 && s.wish == nil && len(s.notices) == 0 && !s.steered() {
 		return capacity / 2 // spares most steps the search for the prompt
 	}
 	if capacity > 0 {
@@ -90,8 +90,10 @@ func (s *State) incoming(room int) (size, clip int) {
 			answers, inAnswers = answers+1, inAnswers+len(n.text)
 		}
 	}
-	for _, text := range s.Steering {
-		size += len(text)
+	for _, m := range s.Pending {
+		if isSteering(m) {
+			size += len(m.Text)
+		}
 	}
 	if most := room / 100 * lastShare; answers > 0 && inAnswers > most {
 		return size - inAnswers + most, min(max(most/answers, leastCleared), tool.MaxText)

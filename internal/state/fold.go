@@ -58,6 +58,7 @@ func (s *State) Fold(e event.Event) {
 		}
 		*t = Turn{ID: e.Turn, Seq: e.Seq, Status: t.Status, Settings: d.Settings}
 		s.deliverSteering(0)
+		s.dropPending(func(m Pending) bool { return m.Seq == d.Held })
 		s.hear(withContext(d.Prompt, d.Context, saySchema(d.Settings.Schema)), d.Files...)
 	case event.TurnStarted:
 		t.Holder = d.Holder
@@ -72,7 +73,18 @@ func (s *State) Fold(e event.Event) {
 			t.recover() // a turn that only waits makes no progress, and its children count their own crashes
 		}
 	case event.TurnSteered:
-		s.Steering = append(slices.Clip(s.Steering), withContext(d.Text, d.Context))
+		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, context: d.Context})
+	case event.PromptHeld:
+		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, Held: true})
+	case event.MessageRecalled:
+		s.dropPending(func(m Pending) bool { return m.Seq == d.Seq })
+	case event.SessionTold:
+		s.notify(d.Text)
+	case event.TurnHurried:
+		if t.failure != nil {
+			t.failure = new(*t.failure)
+			t.failure.RetryAt = time.Time{}
+		}
 	case event.TurnFeedback:
 		t.reply, t.verdict, t.wrapping = nil, nil, t.wrapping || d.By == byLimits
 		s.say(d.Text)
@@ -99,7 +111,7 @@ func (s *State) Fold(e event.Event) {
 		}
 
 	case event.StepStarted:
-		t.cutText = t.cutText && len(s.Steering) == 0
+		t.cutText = t.cutText && !s.steered()
 		t.reply, t.failure, t.refused = nil, nil, false
 		t.verdict, t.withheld, t.woken, t.summarising = nil, d.Withheld, false, false
 		s.deliverSteering(d.Clip)

@@ -66,10 +66,21 @@ func (s *State) deliverSteering(clip int) {
 		}
 		s.say(n.text)
 	}
-	for _, text := range s.Steering {
-		s.hear(text)
+	for _, m := range s.Pending {
+		if isSteering(m) {
+			s.hear(withContext(m.Text, m.context))
+		}
 	}
-	s.notices, s.Steering = nil, nil
+	s.notices = nil
+	s.dropPending(isSteering)
+}
+
+func isSteering(m Pending) bool { return !m.Held }
+
+func (s *State) steered() bool { return slices.ContainsFunc(s.Pending, isSteering) }
+
+func (s *State) dropPending(is func(Pending) bool) {
+	s.Pending = slices.DeleteFunc(slices.Clone(s.Pending), is)
 }
 
 func withContext(text string, context ...string) string {

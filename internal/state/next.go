@@ -95,7 +95,7 @@ func Next(s *State, env Env) Action {
 		return s.nextCalls(env)
 	case t.failure != nil && t.failure.Remedy == event.GiveUp:
 		return s.stop(s.giveUp())
-	case t.failure != nil, len(s.Steering) > 0, t.woken:
+	case t.failure != nil, s.steered(), t.woken:
 		return s.step(env)
 	case t.refused:
 		return s.stop(s.finish(event.Failed, "the model or the provider's filter refused to answer"))

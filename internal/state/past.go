@@ -87,7 +87,7 @@ func (s *State) forked(d event.SessionForked) {
 			s.toolFinished(result, time.Time{})
 		}
 	}
-	s.Turn, s.Steering, s.Undo, s.Children = Turn{Status: event.Idle, Settings: d.Settings}, nil, nil, nil
+	s.Turn, s.Pending, s.Undo, s.Children = Turn{Status: event.Idle, Settings: d.Settings}, nil, nil, nil
 }
 
 // SpansSince returns the changes after a mark, oldest first. Those of children that

@@ -17,10 +17,10 @@ type State struct {
 	Seq          int64
 	Instructions string
 	history
-	Steering []string // waiting for the next step
-	Notes    map[string]string
-	Allowed  []string // rules that a person added with "always allow"
-	Turn     Turn     // the latest
+	Pending []Pending
+	Notes   map[string]string
+	Allowed []string // rules that a person added with "always allow"
+	Turn    Turn     // the latest
 	Past
 	// Children are the turns that the session has delegated, oldest first.
 	Children    []Child
@@ -32,6 +32,15 @@ type State struct {
 
 	imported int64           // how many events came from a file
 	callIDs  map[string]bool // all that the session has used
+}
+
+// A Pending is steering that waits for the next step, or a prompt that is held.
+type Pending struct {
+	Seq  int64
+	Text string
+	Held bool
+
+	context string
 }
 
 // A Turn is the work that one prompt set off.
