@@ -1,0 +1,121 @@
+package compose
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/pawl-runtime/pawl/internal/tui/edit"
+)
+
+// burstGap is the longest time between two keys of a burst. No finger repeats a key as fast.
+const burstGap = 20 * time.Millisecond
+
+// A burst is keys that came faster than a person types, as a paste does in a terminal
+// that does not bracket it. Its enter and tab are held: if text follows, it is a paste.
+// One line and then enter is not, because a slow link and a script deliver typing so.
+type burst struct {
+	last    time.Time
+	text    []byte
+	shown   int      // how much of text is in the buffer, before the cursor
+	held    []string // keys
+	pasting bool
+	waiting bool // a lull is on its way
+}
+
+// A lull asks whether the burst is over.
+type lull struct{}
+
+func (b *burst) heldText() string {
+	var text strings.Builder
+	for _, key := range b.held {
+		text.WriteString(control(key))
+	}
+	return text.String()
+}
+
+func (b *burst) unseen() string { return lineFeeds(string(b.text[b.shown:])) }
+
+// control returns the character that a terminal sends for a key, if a paste may hold it.
+func control(key string) string {
+	switch key {
+	case "enter":
+		return "\r"
+	case "ctrl+j":
+		return "\n"
+	case "tab":
+		return "\t"
+	}
+	return ""
+}
+
+func (c *Composer) arrive(key tea.KeyPressMsg) (submit *Submit, cmd tea.Cmd) {
+	b, name, text := &c.burst, key.String(), edit.Typed(key)
+	// While a lull is awaited, only it ends the burst: a slow frame must not cut a paste in two.
+	inBurst := b.waiting || len(b.text) > 0 && c.now().Sub(b.last) < burstGap
+	if name == "ctrl+j" && inBurst && len(b.held) == 0 {
+		text = "\n" // harmless, whoever sent it
+	}
+	if !inBurst || text == "" && control(name) == "" {
+		submit, cmd = c.settle()
+		if inBurst = false; text == "" {
+			then, next := c.press(name)
+			return cmp.Or(submit, then), tea.Batch(cmd, next)
+		}
+	}
+	if b.last = c.now(); text == "" {
+		b.held = append(b.held, name)
+		return nil, c.await()
+	}
+	b.pasting = b.pasting || len(b.held) > 0 || len(b.text) > pasteBytes || strings.ContainsFunc(text, isToken)
+	b.text, b.held = append(append(b.text, b.heldText()...), text...), nil
+	if b.pasting {
+		return submit, tea.Batch(cmd, c.await())
+	}
+	c.buffer.Type(text)
+	b.shown, c.column = len(b.text), -1
+	return submit, cmd
+}
+
+func (c *Composer) await() tea.Cmd {
+	if c.burst.waiting {
+		return nil
+	}
+	c.burst.waiting = true
+	return tea.Tick(burstGap, func(time.Time) tea.Msg { return lull{} })
+}
+
+func (c *Composer) pause() (*Submit, tea.Cmd) {
+	if !c.burst.waiting {
+		return nil, nil
+	}
+	patience := burstGap
+	if c.burst.pasting {
+		patience *= 5 // a long paste comes in packets
+	}
+	if c.burst.waiting = false; c.now().Sub(c.burst.last) < patience {
+		return nil, c.await()
+	}
+	return c.settle()
+}
+
+// endPaste ends the burst, and returns the keys that it held if it was no paste.
+func (c *Composer) endPaste() (held []string) {
+	b := c.burst
+	if c.burst = (burst{}); !b.pasting {
+		return b.held
+	}
+	c.buffer.Replace(c.buffer.Cursor()-b.shown, c.buffer.Cursor(), "")
+	c.paste(string(b.text) + b.heldText())
+	return nil
+}
+
+func (c *Composer) settle() (submit *Submit, cmd tea.Cmd) {
+	for _, key := range c.endPaste() {
+		then, next := c.press(key)
+		submit, cmd = cmp.Or(submit, then), tea.Batch(cmd, next, c.suggest())
+	}
+	return submit, cmd
+}

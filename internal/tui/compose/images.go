@@ -1,0 +1,132 @@
+package compose
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/media"
+)
+
+const (
+	maxImages = 20
+	maxPath   = 4096
+	maxTries  = 2000 // names looked for on the disk
+)
+
+// Images loads the images and PDFs that a message names: as @path, or as terminals write
+// a file that is dropped on them, bare, quoted, with backslashes or as a file:// URL.
+// A name is known by its extension. One that no file has is only a word.
+func Images(text, dir string) ([]event.File, error) {
+	var paths []string
+	tried := map[string]bool{}
+	for at := 0; at < len(text) && len(tried) < maxTries; {
+		word := text[at:min(len(text), at+maxPath)]
+		if word = strings.TrimLeft(word, " \t\r\n([<@"); word == "" {
+			at += maxPath
+			continue
+		}
+		at = min(len(text), at+maxPath) - len(word)
+		step := strings.IndexAny(word+" ", " \t\r\n")
+		for _, r := range readings(word) {
+			if !isImageName(r.path) {
+				continue
+			}
+			path := absolute(r.path, dir)
+			if _, known := tried[path]; !known {
+				info, err := os.Stat(path)
+				if tried[path] = err == nil && info.Mode().IsRegular(); tried[path] {
+					paths = append(paths, path)
+				}
+			}
+			if tried[path] {
+				step = r.length
+				break
+			}
+		}
+		at += max(step, 1)
+	}
+	if len(paths) > maxImages {
+		return nil, fmt.Errorf("the message names %d images and PDFs, and can carry %d", len(paths), maxImages)
+	}
+	var files []event.File
+	for _, path := range paths {
+		file, err := media.Load(path)
+		if errors.Is(err, media.ErrNotMedia) {
+			continue // the model can still be asked what is wrong with it
+		} else if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+func isImageName(path string) bool {
+	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// A reading is a path, and how many bytes spell it.
+type reading struct {
+	path   string
+	length int
+}
+
+// readings returns the paths that text may start with.
+func readings(text string) []reading {
+	const punctuation = ".,;:!?)]>"
+	bare := text
+	if end := strings.IndexAny(text, " \t\r\n"); end >= 0 {
+		bare = text[:end]
+	}
+	all := []reading{{bare, len(bare)}}
+	if strings.ContainsAny(bare, "\\\"'`") {
+		all = append(all, unquote(text))
+	}
+	// Some terminals drop a path with its spaces as they are.
+	if line, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(line, "/") || strings.HasPrefix(line, "~/") {
+		for end := len(bare) + 1; end <= min(len(line), 512); end++ {
+			if end == len(line) || line[end] == ' ' {
+				all = append(all, reading{line[:end], end})
+			}
+		}
+	}
+	for i, r := range all {
+		all[i].path = strings.TrimRight(r.path, punctuation)
+		if !strings.HasPrefix(r.path, "file://") {
+			continue
+		}
+		if u, err := url.Parse(all[i].path); err == nil && (u.Host == "" || u.Host == "localhost") {
+			all[i].path = u.Path
+		}
+	}
+	return all
+}
+
+// unquote reads a word as a shell does.
+func unquote(text string) reading {
+	var (
+		word  []byte
+		quote byte
+		i     int
+	)
+	for ; i < len(text) && text[i] != '\n' && (quote != 0 || text[i] > ' '); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quote != '\'' && i+1 < len(text):
+			i++
+			word = append(word, text[i])
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\'' || c == '`'):
+			quote = c
+		default:
+			word = append(word, c)
+		}
+	}
+	return reading{string(word), i}
+}
