@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl-runtime/pawl"
@@ -43,6 +44,7 @@ type App struct {
 	options   Options
 	config    *config.Config // the user's own
 	configErr error
+	reloaded  atomic.Pointer[loadedConfig] // stands in for those two in later turns
 	scratch   string // removed on Close
 
 	mu     sync.Mutex
@@ -136,11 +138,12 @@ func (a *App) Config(s event.Settings) (*config.Config, error) {
 
 func (a *App) projectConfig(s event.Settings) (*config.Project, *config.Config, error) {
 	project, err := a.project(s)
-	if err != nil || a.configErr != nil {
-		return project, a.config, cmp.Or(a.configErr, err)
+	user := cmp.Or(a.reloaded.Load(), &loadedConfig{a.config, a.configErr})
+	if err != nil || user.err != nil {
+		return project, user.config, cmp.Or(user.err, err)
 	}
 	a.warn(project.Untrusted())
-	c, err := project.Over(a.config)
+	c, err := project.Over(user.config)
 	return project, c, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,7 +38,7 @@ func (s Set) Default(ctx context.Context, baseURL string) (name string, err erro
 		case b.cloud != nil: // its credentials are seldom there for the sake of a model
 		case b.local:
 			local = append(local, b.name)
-		case e.APIKeyCommand != "", e.APIKeyEnv != "" && s.getenv(e.APIKeyEnv) != "", e.APIKeyEnv == "" && s.usualKey(b) != "":
+		case s.hasKey(b):
 			return b.name + "/" + cmp.Or(catalogOf(b.name).DefaultLargeModelID, b.model), nil
 		default:
 			keyVars = append(keyVars, cmp.Or(e.APIKeyEnv, b.keyVars[0]))
@@ -63,24 +64,39 @@ func (s Set) firstModel(ctx context.Context, provider, baseURL string, timeout t
 	if err != nil {
 		return "", err
 	}
-	cfg, err := s.config(ctx, t)
+	ids, err := s.served(ctx, t, timeout)
 	if err != nil {
 		return "", err
 	}
+	return provider + "/" + ids[0], nil
+}
+
+// served returns the models that a server lists and that can converse: at least one.
+func (s Set) served(ctx context.Context, t target, timeout time.Duration) (ids []string, err error) {
+	cfg, err := s.config(ctx, t)
+	if err != nil {
+		return nil, err
+	}
 	var list struct {
-		Data []struct {
-			ID string `json:"id"`
-		} `json:"data"`
+		Data   []struct{ ID string }
+		Models []struct{ Name string }
 	}
 	if err := t.get(ctx, cfg, t.format.listRoute, timeout, &list); err != nil {
-		return "", err
+		return nil, err
 	}
 	for _, m := range list.Data {
-		if m.ID != "" && !strings.Contains(strings.ToLower(m.ID), "embed") {
-			return provider + "/" + m.ID, nil
+		ids = append(ids, m.ID)
+	}
+	if t.api == "gemini" {
+		for _, m := range list.Models {
+			ids = append(ids, strings.TrimPrefix(m.Name, "models/"))
 		}
 	}
-	return "", errors.New("its list of models is empty")
+	ids = slices.DeleteFunc(ids, func(id string) bool { return id == "" || strings.Contains(strings.ToLower(id), "embed") })
+	if len(ids) == 0 {
+		return nil, errors.New("its list of models is empty")
+	}
+	return ids, nil
 }
 
 // Check reports whether the provider of the model called name can be reached

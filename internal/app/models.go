@@ -1,0 +1,95 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/private"
+	"github.com/pawl-runtime/pawl/internal/provider"
+)
+
+type loadedConfig struct {
+	config *config.Config
+	err    error
+}
+
+// Reload reads the user's config.toml again, for the turns that start afterwards.
+func (a *App) Reload() {
+	c, err := config.Load(a.Paths.ConfigFile())
+	a.reloaded.Store(&loadedConfig{c, err})
+}
+
+// Providers returns those that a turn could use.
+func (a *App) Providers(s event.Settings) (provider.Set, error) {
+	c, err := a.Config(s)
+	return providersOf(c), err
+}
+
+// SaveModel makes a model the user's default.
+func (a *App) SaveModel(name, baseURL string) error {
+	if err := CheckBaseURL(baseURL); err != nil {
+		return err
+	}
+	defer a.Reload()
+	return config.SaveModel(a.Paths.ConfigFile(), name, baseURL)
+}
+
+// KeyDir returns where [App.KeepKey] keeps keys: among Pawl's own paths, which no
+// agent may read, and apart from the settings, which people share and back up.
+func (a *App) KeyDir() string { return filepath.Join(a.Paths.StateDir, "keys") }
+
+// KeepKey tests the key of a vendor, or else of the server at baseURL, and keeps it in a private file
+// that the provider's entry reads. It returns the entry's name. A server gets one of its own,
+// named after its host, so that its key goes to no other.
+func (a *App) KeepKey(ctx context.Context, s event.Settings, vendor, baseURL, key string) (name string, err error) {
+	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("a key is one word of ASCII characters: paste only the key")
+	}
+	providers, err := a.Providers(s)
+	if err = errors.Join(err, CheckBaseURL(baseURL)); err != nil {
+		return "", err
+	}
+	if name = vendor; name == "" {
+		name = serverName(providers, baseURL)
+	}
+	path := filepath.Join(a.KeyDir(), name)
+	command := "cat '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	switch e := providers.Entries[name]; {
+	case e.APIKeyEnv != "":
+		return "", fmt.Errorf("[providers.%s] takes its key from %s: set that variable", name, e.APIKeyEnv)
+	case e.APIKeyCommand != "" && e.APIKeyCommand != command:
+		return "", fmt.Errorf("[providers.%s] gets its key from an api_key_command of yours: change that", name)
+	}
+	if err := providers.WithKey(name, baseURL, key).Check(ctx, name+"/any", ""); err != nil {
+		return "", errors.New(strings.ReplaceAll(err.Error(), key, "…")) // some servers quote it
+	}
+	if err := private.Update(path, func([]byte) ([]byte, error) { return []byte(key + "\n"), nil }); err != nil {
+		return "", err
+	}
+	defer a.Reload()
+	return name, config.SaveKeyCommand(a.Paths.ConfigFile(), name, baseURL, command)
+}
+
+// serverName returns a bare TOML key that names no other provider.
+func serverName(providers provider.Set, baseURL string) string {
+	stem := "server"
+	if u, err := url.Parse(baseURL); err == nil && u.Host != "" {
+		stem = strings.Map(func(r rune) rune {
+			if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+				return r
+			}
+			return '-'
+		}, strings.ToLower(u.Host))
+	}
+	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem, n) {
+		if e, taken := providers.Entries[name]; !provider.IsBuiltin(name) && (!taken || e.BaseURL == baseURL) {
+			return name
+		}
+	}
+}
