@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"time"
@@ -10,8 +11,12 @@ import (
 	"github.com/pawl-runtime/pawl/internal/tui/edit"
 )
 
-// burstGap is the longest time between two keys of a burst. No finger repeats a key as fast.
-const burstGap = 20 * time.Millisecond
+const (
+	// burstGap is the longest time between two keys of a burst.
+	burstGap = 20 * time.Millisecond
+	// After staleBurst a lull is taken for lost, and a held key is too old to act on.
+	staleBurst = 2 * time.Second
+)
 
 // A burst is keys that came faster than a person types, as a paste does in a terminal
 // that does not bracket it. Its enter and tab are held: if text follows, it is a paste.
@@ -38,13 +43,11 @@ func (b *burst) heldText() string {
 
 func (b *burst) unseen() string { return lineFeeds(string(b.text[b.shown:])) }
 
-// control returns the character that a terminal sends for a key, if a paste may hold it.
+// control returns the character that a terminal sends for a key, if that key submits.
 func control(key string) string {
 	switch key {
 	case "enter":
 		return "\r"
-	case "ctrl+j":
-		return "\n"
 	case "tab":
 		return "\t"
 	}
@@ -53,19 +56,23 @@ func control(key string) string {
 
 func (c *Composer) arrive(key tea.KeyPressMsg) (submit *Submit, cmd tea.Cmd) {
 	b, name, text := &c.burst, key.String(), edit.Typed(key)
+	if b.waiting && c.now().Sub(b.last) > staleBurst {
+		c.endPaste()
+	}
 	// While a lull is awaited, only it ends the burst: a slow frame must not cut a paste in two.
 	inBurst := b.waiting || len(b.text) > 0 && c.now().Sub(b.last) < burstGap
-	if name == "ctrl+j" && inBurst && len(b.held) == 0 {
-		text = "\n" // harmless, whoever sent it
+	if name == "ctrl+j" && inBurst {
+		text = "\n"
 	}
 	if !inBurst || text == "" && control(name) == "" {
 		submit, cmd = c.settle()
-		if inBurst = false; text == "" {
+		if text == "" {
 			then, next := c.press(name)
 			return cmp.Or(submit, then), tea.Batch(cmd, next)
 		}
 	}
 	if b.last = c.now(); text == "" {
+		b.pasting = b.pasting || name == "tab" && bytes.HasSuffix(b.text, []byte("\n"))
 		b.held = append(b.held, name)
 		return nil, c.await()
 	}

@@ -32,6 +32,7 @@ type popup struct {
 	source    source
 	all       []pick.Item
 	menu      pick.Menu
+	moved     bool // the selection is the person's own
 	dismissed bool
 }
 
@@ -102,7 +103,7 @@ func (c *Composer) commands() (items []pick.Item) {
 }
 
 func (p *popup) narrow() {
-	if p.menu = (pick.Menu{}); p.dismissed {
+	if p.menu, p.moved = (pick.Menu{}), false; p.dismissed {
 		return
 	}
 	p.menu.Items = pick.Rank(p.all, p.query)
@@ -134,7 +135,9 @@ func (c *Composer) complete(enter bool) (submit bool) {
 		end += rest
 	}
 	open := p.sign == '@' && strings.HasSuffix(value, "/") && !enter // tab goes on into a directory
-	submit = enter && (p.sign == '/' || value == text[p.start+1:end])
+	// A loose match may be a command that was never meant, so it takes a second enter.
+	meant := p.moved || p.query != "" && strings.HasPrefix(value, "/"+p.query)
+	submit = enter && (p.sign == '/' && meant || p.sign == '@' && value == text[p.start+1:end])
 	if p.sign == '@' {
 		switch {
 		case !strings.ContainsAny(value, " \t\"'"):
@@ -198,7 +201,9 @@ func (s source) list() tea.Msg {
 		}
 	}
 	depth := func(path string) int { return strings.Count(path[:len(path)-1], "/") + strings.Count("/"+path, "/.") }
-	slices.SortFunc(l.items, func(a, b pick.Item) int { return cmp.Or(depth(a.Value)-depth(b.Value), strings.Compare(a.Value, b.Value)) })
+	slices.SortFunc(l.items, func(a, b pick.Item) int {
+		return cmp.Or(depth(a.Value)-depth(b.Value), strings.Compare(a.Value, b.Value))
+	})
 	return l
 }
 

@@ -79,7 +79,11 @@ func (c *Composer) Prepend(text string) {
 
 // Clear empties the composer. Up brings back what it held.
 func (c *Composer) Clear() {
-	c.history.add(c.Text())
+	text := c.Text()
+	if c.history.at > 0 {
+		c.history.add(c.folds.open(c.history.drafts[0]))
+	}
+	c.history.add(text)
 	c.buffer, c.folds, c.burst, c.popup, c.search, c.notice = edit.Buffer{}, nil, burst{}, popup{}, nil, ""
 }
 
@@ -121,6 +125,7 @@ func (c *Composer) press(key string) (*Submit, tea.Cmd) {
 	if c.Busy() {
 		switch {
 		case c.popup.menu.Press(key):
+			c.popup.moved = true
 			return nil, nil
 		case key == "esc":
 			c.popup.dismiss()
@@ -141,7 +146,9 @@ func (c *Composer) press(key string) (*Submit, tea.Cmd) {
 		}
 		c.buffer.Replace(at-1, at, "\n")
 	case "tab":
-		return c.submit(true)
+		if c.popup.sign == 0 || c.popup.dismissed { // otherwise it was meant to complete
+			return c.submit(true)
+		}
 	case "shift+enter", "alt+enter", "ctrl+enter", "ctrl+j":
 		c.buffer.Type("\n")
 	case "up", "ctrl+p":

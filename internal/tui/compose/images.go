@@ -16,41 +16,14 @@ import (
 const (
 	maxImages = 20
 	maxPath   = 4096
-	maxTries  = 2000 // names looked for on the disk
+	maxWords  = 10_000 // looked at, of the lines that have an image's extension
 )
 
 // Images loads the images and PDFs that a message names: as @path, or as terminals write
 // a file that is dropped on them, bare, quoted, with backslashes or as a file:// URL.
 // A name is known by its extension. One that no file has is only a word.
 func Images(text, dir string) ([]event.File, error) {
-	var paths []string
-	tried := map[string]bool{}
-	for at := 0; at < len(text) && len(tried) < maxTries; {
-		word := text[at:min(len(text), at+maxPath)]
-		if word = strings.TrimLeft(word, " \t\r\n([<@"); word == "" {
-			at += maxPath
-			continue
-		}
-		at = min(len(text), at+maxPath) - len(word)
-		step := strings.IndexAny(word+" ", " \t\r\n")
-		for _, r := range readings(word) {
-			if !isImageName(r.path) {
-				continue
-			}
-			path := absolute(r.path, dir)
-			if _, known := tried[path]; !known {
-				info, err := os.Stat(path)
-				if tried[path] = err == nil && info.Mode().IsRegular(); tried[path] {
-					paths = append(paths, path)
-				}
-			}
-			if tried[path] {
-				step = r.length
-				break
-			}
-		}
-		at += max(step, 1)
-	}
+	paths := imagePaths(text, dir)
 	if len(paths) > maxImages {
 		return nil, fmt.Errorf("the message names %d images and PDFs, and can carry %d", len(paths), maxImages)
 	}
@@ -67,8 +40,33 @@ func Images(text, dir string) ([]event.File, error) {
 	return files, nil
 }
 
-func isImageName(path string) bool {
-	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf"}, strings.ToLower(filepath.Ext(path)))
+func imagePaths(text, dir string) (paths []string) {
+	extensions := []string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf"}
+	words := 0
+	for line := range strings.Lines(text) {
+		lower := strings.ToLower(line)
+		if !slices.ContainsFunc(extensions, func(ext string) bool { return strings.Contains(lower, ext) }) {
+			continue
+		}
+		for ; words < maxWords; words++ {
+			if line = strings.TrimLeft(line, " \t\r\n([<@"); line == "" {
+				break
+			}
+			all := readings(line[:min(len(line), maxPath)])
+			i := slices.IndexFunc(all, func(r reading) bool {
+				if !slices.Contains(extensions, strings.ToLower(filepath.Ext(r.path))) {
+					return false
+				}
+				info, err := os.Stat(absolute(r.path, dir))
+				return err == nil && info.Mode().IsRegular()
+			})
+			if i >= 0 && !slices.Contains(paths, absolute(all[i].path, dir)) {
+				paths = append(paths, absolute(all[i].path, dir))
+			}
+			line = line[all[max(i, 0)].length:]
+		}
+	}
+	return paths
 }
 
 // A reading is a path, and how many bytes spell it.
@@ -77,7 +75,7 @@ type reading struct {
 	length int
 }
 
-// readings returns the paths that text may start with.
+// readings returns the paths that text may start with, and first its first word.
 func readings(text string) []reading {
 	const punctuation = ".,;:!?)]>"
 	bare := text
@@ -89,7 +87,7 @@ func readings(text string) []reading {
 		all = append(all, unquote(text))
 	}
 	// Some terminals drop a path with its spaces as they are.
-	if line, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(line, "/") || strings.HasPrefix(line, "~/") {
+	if line := strings.TrimRight(text, "\r\n"); strings.HasPrefix(line, "/") || strings.HasPrefix(line, "~/") {
 		for end := len(bare) + 1; end <= min(len(line), 512); end++ {
 			if end == len(line) || line[end] == ' ' {
 				all = append(all, reading{line[:end], end})
