@@ -2,7 +2,6 @@ package app
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"maps"
 	"os"
@@ -15,17 +14,8 @@ import (
 	"github.com/pawl-runtime/pawl/policy"
 )
 
-// Reviewer is the named agent behind `pawl review`. No file can replace it, since a file may be part of the change.
-const Reviewer = "pawl-review"
-
-//go:embed review.md
-var reviewPrompt string
-
 // Owns reports whether a turn belongs to the binary, and not to another program that shares its store.
 func Owns(s event.Settings) bool { return s.Agent == AgentName || nameIn(s) != "" }
-
-// IsReview reports whether a turn is a review, whose agent and mode the session's next turn does not keep.
-func IsReview(s event.Settings) bool { return nameIn(s) == Reviewer }
 
 // nameIn returns the named agent that the settings choose. The log has it after "pawl/".
 func nameIn(s event.Settings) string {
@@ -71,8 +61,8 @@ func (a *App) addOwnSecrets(b *assembly) (values []string, err error) {
 }
 
 func findNamed(agents []namedAgent, name string) (namedAgent, error) {
-	if name == Reviewer {
-		return namedAgent{name: Reviewer, instructions: reviewPrompt, mode: string(policy.Plan), allows: func(tool string) bool {
+	if name == reviewer {
+		return namedAgent{name: reviewer, instructions: reviewPrompt, mode: string(policy.Plan), allows: func(tool string) bool {
 			return slices.Contains([]string{"read", "glob", "grep", "bash", "job", "skill", "pin", "tasks"}, tool)
 		}}, nil
 	}

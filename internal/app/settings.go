@@ -97,8 +97,8 @@ func CheckBaseURL(baseURL string) error {
 	return nil
 }
 
-// CheckPrice refuses a limit on cost that could not be kept.
-func (a *App) CheckPrice(ctx context.Context, s event.Settings) error {
+// checkPrice refuses a limit on cost that could not be kept.
+func (a *App) checkPrice(ctx context.Context, s event.Settings) error {
 	if s.Limits.Cost == 0 || a.options.Model != nil {
 		return nil
 	}

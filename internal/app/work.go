@@ -46,7 +46,7 @@ func (a *App) addChildren(_ context.Context, b *assembly) error {
 			}
 			// A child of a child that has one starts from that one's branch, and leaves it alone.
 			s.AddDirs = slices.DeleteFunc(s.AddDirs, func(dir string) bool { return dir == s.Worktree })
-			tree, err := a.MoveToWorktree(ctx, s)
+			tree, err := a.moveToWorktree(ctx, s)
 			return fmt.Sprintf("%s, on the branch %s", tree.Root, tree.Branch), err
 		},
 	}
@@ -57,8 +57,8 @@ func (a *App) addChildren(_ context.Context, b *assembly) error {
 	return nil
 }
 
-// MoveToWorktree makes a Git worktree, and has the settings work in it.
-func (a *App) MoveToWorktree(ctx context.Context, s *event.Settings) (worktree.Worktree, error) {
+// moveToWorktree makes a Git worktree, and has the settings work in it.
+func (a *App) moveToWorktree(ctx context.Context, s *event.Settings) (worktree.Worktree, error) {
 	tree, err := worktree.Add(ctx, s.Dir, a.Paths.Worktrees())
 	if err != nil {
 		return tree, err

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/transcript"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -62,7 +63,7 @@ func searchCommand() *cobra.Command {
 				if name != "" {
 					name = " (" + plain.Line(name, 40) + ")"
 				}
-				fmt.Printf("%s%s  %s  %s\n    %s\n", hit.ID, name, ago(hit.Updated), plain.Line(hit.Title, 50), plain.Line(hit.Snippet, 120))
+				fmt.Printf("%s%s  %s  %s\n    %s\n", hit.ID, name, progress.Ago(hit.Updated), plain.Line(hit.Title, 50), plain.Line(hit.Snippet, 120))
 			}
 			return nil
 		}),

@@ -25,16 +25,12 @@ func Main(args []string) int {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // little is live between steps, so collecting twice as often is cheap, and saves 2 MB
 	}
-	root := &cobra.Command{
-		Use:   "pawl",
-		Short: "Run LLM agents so that a crash loses nothing and repeats nothing",
-		Example: `  pawl demo                          # see it survive kill -9; needs no key
-  pawl exec "fix the failing test"   # run a turn in this directory
-  pawl resume SESSION                # go on after a crash, an outage or an approval`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
+	root := rootCommand()
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.Example = `  pawl                               # open the terminal interface
+  pawl demo                          # see it survive kill -9; needs no key
+  pawl exec "fix the failing test"   # run a turn in this directory, from a script
+  pawl resume SESSION                # go on after a crash, an outage or an approval`
 	root.AddGroup(&cobra.Group{ID: "turns", Title: "Run turns:"}, &cobra.Group{ID: "people", Title: "Answer and direct them:"},
 		&cobra.Group{ID: "safety", Title: "Say what they may do:"}, &cobra.Group{ID: "extend", Title: "Give them more to work with:"})
 	add := func(id string, commands ...*cobra.Command) {
@@ -80,14 +76,17 @@ func withApp(run func(ctx context.Context, a *app.App, args []string) error) fun
 }
 
 func openApp(ctx context.Context, ephemeral bool) (*app.App, error) {
-	if os.Getenv("PAWL_DATABASE_URL") != "" && !ephemeral {
+	return openAppWith(ctx, app.Options{Ephemeral: ephemeral, Warn: warn})
+}
+
+func openAppWith(ctx context.Context, o app.Options) (_ *app.App, err error) {
+	if os.Getenv("PAWL_DATABASE_URL") != "" && !o.Ephemeral {
 		return nil, usageError{errors.New("PAWL_DATABASE_URL is set, but this build keeps sessions in SQLite only: unset it")}
 	}
-	paths, err := config.FindPaths()
-	if err != nil {
+	if o.Paths, err = config.FindPaths(); err != nil {
 		return nil, usageError{err}
 	}
-	return app.Open(ctx, app.Options{Paths: paths, Ephemeral: ephemeral, Warn: warn})
+	return app.Open(ctx, o)
 }
 
 // fromEnvironment gives each flag that was not typed the value of its variable:

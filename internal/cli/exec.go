@@ -154,9 +154,15 @@ func (f *execFlags) runTurn(ctx context.Context, prompt string, piped bool) (out
 	w := newWatcher(a, f.json)
 	defer w.close()
 	w.ephemeral, w.pipedPrompt = f.ephemeral, piped
-	turn, err := f.start(ctx, a, session, before, prompt, pawl.WithFiles(files...))
+	wish, err := f.wish(before)
 	if err != nil {
 		return outcome, err
+	}
+	turn, tree, err := a.Start(ctx, session, before, wish, prompt, pawl.WithFiles(files...))
+	if err != nil {
+		return outcome, err
+	} else if tree.Root != "" {
+		say("Working in %s, on the branch %s.", tree.Root, tree.Branch)
 	}
 	if f.ephemeral {
 		defer session.Delete(ctx) //nolint:errcheck // it stops the jobs that nobody could reach again
@@ -189,37 +195,16 @@ func (f *execFlags) choose(ctx context.Context, a *app.App) (_ *pawl.Session, in
 	return a.NewSession(), info, nil
 }
 
-func (f *execFlags) start(ctx context.Context, a *app.App, session *pawl.Session, before store.Session, prompt string, files pawl.PromptOption) (*pawl.Turn, error) {
+// wish returns what the flags ask of a session, which is the zero value if it is new.
+func (f *execFlags) wish(before store.Session) (app.Wish, error) {
 	settings, err := f.within(before)
-	if err != nil {
-		return nil, err
-	}
-	if settings, err = a.Complete(ctx, settings, before.Settings); err != nil {
-		return nil, usageError{err}
-	}
-	settings.Limits = f.limits.over(settings.Limits)
-	if err := a.CheckPrice(ctx, settings); err != nil {
-		return nil, usageError{err}
-	}
-	if prompt, err = a.Expand(ctx, settings, prompt); err != nil {
-		return nil, usageError{err}
-	}
-	if !f.worktree || settings.Worktree != "" {
-		return session.Prompt(ctx, prompt, pawl.WithSettings(settings), files)
-	}
+	return app.Wish{Settings: settings, Limits: f.limits.over, Worktree: f.worktree}, err
+}
 
-	if before.ID != "" {
-		return nil, usagef("--worktree is for a new session, and this one has worked in %s", before.Settings.Dir)
+// refuse hides flags that a command has no use for.
+func (f *execFlags) refuse(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		_ = cmd.Flags().MarkHidden(name)
 	}
-	tree, err := a.MoveToWorktree(ctx, &settings)
-	if err != nil {
-		return nil, usagef("--worktree: %w", err)
-	}
-	turn, err := session.Prompt(ctx, prompt, pawl.WithSettings(settings), files)
-	if err != nil {
-		tree.Discard(ctx)
-		return nil, err
-	}
-	say("Working in %s, on the branch %s.", tree.Root, tree.Branch)
-	return turn, nil
+	f.refused = names
 }

@@ -6,10 +6,8 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 )
 
-const goalRounds = 20
-
 func goalCommand() *cobra.Command {
-	f := &execFlags{limits: limitFlags{func(l *event.Limits) { l.Rounds = goalRounds }}}
+	f := &execFlags{}
 	f.settings.Finish = event.Finish{Goal: true, Retries: -1} // the rounds bound a failing check
 	cmd := f.command("goal [OBJECTIVE]", "Work round after round until an objective is met",
 		`Run a turn that goes on until the model declares the objective met, and --check and

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,33 +13,20 @@ import (
 type limitFlags []func(*event.Limits)
 
 func (f *limitFlags) register(flags *pflag.FlagSet) {
-	count := func(name, usage string, field func(*event.Limits) *int64) {
-		flags.Func(name, usage, func(text string) error {
-			n, err := strconv.ParseInt(text, 10, 64)
-			if err != nil || n < 0 {
-				return usagef("give a whole number, or 0 for no limit")
-			}
-			*f = append(*f, func(l *event.Limits) { *field(l) = n })
-			return nil
+	for _, flag := range [][2]string{
+		{"max-steps", "pause after this `many` model calls, children's included"},
+		{"max-calls", "pause after this `many` tool calls"},
+		{"max-tokens", "pause after this `many` tokens, in and out"},
+		{"max-rounds", "pause after this `many` answers were sent back"},
+		{"max-cost", "pause after this many US `dollars`"},
+		{"timeout", "pause after running for this `long`, such as 90s or 2h"},
+	} {
+		flags.Func(flag[0], flag[1], func(text string) error {
+			change, err := config.ParseLimit(strings.TrimPrefix(flag[0], "max-"), text)
+			*f = append(*f, change)
+			return err
 		})
 	}
-	count("max-steps", "pause after this `many` model calls, children's included", func(l *event.Limits) *int64 { return &l.Steps })
-	count("max-calls", "pause after this `many` tool calls", func(l *event.Limits) *int64 { return &l.Calls })
-	count("max-tokens", "pause after this `many` tokens, in and out", func(l *event.Limits) *int64 { return &l.Tokens })
-	count("max-rounds", "pause after this `many` answers were sent back", func(l *event.Limits) *int64 { return &l.Rounds })
-	flags.Func("max-cost", "pause after this many US `dollars`", func(text string) error {
-		cost, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
-		if err != nil || !(cost >= 0) || math.IsInf(cost, 0) {
-			return usagef("give an amount such as 2.50, or 0 for no limit")
-		}
-		*f = append(*f, func(l *event.Limits) { l.Cost = cost })
-		return nil
-	})
-	flags.Func("timeout", "pause after running for this `long`, such as 90s or 2h", func(text string) error {
-		seconds, err := config.ParseTimeout(text)
-		*f = append(*f, func(l *event.Limits) { l.Seconds = seconds })
-		return err
-	})
 }
 
 func (f limitFlags) over(limits event.Limits) event.Limits {

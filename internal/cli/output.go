@@ -2,9 +2,7 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
-	"time"
 )
 
 // printLine prints a value as one line of JSON.
@@ -16,16 +14,3 @@ func printLine[T any](value T) error {
 
 // printArray prints [] for no items, where encoding/json would print null.
 func printArray[T any](items []T) error { return printLine(append([]T{}, items...)) }
-
-func ago(t time.Time) string {
-	switch d := time.Since(t); {
-	case d < time.Minute:
-		return "just now"
-	case d < time.Hour:
-		return fmt.Sprintf("%dm ago", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", int(d.Hours()))
-	default:
-		return fmt.Sprintf("%dd ago", int(d.Hours()/24))
-	}
-}

@@ -36,7 +36,7 @@ func requestsCommand() *cobra.Command {
 				say("No request is open.")
 			}
 			for _, r := range requests {
-				fmt.Printf("%s  session %s  %s\n%s\n", r.ID, r.Session, ago(r.Opened), progress.StyleOf(os.Stdout).Request(r.RequestOpened))
+				fmt.Printf("%s  session %s  %s\n%s\n", r.ID, r.Session, progress.Ago(r.Opened), progress.StyleOf(os.Stdout).Request(r.RequestOpened))
 			}
 			return nil
 		}),

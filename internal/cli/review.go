@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -12,12 +12,9 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/worktree"
-	"github.com/pawl-runtime/pawl/policy"
 )
 
 const (
-	maxReviewed = 1 << 20
-
 	findingsSchema = `{"type":"object","required":["summary","findings"],"properties":{"summary":{"type":"string"},` +
 		`"findings":{"type":"array","items":{"type":"object","required":["file","line","severity","problem"],"properties":{` +
 		`"file":{"type":"string"},"line":{"type":"integer"},"severity":{"enum":["low","medium","high"]},"problem":{"type":"string"}}}}}}`
@@ -45,10 +42,7 @@ or worse makes the exit code 1.`, f.run)
 	flags.BoolVar(&f.findings, "findings", false, "print the findings as JSON")
 	flags.StringVar(&f.failOn, "fail-on", "", "the `severity` that fails: low, medium or high; implies --findings")
 	cmd.MarkFlagsMutuallyExclusive("base", "commit", "diff")
-	for _, name := range []string{"agent", "permissions", "worktree", "unattended", "session", "continue"} {
-		f.refused = append(f.refused, name)
-		_ = flags.MarkHidden(name)
-	}
+	f.refuse(cmd, "agent", "permissions", "worktree", "unattended", "session", "continue")
 	return cmd
 }
 
@@ -59,24 +53,23 @@ func (f *reviewFlags) run(ctx context.Context, args []string) error {
 		return usagef("--fail-on is low, medium or high")
 	}
 	diff, err := f.readDiff(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return usageError{err}
-	case len(diff) > maxReviewed:
-		return usagef("the diff is over the limit of 1 MiB: review it in parts, with --commit or --diff")
-	case strings.TrimSpace(diff) == "":
-		say("There is no change to review.")
-		if f.findings || f.failOn != "" {
+	}
+	structured := f.findings || f.failOn != ""
+	prompt, err := app.Review(&f.settings, strings.Join(args, " "), diff)
+	switch {
+	case errors.Is(err, app.ErrNoChange):
+		if say("There is no change to review."); structured {
 			return printLine(json.RawMessage(`{"summary":"There is no change to review.","findings":[]}`))
 		}
 		return nil
+	case err != nil:
+		return usageError{err}
+	case structured:
+		f.settings.Schema = json.RawMessage(findingsSchema)
 	}
-	s := &f.settings
-	if s.Agent, s.Mode, s.Unattended = app.Reviewer, string(policy.Plan), true; f.findings || f.failOn != "" {
-		s.Schema = json.RawMessage(findingsSchema)
-	}
-	prompt := cmp.Or(strings.Join(args, " "), "Review this change.")
-	outcome, err := f.runTurn(ctx, "Review: "+prompt+"\n\n<diff>\n"+diff+"</diff>", f.diff == "-")
+	outcome, err := f.runTurn(ctx, prompt, f.diff == "-")
 	if err != nil || f.failOn == "" {
 		return err
 	}
@@ -101,7 +94,7 @@ func (f *reviewFlags) readDiff(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return worktree.Diff(ctx, dir, f.change, maxReviewed+1)
+	return worktree.Diff(ctx, dir, f.change, app.MaxReviewed+1)
 }
 
 // readNamed reads the text file that a flag names, or with - standard input.

@@ -50,7 +50,7 @@ func listCommand() *cobra.Command {
 					cost = progress.Cost(s.Usage)
 				}
 				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-					s.ID, plain.Line(name, 40), s.Status, ago(s.Updated), cost, plain.Line(s.Title, 50))
+					s.ID, plain.Line(name, 40), s.Status, progress.Ago(s.Updated), cost, plain.Line(s.Title, 50))
 			}
 			return table.Flush()
 		}),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -20,8 +21,39 @@ type Limits struct {
 	Timeout string  `toml:"timeout"`
 }
 
-// ParseTimeout reads a length of time such as "90s" or "1h30m", or a bare number of seconds.
-func ParseTimeout(text string) (seconds float64, err error) {
+// ParseLimit reads the value of the limit with the given name, and returns the change that sets it.
+func ParseLimit(name, text string) (func(*event.Limits), error) {
+	count := func(field func(*event.Limits) *int64) (func(*event.Limits), error) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil || n < 0 {
+			return nil, errors.New("give a whole number, or 0 for no limit")
+		}
+		return func(l *event.Limits) { *field(l) = n }, nil
+	}
+	switch name {
+	case "steps":
+		return count(func(l *event.Limits) *int64 { return &l.Steps })
+	case "calls":
+		return count(func(l *event.Limits) *int64 { return &l.Calls })
+	case "tokens":
+		return count(func(l *event.Limits) *int64 { return &l.Tokens })
+	case "rounds":
+		return count(func(l *event.Limits) *int64 { return &l.Rounds })
+	case "cost":
+		cost, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+		if err != nil || !(cost >= 0) || math.IsInf(cost, 0) {
+			return nil, errors.New("give an amount such as 2.50, or 0 for no limit")
+		}
+		return func(l *event.Limits) { l.Cost = cost }, nil
+	case "timeout":
+		seconds, err := parseTimeout(text)
+		return func(l *event.Limits) { l.Seconds = seconds }, err
+	}
+	return nil, fmt.Errorf("there is no limit %q: use steps, calls, tokens, cost, timeout or rounds", name)
+}
+
+// parseTimeout reads a length of time such as "90s" or "1h30m", or a bare number of seconds.
+func parseTimeout(text string) (seconds float64, err error) {
 	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
 		return d.Seconds(), nil
 	}
@@ -33,12 +65,12 @@ func ParseTimeout(text string) (seconds float64, err error) {
 
 // Event returns the limits as a turn keeps them.
 func (l Limits) Event() event.Limits {
-	seconds, _ := ParseTimeout(cmp.Or(l.Timeout, "0"))
+	seconds, _ := parseTimeout(cmp.Or(l.Timeout, "0"))
 	return event.Limits{Steps: int64(l.Steps), Calls: int64(l.Calls), Tokens: int64(l.Tokens), Cost: l.Cost, Seconds: seconds}
 }
 
 func (l Limits) validate() (key []string, err error) {
-	if _, err := ParseTimeout(cmp.Or(l.Timeout, "0")); err != nil {
+	if _, err := parseTimeout(cmp.Or(l.Timeout, "0")); err != nil {
 		return []string{"limits", "timeout"}, err
 	}
 	if min(l.Steps, l.Calls, l.Tokens) < 0 || !(l.Cost >= 0) || math.IsInf(l.Cost, 0) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/term"
 
@@ -82,11 +83,11 @@ func (s Style) Request(r event.RequestOpened) string {
 	}
 	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + asker + "\n"
 	if r.Subject != "" {
-		text += indent(squeeze(plain.Visible(r.Subject)))
+		text += indent(Squeeze(plain.Visible(r.Subject)))
 	}
 	if r.Preview != "" {
 		text += indent(s.Diff(r.Preview))
-	} else if rest := otherArgs(r); rest != "" {
+	} else if rest := OtherArgs(r); rest != "" {
 		text += indent(plain.Visible(rest))
 	}
 	if r.Why != "" && !r.Plan {
@@ -95,9 +96,9 @@ func (s Style) Request(r event.RequestOpened) string {
 	return text
 }
 
-// squeeze keeps blank space from pushing the start of a command off the screen,
+// Squeeze keeps blank space from pushing the start of a command off the screen,
 // and says how long the command is in case it goes anyway.
-func squeeze(text string) string {
+func Squeeze(text string) string {
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	if text = strings.Join(lines, "\n"); len(lines) > 10 || len(text) > 800 {
 		text += fmt.Sprintf("\n(%d lines, %d bytes: read it from its start)", len(lines), len(text))
@@ -105,8 +106,8 @@ func squeeze(text string) string {
 	return text
 }
 
-// otherArgs returns the arguments that the subject does not show.
-func otherArgs(r event.RequestOpened) string {
+// OtherArgs returns the arguments that the subject does not show.
+func OtherArgs(r event.RequestOpened) string {
 	var args map[string]json.RawMessage
 	if json.Unmarshal(r.Args, &args) != nil {
 		return string(r.Args)
@@ -130,11 +131,11 @@ func Usage(u event.Usage) string {
 	if u == (event.Usage{}) {
 		return "no tokens used"
 	}
-	in := tokens(u.Input+u.CacheRead+u.CacheWrite) + " in"
+	in := Tokens(u.Input+u.CacheRead+u.CacheWrite) + " in"
 	if u.CacheRead > 0 {
-		in += " (" + tokens(u.CacheRead) + " cached)"
+		in += " (" + Tokens(u.CacheRead) + " cached)"
 	}
-	return in + ", " + tokens(u.Output) + " out, " + Cost(u)
+	return in + ", " + Tokens(u.Output) + " out, " + Cost(u)
 }
 
 // Cost never shows an unknown price as zero.
@@ -150,7 +151,7 @@ func Cost(u event.Usage) string {
 
 // Fill says how full a context window is.
 func Fill(f event.Fill) string {
-	text := fmt.Sprintf("context %d%% of %s", 100*f.Tokens/f.Window, tokens(int64(f.Window)))
+	text := fmt.Sprintf("context %d%% of %s", 100*f.Tokens/f.Window, Tokens(int64(f.Window)))
 	if !f.Measured {
 		text += " (estimated)"
 	}
@@ -169,10 +170,11 @@ func Compaction(d event.ContextCompacted) string {
 		did = append(did, fmt.Sprintf("cleared or cut %d results", d.Cleared))
 	}
 	return fmt.Sprintf("compacted from about %s to %s tokens: %s; the log keeps them",
-		tokens(int64(d.Before)), tokens(int64(d.After)), strings.Join(did, ", "))
+		Tokens(int64(d.Before)), Tokens(int64(d.After)), strings.Join(did, ", "))
 }
 
-func tokens(n int64) string {
+// Tokens shortens a count.
+func Tokens(n int64) string {
 	switch {
 	case n >= 1e6:
 		return fmt.Sprintf("%.2fM", float64(n)/1e6)
@@ -180,4 +182,18 @@ func tokens(n int64) string {
 		return fmt.Sprintf("%.1fk", float64(n)/1e3)
 	}
 	return fmt.Sprint(n)
+}
+
+// Ago says how long ago t was.
+func Ago(t time.Time) string {
+	switch d := time.Since(t); {
+	case d < time.Minute:
+		return "just now"
+	case d < time.Hour:
+		return fmt.Sprintf("%dm ago", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh ago", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd ago", int(d.Hours()/24))
+	}
 }

@@ -45,7 +45,7 @@ type Compact struct {
 // kept returns the size of what no compaction touches: the turn's prompt and the pins.
 func (s *State) kept() (size int) {
 	if i := slices.Index(s.origins, origin{s.Turn.Seq, true}); i >= 0 {
-		size = sizeOf(s.Messages[i])
+		size = SizeOf(s.Messages[i])
 	}
 	for _, text := range s.pins {
 		size += len(text)
@@ -162,7 +162,7 @@ func (s *State) recent(most, mostOfLast int) (first, clip int) {
 	first = len(s.Messages)
 	size, inResults, results := 0, 0, 0
 	for i, m := range slices.Backward(s.Messages) {
-		n := sizeOf(m)
+		n := SizeOf(m)
 		if size += n; m.Role == model.Result {
 			inResults, results = inResults+n, results+1
 			continue
@@ -191,7 +191,7 @@ func (s *State) verbatim(old, most int) (seqs []int64) {
 	}
 	slices.Reverse(order[min(1, len(order)):])
 	for _, i := range order {
-		if size := sizeOf(s.Messages[i]); s.origins[i].seq == s.Turn.Seq {
+		if size := SizeOf(s.Messages[i]); s.origins[i].seq == s.Turn.Seq {
 			seqs = append(seqs, s.origins[i].seq)
 		} else if size <= most {
 			seqs, most = append(seqs, s.origins[i].seq), most-size
@@ -242,7 +242,7 @@ func (s *State) after(d *event.ContextCompacted) history {
 func shorten(m *model.Message, seq int64, d *event.ContextCompacted) []event.Part {
 	switch {
 	case m.Role != model.Result:
-	case seq < d.Clear && sizeOf(m) > leastCleared:
+	case seq < d.Clear && SizeOf(m) > leastCleared:
 		return parts(sayCleared(seq), nil)
 	case d.Clip > 0 && len(m.Parts[0].Text) > d.Clip:
 		return append(parts(digest.Clip(m.Parts[0].Text, d.Clip, sayClipped(seq)), nil), m.Parts[1:]...)

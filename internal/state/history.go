@@ -31,7 +31,7 @@ type origin struct {
 }
 
 func (h *history) add(m *model.Message, from origin) {
-	h.Messages, h.origins, h.size = append(h.Messages, m), append(h.origins, from), h.size+sizeOf(m)
+	h.Messages, h.origins, h.size = append(h.Messages, m), append(h.origins, from), h.size+SizeOf(m)
 }
 
 // say adds a message from the runtime.
@@ -155,6 +155,6 @@ func (s *State) rewrite(from int, match func(event.Part) bool, replace func(even
 				fresh.Parts = append(fresh.Parts, p)
 			}
 		}
-		s.Messages[from+i], s.size = fresh, s.size+sizeOf(fresh)-sizeOf(m)
+		s.Messages[from+i], s.size = fresh, s.size+SizeOf(fresh)-SizeOf(m)
 	}
 }

@@ -19,7 +19,8 @@ const (
 // A measure is the provider's count of a request, and the size of its messages.
 type measure struct{ tokens, size int }
 
-func sizeOf(m *model.Message) int {
+// SizeOf returns the room that a message takes, in bytes of text.
+func SizeOf(m *model.Message) int {
 	size := messageSize
 	for _, p := range m.Parts {
 		switch size += len(p.Text) + len(p.Reasoning); {
@@ -51,7 +52,7 @@ func (s *State) FillAfter(reply model.Reply, window int, env Env) event.Fill {
 	if prompt := reply.Usage.Tokens() - reply.Usage.Output; float64(prompt) >= leastRate*float64(s.size+env.Fixed) {
 		return event.Fill{Tokens: int(reply.Usage.Tokens()), Window: window, Measured: true}
 	}
-	return event.Fill{Tokens: s.tokens(s.size+sizeOf(&model.Message{Parts: reply.Parts}), env), Window: window}
+	return event.Fill{Tokens: s.tokens(s.size+SizeOf(&model.Message{Parts: reply.Parts}), env), Window: window}
 }
 
 // capacity returns the size that a request may have, or zero if the window is unknown.

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/progress"
+	"github.com/pawl-runtime/pawl/internal/tui"
+)
+
+// rootCommand opens the terminal interface.
+func rootCommand() *cobra.Command {
+	f := &execFlags{}
+	var cmd *cobra.Command
+	cmd = f.command("pawl [PROMPT]", "Run LLM agents so that a crash loses nothing and repeats nothing", "",
+		func(ctx context.Context, args []string) error {
+			switch {
+			case progress.IsTerminal(os.Stdin) && progress.IsTerminal(os.Stdout) && os.Getenv("TERM") != "dumb":
+				return f.open(ctx, strings.Join(args, " "))
+			case len(args) == 0 && cmd.Flags().NFlag() == 0:
+				return cmd.Help()
+			}
+			return usagef("without a command pawl needs a terminal; to run a turn from a script, use: pawl exec PROMPT\nSee: pawl --help")
+		})
+	cmd.SuggestionsMinimumDistance = 2
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		// A misspelt command must not become a prompt that an agent acts on.
+		if len(args) > 0 && len(args[0]) > 3 && !strings.Contains(args[0], " ") && cmd.ArgsLenAtDash() != 0 {
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return usagef("unknown command %q. Did you mean %s? If it is a prompt, put it in quotes or after --", args[0], strings.Join(near, " or "))
+			}
+		}
+		return nil
+	}
+	f.refuse(cmd, "json", "attach", "ephemeral")
+	return cmd
+}
+
+func (f *execFlags) open(ctx context.Context, prompt string) error {
+	if f.session != "" && f.latest {
+		return usagef("choose one of --session and --continue")
+	}
+	warnings := make(chan error, 64)
+	a, err := openAppWith(ctx, app.Options{Warn: func(err error) {
+		select {
+		case warnings <- err:
+		default:
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	session, before, err := f.choose(ctx, a)
+	if err != nil {
+		return err
+	}
+	wish, err := f.wish(before)
+	if err != nil {
+		return err
+	}
+	if _, err := a.CompletePolicy(wish.Settings, before.Settings); err != nil {
+		return usageError{err}
+	}
+	sig, err := tui.Run(ctx, a, tui.Options{Session: session, Wish: wish, Prompt: prompt, Person: person(), Version: version(), Warnings: warnings})
+	if sig != 0 {
+		return exitCode(128 + sig)
+	}
+	return err
+}

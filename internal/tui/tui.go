@@ -1,0 +1,77 @@
+// Package tui is the terminal interface: a view of a session's log, and a way to append to it.
+//
+// It holds no agent logic and nothing that a crash could lose, so it shows a session
+// that another process drives as it shows its own. What is final goes to the terminal's
+// scrollback, and only the last few rows are ever drawn again.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
+)
+
+// Options say what the interface opens with.
+type Options struct {
+	// Session need not exist yet.
+	Session *pawl.Session
+	// Wish is what the flags ask of turns.
+	Wish app.Wish
+	// Prompt, if set, is sent at once.
+	Prompt string
+
+	Person, Version string
+	Warnings        <-chan error
+}
+
+// Run returns when the person leaves, or with the signal that ended it. A turn that
+// is still running is interrupted when the app closes, and can be resumed.
+func Run(ctx context.Context, a *app.App, o Options) (syscall.Signal, error) {
+	ctx, stop := context.WithCancel(ctx)
+	m := newModel(ctx, a, o)
+	program := tea.NewProgram(m, tea.WithoutSignalHandler())
+
+	signals, ended := make(chan os.Signal, 1), syscall.Signal(0)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
+	defer signal.Stop(signals)
+	m.workers.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case err := <-o.Warnings:
+				program.Send(then(func() { m.warn(err.Error()) }))
+			case sig := <-signals:
+				// While another program has the terminal, Ctrl-C is meant for that.
+				if sig != syscall.SIGINT || !m.lent.Load() {
+					ended = sig.(syscall.Signal)
+					program.Send(then(m.leave))
+					return
+				}
+			}
+		}
+	})
+	_, err := program.Run()
+	stop()
+	m.workers.Wait()
+
+	if r := m.reading; r.ID != "" {
+		if r.Status == event.Running && m.driving != nil {
+			fmt.Println("The turn is interrupted, and its commands keep running.")
+		}
+		fmt.Println("Go on with: pawl --session", r.ID)
+	}
+	if errors.Is(err, tea.ErrProgramKilled) && ended != 0 {
+		err = nil
+	}
+	return ended, err
+}

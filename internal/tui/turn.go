@@ -1,0 +1,241 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/tui/compose"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// submit acts on what was typed. If a turn is under way, later holds it for the next.
+func (m *model) submit(text string, later bool) {
+	switch {
+	case m.command(text):
+	case strings.HasPrefix(text, "!") && strings.TrimSpace(text[1:]) != "":
+		m.runOwn(strings.TrimSpace(text[1:]))
+	case strings.HasPrefix(text, "#") && !strings.Contains(strings.TrimSpace(text), "\n") && strings.Trim(text, "# ") != "":
+		m.jot(strings.Trim(text, "# \n"))
+	default:
+		m.send(message{text: text, later: later})
+	}
+}
+
+// A message is something for the model.
+type message struct {
+	text  string
+	later bool
+	held  int64 // the held prompt that it is
+	// turn, if set, makes it a turn of a special kind, which cannot steer another.
+	turn func(*event.Settings)
+}
+
+// send steers the turn that is open when the message gets to the log, or else starts one. If that fails, the text comes back.
+func (m *model) send(msg message) {
+	m.offered = nil
+	m.doThen("Starting", func() func(context.Context) then {
+		session, wish, told := m.session, m.wish, m.told
+		if msg.turn != nil {
+			msg.turn(&wish.Settings)
+		}
+		return func(ctx context.Context) then {
+			turn, status, err := m.deliver(ctx, session, wish, msg, told)
+			return func() {
+				switch {
+				case errors.Is(err, pawl.ErrDelivered):
+				case err != nil:
+					if msg.held == 0 && !app.IsReview(wish.Settings) {
+						m.composer.Prepend(msg.text)
+					} else if msg.held != 0 {
+						m.takeBack(m.reading.pending...)
+					}
+					if !errors.Is(err, context.Canceled) {
+						m.fail(err)
+					}
+				case turn != nil:
+					m.began(turn)
+				case !msg.later && (status == event.Interrupted || status == event.Paused):
+					m.resume()
+				}
+			}
+		}
+	})
+}
+
+// deliver runs off the loop. It returns the turn that it started, or else how the one stood that it added to.
+func (m *model) deliver(ctx context.Context, session *pawl.Session, wish app.Wish, msg message, told []string) (*pawl.Turn, event.Status, error) {
+	for {
+		info, err := session.Info(ctx)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, "", err
+		}
+		switch open := info.Status.Open(); {
+		case open && msg.held != 0:
+			return nil, event.Running, nil // another screen was quicker, and it stays held
+		case open && msg.turn != nil:
+			return nil, "", errors.New("a turn is under way: let it finish, or cancel it with esc")
+		case open && msg.later:
+			err = session.Hold(ctx, msg.text)
+		case open:
+			var text string
+			if text, err = m.app.Expand(ctx, info.Settings, msg.text); err == nil {
+				err = session.Steer(ctx, text)
+			}
+		default:
+			turn, err := m.start(ctx, session, info, wish, msg, told)
+			if _, busy := errors.AsType[*pawl.BusyError](err); !busy {
+				return turn, "", err
+			}
+			continue
+		}
+		if !errors.Is(err, pawl.ErrNoTurn) {
+			return nil, info.Status, err
+		}
+	}
+}
+
+func (m *model) start(ctx context.Context, session *pawl.Session, info store.Session, wish app.Wish, msg message, told []string) (*pawl.Turn, error) {
+	var files []event.File
+	var err error
+	if !app.IsReview(wish.Settings) { // whose text is a diff, and not the person's
+		if files, err = compose.Images(msg.text, wish.Settings.Dir); err != nil {
+			return nil, err
+		}
+	}
+	turn, _, err := m.app.Start(ctx, session, info, wish, strings.Join(append([]string{msg.text}, told...), "\n\n"),
+		pawl.WithFiles(files...), pawl.WithHeld(msg.held))
+	return turn, err
+}
+
+// began takes up a new turn. What was asked of the policy is the session's from here on.
+func (m *model) began(turn *pawl.Turn) {
+	s, flags := &m.wish.Settings, m.options.Wish.Settings
+	info, _ := m.session.Info(m.ctx)
+	if s.Dir = info.Settings.Dir; !app.IsReview(info.Settings) {
+		s.Mode, s.Sandbox, s.Network, s.AddDirs, s.Unattended = "", "", "", nil, flags.Unattended
+	}
+	if m.told = nil; m.reading.ID == "" {
+		m.reading.ID = turn.Session
+		m.watch()
+	}
+	m.drive(turn)
+}
+
+func (m *model) drive(turn *pawl.Turn) {
+	m.driving, m.ours = turn, true
+	m.spawn(func() then {
+		_, err := turn.Wait(m.ctx)
+		return func() {
+			if m.driving != turn {
+				return
+			}
+			if m.driving = nil; err != nil {
+				m.fail(err)
+			} else if m.reading.Status == event.Queued { // a decision came while it was stopping
+				m.resume()
+			}
+		}
+	})
+}
+
+func (m *model) resume() {
+	session := m.session
+	m.do("Resuming", func(ctx context.Context) then {
+		turn, err := session.Resume(ctx)
+		if _, taken := errors.AsType[*pawl.BusyError](err); taken {
+			return nil
+		} else if err != nil {
+			return m.failure(err)
+		}
+		return func() { m.drive(turn) }
+	})
+}
+
+// cancel does not queue behind other tasks, one of which may be what hangs.
+func (m *model) cancel() {
+	session := m.session
+	m.spawn(func() then {
+		if err := session.Cancel(m.ctx); !errors.Is(err, pawl.ErrNoTurn) {
+			return m.failure(err)
+		}
+		return nil
+	})
+}
+
+// afterTurn starts the first held prompt after a turn that completed. After any other, what is pending comes back.
+func (m *model) afterTurn(status event.Status) {
+	pending := m.reading.pending
+	if held := slices.IndexFunc(pending, func(p pawl.Pending) bool { return p.Held }); held >= 0 && status == event.Completed {
+		m.send(message{text: pending[held].Text, held: pending[held].Seq})
+		return
+	}
+	m.takeBack(pending...)
+}
+
+// takeBack moves pending messages to the composer, those that the model has not got meanwhile.
+func (m *model) takeBack(pending ...pawl.Pending) {
+	if len(pending) == 0 {
+		return
+	}
+	session, pending := m.session, slices.Clone(pending)
+	m.do("Recalling", func(ctx context.Context) then {
+		var texts []string
+		var errs []error
+		for _, p := range pending {
+			if err := session.Recall(ctx, p.Seq); err == nil {
+				texts = append(texts, p.Text)
+			} else if !errors.Is(err, pawl.ErrDelivered) {
+				errs = append(errs, err)
+			}
+		}
+		return func() {
+			if len(texts) > 0 {
+				m.composer.Prepend(strings.Join(texts, "\n"))
+			}
+			if len(errs) > 0 {
+				m.fail(errs[0])
+			}
+		}
+	})
+}
+
+func (m *model) runOwn(command string) {
+	m.doThen("Running "+command, func() func(context.Context) then {
+		session, dir := m.session, m.next.Dir
+		return func(ctx context.Context) then {
+			account, err := m.app.RunOwn(ctx, dir, command)
+			if errors.Is(err, context.Canceled) {
+				return func() { m.say("The command was stopped.") }
+			} else if err == nil {
+				err = session.Tell(ctx, account)
+			}
+			if !errors.Is(err, store.ErrNotFound) {
+				return m.failure(err)
+			}
+			return func() {
+				m.told = append(m.told, account)
+				m.view.Add(event.Event{Data: event.SessionTold{Text: account}})
+			}
+		}
+	})
+}
+
+func (m *model) jot(text string) {
+	dir := m.next.Dir
+	m.do("Saving", func(ctx context.Context) then {
+		note, err := m.app.Jot(ctx, dir, text)
+		return func() {
+			if err != nil {
+				m.composer.Prepend("#" + text)
+				m.fail(err)
+			} else {
+				m.say("Remembered as " + note.ID + ", from the next turn on: " + note.Description)
+			}
+		}
+	})
+}
