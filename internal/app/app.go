@@ -45,7 +45,7 @@ type App struct {
 	config    *config.Config // the user's own
 	configErr error
 	reloaded  atomic.Pointer[loadedConfig] // stands in for those two in later turns
-	scratch   string // removed on Close
+	scratch   string                       // removed on Close
 
 	mu     sync.Mutex
 	shells map[string]*shell.Shell // by their options

@@ -55,7 +55,7 @@ func TestAFileThatCannotBeChangedSafelyIsLeft(t *testing.T) {
 
 func FuzzNoValidFileBreaksTheEditor(f *testing.F) {
 	f.Add("model = ''\nbase_url = \"\"\"\nhttp://x\"\"\" # c\nfallback = [\n'a',\n]\n[shell]\n")
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(_ *testing.T, text string) {
 		if _, err := parse("", text); err == nil {
 			withValue(withValue(text, nil, "model", "a/b"), nil, "base_url", "")
 		}

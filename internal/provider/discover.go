@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -79,7 +80,7 @@ func (s Set) served(ctx context.Context, t target, timeout time.Duration) (ids [
 	}
 	var list struct {
 		Data   []struct{ ID string }
-		Models []struct{ Name string }
+		Models json.RawMessage // Gemini's; other servers have it in other shapes
 	}
 	if err := t.get(ctx, cfg, t.format.listRoute, timeout, &list); err != nil {
 		return nil, err
@@ -87,8 +88,8 @@ func (s Set) served(ctx context.Context, t target, timeout time.Duration) (ids [
 	for _, m := range list.Data {
 		ids = append(ids, m.ID)
 	}
-	if t.api == "gemini" {
-		for _, m := range list.Models {
+	if named := []struct{ Name string }{}; t.api == "gemini" && json.Unmarshal(list.Models, &named) == nil {
+		for _, m := range named {
 			ids = append(ids, strings.TrimPrefix(m.Name, "models/"))
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
+	"github.com/pawl-runtime/pawl/internal/tui/pick"
 )
 
 // A desk is a composer, a clock, and the program that runs its commands.
@@ -359,4 +360,24 @@ func FuzzAnyTextIsShownSafelyWithinItsBounds(f *testing.F) {
 		}
 		imagePaths(strings.ReplaceAll(text, "/", "_"), t.TempDir())
 	})
+}
+
+func BenchmarkAKey(b *testing.B) {
+	var paths []pick.Item
+	for i := range maxPaths {
+		paths = append(paths, pick.Item{Label: fmt.Sprintf("internal/Package%d/some_file_%d.go", i/20, i), Value: "x"})
+	}
+	for name, prepare := range map[string]func(*desk){
+		"empty":     func(*desk) {},
+		"history":   func(d *desk) { d.history.entries = make([]string, maxEntries) },
+		"long text": func(d *desk) { d.Prepend(strings.Repeat("word ", maxUnfolded/5)) },
+		"huge tree": func(d *desk) { d.do("@pkfi").popup.all = paths },
+	} {
+		b.Run(name, func(b *testing.B) {
+			d := sit(b, Options{})
+			for prepare(d); b.Loop(); {
+				d.do("e<backspace>").View(100, 12, "")
+			}
+		})
+	}
 }

@@ -115,7 +115,10 @@ func (c *Composer) View(width, maxRows int, placeholder string) (lines []string,
 	}
 	rows, x, y := c.layout()
 	spare := maxRows - min(len(rows), (maxRows+2)/3)
-	below := c.popup.menu.View(t, width, min(popupRows, spare))
+	below := c.popup.menu.View(t, width-margin, min(popupRows, spare))
+	for i := range below {
+		below[i] = "  " + below[i]
+	}
 	if c.notice != "" {
 		below = look.Paint("  ", look.Wrap(look.Clean(c.notice), width-margin), t.Warn)
 		below = below[:min(len(below), spare)]

@@ -142,7 +142,7 @@ func TestLaterAModelIsSavedOnlyOnRequest(t *testing.T) {
 func TestWithNothingFoundItSaysWhatToSetAndLooksAgain(t *testing.T) {
 	u := newUser(t, "none").start("", true).sees("ANTHROPIC_API_KEY")
 	t.Setenv("ANTHROPIC_API_KEY", "wrong")
-	u.enter("look again").sees("› anthropic/claude-").sees(" in, $").enter("").sees("refuses the key")
+	u.enter("look again").sees("› anthropic/claude-").sees("/$").enter("").sees("refuses the key")
 	if u.result != nil {
 		t.Error(u.result)
 	}

@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -31,7 +30,7 @@ func (f *Flow) offers() []provider.Offer {
 			first, rest = append(first, s.offers[0]), append(rest, s.offers[1:]...)
 		}
 	}
-	all := append(first, rest...)
+	all := slices.Concat(first, rest)
 	if i := slices.IndexFunc(all, f.isCurrent); i >= 0 {
 		return slices.Concat(all[i:i+1], all[:i], all[i+1:])
 	}
@@ -62,7 +61,7 @@ func (f *Flow) items() (items []pick.Item) {
 			facts = append(facts, fmt.Sprintf("%dk", o.Window/1000))
 		}
 		if p := o.Price; p != nil {
-			facts = append(facts, fmt.Sprintf("$%g in, $%g out", math.Round(p.Input*100)/100, math.Round(p.Output*100)/100))
+			facts = append(facts, fmt.Sprintf("$%g/$%g", math.Round(p.Input*100)/100, math.Round(p.Output*100)/100))
 		}
 		if o.BaseURL != "" {
 			facts = append(facts, o.BaseURL)
@@ -99,8 +98,10 @@ func (f *Flow) words() (title, help, hint string) {
 	if f.firstRun {
 		hint = "enter tests it and saves it as the default"
 	}
-	if hint += " · esc goes back"; f.only != nil {
-		title += " of " + f.only.String()
+	if f.only != nil {
+		title, hint = title+" of "+f.only.String(), hint+" · esc goes back"
+	} else {
+		hint += " · esc cancels"
 	}
 	switch {
 	case len(f.offers()) > 0:
@@ -113,7 +114,7 @@ func (f *Flow) words() (title, help, hint string) {
 		for _, v := range f.vendors {
 			names = append(names, v.KeyVariable)
 		}
-		help = "No key or local server was found. Paste a key; or start Ollama, llama.cpp, LM Studio or vLLM, and look again; " +
+		help = "No key or local server was found. Choose a way below; or start Ollama, llama.cpp, LM Studio or vLLM, and look again; " +
 			"or start Pawl with one of " + strings.Join(names, ", ") + " set."
 	}
 	return title, help, hint
@@ -149,6 +150,6 @@ func (f *Flow) View(width, maxRows int) (lines []string, cursorX, cursorY int) {
 		line, x := f.field.View(width - 2)
 		return slices.Concat(lines, []string{t.Accent(t.Bold("› ")) + line}, foot), x + 2, cursorY
 	}
-	list, x, y := f.list.View(width, cmp.Or(min(listRows, maxRows-len(lines)-len(foot)), 1))
+	list, x, y := f.list.View(width, min(listRows, maxRows-len(lines)-len(foot)))
 	return slices.Concat(lines, list, foot), x, cursorY + y
 }
