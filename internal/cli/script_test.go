@@ -36,9 +36,11 @@ func TestMain(m *testing.M) {
 //	finish CODE                wait for it; -1 stands for death by a signal
 //	await PATTERN FILE         wait until the file matches
 //	capture NAME PATTERN FILE  set a variable to the first match
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata")) }
+
+func scripts(t *testing.T, dir string) testscript.Params {
+	return testscript.Params{
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "PAWL_SANDBOX=off", "USER=ada", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
 			env.Values["background"] = &background{}
@@ -82,7 +84,7 @@ func TestScripts(t *testing.T) {
 				ts.Setenv(args[0], regexp.MustCompile(args[1]).FindString(ts.ReadFile(args[2])))
 			},
 		},
-	})
+	}
 }
 
 func eventually(holds func() bool) bool {

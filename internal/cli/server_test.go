@@ -19,7 +19,7 @@ import (
 //
 //	say TEXT          TEXT may hold Go's escapes
 //	call NAME ARGS
-//	error STATUS CODE
+//	error STATUS CODE [SECONDS]   with a Retry-After
 //	hang TEXT         send TEXT, then nothing more
 func serveModel(home, script string) (*httptest.Server, error) {
 	lines := strings.Split(strings.TrimSpace(script), "\n")
@@ -41,6 +41,9 @@ func serveModel(home, script string) (*httptest.Server, error) {
 		switch kind {
 		case "error":
 			status, _ := strconv.Atoi(first)
+			if second, rest, _ = strings.Cut(second, " "); rest != "" {
+				w.Header().Set("Retry-After", rest)
+			}
 			w.WriteHeader(status)
 			fmt.Fprintf(w, `{"error": {"message": "the server says %s", "code": %q}}`, second, second)
 			return
