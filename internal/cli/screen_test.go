@@ -70,7 +70,7 @@ func (s screen) open(_ bool, args []string) {
 	dir, err := os.MkdirTemp("/tmp", "pawl-") // a socket's path must be short
 	s.Check(err)
 	s.Setenv("SOCKET", filepath.Join(dir, "tmux"))
-	s.tmux("new-session", "-d", "-x", args[0], "-y", args[1], "-c", s.MkAbs("."), "/bin/sh")
+	s.tmux("new-session", "-d", "-x", args[0], "-y", args[1], "-c", s.MkAbs("."), "exec /bin/sh")
 	s.Defer(func() {
 		for _, pid := range s.programs() {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
