@@ -135,7 +135,7 @@ func (in *inline) opens(text string) bool {
 
 func (in *inline) emphasis(text string, all bool) int {
 	sign, need, nested := text[0], run(text), 0
-	for i := need; i < len(text); i++ {
+	for i := need; i < len(text) && nested <= maxDepth; i++ {
 		switch text[i] {
 		case '\\':
 			i++
