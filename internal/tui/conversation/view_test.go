@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/plain"
@@ -286,28 +287,41 @@ func FuzzEveryLineIsSafeAndFits(f *testing.F) {
 	for _, width := range []uint8{0, 1, 4, 19, 59, 128 + 59} {
 		f.Add("\x1b[5m\x1b]0;x\a\u009b\r\t日本語 👩‍👩‍👧 1\ufe0f\u20e3 e\u0301\xff\n"+strings.Repeat("長い word ", 20), width, inOrder)
 	}
-	keys := strings.Fields("p enter up a pgup tab / w enter n home shift+tab enter down pgdown esc end")
-	f.Fuzz(func(t *testing.T, text string, size uint8, order []byte) {
-		theme, width, all := look.Theme{Plain: size > 127, Light: size%2 == 0}, int(size%128)+1, everything(text)
-		v, p := conversation.New(theme, width), conversation.NewPager(theme, text)
-		lines := conversation.Diff(theme, text, width)
-		for i, n := range order[:min(len(order), 64)] {
-			e := event.Event{Time: epoch, Data: all[int(n)%len(all)]}
-			v.Add(e)
-			p.Add(e)
-			p.Key(keys[(i+int(n)/len(all))%len(keys)])
-			live, paged := v.Live(epoch, i), p.View(epoch, width, i)
-			if len(live) > i || len(paged) != i {
-				t.Fatalf("%d live and %d paged lines in %d rows", len(live), len(paged), i)
-			}
-			activity, _ := v.Activity(epoch)
-			lines = slices.Concat(lines, v.Flush(), live, paged, []string{look.Within(activity, width)})
-		}
-		for _, line := range lines {
-			rest := painting.ReplaceAllString(line, "")
-			if look.Width(line) > width || plain.Visible(rest) != rest || strings.ContainsAny(rest, "\n\t") || strings.Contains(line, "\x1b[5m") {
-				t.Fatalf("%q is no line of %d cells", line, width)
-			}
-		}
+	f.Fuzz(func(t *testing.T, text string, size uint8, order []byte) { checkLines(t, text, size, order) })
+}
+
+func TestEventsInAnyOrderGiveSafeLinesThatFit(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		"\n", "\r", " ", "\t", "w", "**", "`", "```", "|", "[", "]", "@@ -1 +1 @@", "--- ", "+", "日本", "👩‍👩‍👧", "❤", "\ufe0f", "\u0301", "\u0600", "\x1b[5m", "\xe2",
 	})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(pieces, 0, 30).Draw(t, "text"), "")
+		checkLines(t, text, rapid.Uint8().Draw(t, "size"), rapid.SliceOfN(rapid.Byte(), 10, 40).Draw(t, "order"))
+	})
+}
+
+// checkLines shows some of everything, and presses keys in between.
+func checkLines(t interface{ Fatalf(string, ...any) }, text string, size uint8, order []byte) {
+	keys := strings.Fields("p enter up a pgup tab / w enter n home shift+tab enter down pgdown esc end")
+	theme, width, all := look.Theme{Plain: size > 127, Light: size%2 == 0}, int(size%128)+1, everything(text)
+	v, p := conversation.New(theme, width), conversation.NewPager(theme, text)
+	lines := conversation.Diff(theme, text, width)
+	for i, n := range order[:min(len(order), 64)] {
+		e := event.Event{Time: epoch, Data: all[int(n)%len(all)]}
+		v.Add(e)
+		p.Add(e)
+		p.Key(keys[(i+int(n)/len(all))%len(keys)])
+		live, paged := v.Live(epoch, i), p.View(epoch, width, i)
+		if len(live) > i || len(paged) != i {
+			t.Fatalf("%d live and %d paged lines in %d rows", len(live), len(paged), i)
+		}
+		activity, _ := v.Activity(epoch)
+		lines = slices.Concat(lines, v.Flush(), live, paged, []string{look.Within(activity, width)})
+	}
+	for _, line := range lines {
+		rest := painting.ReplaceAllString(line, "")
+		if look.Width(line) > width || plain.Visible(rest) != rest || strings.ContainsAny(rest, "\n\t") || strings.Contains(line, "\x1b[5m") {
+			t.Fatalf("%q is no line of %d cells", line, width)
+		}
+	}
 }

@@ -143,7 +143,11 @@ func (f *Flow) spill() {
 
 func (f *Flow) breaksBefore(i int) bool {
 	before, after := f.cells[i-1], f.cells[i]
-	return after.text == " " && before.text != " " || (before.width > 1 || after.width > 1) && !strings.Contains("、。，．！？：；）」』,.!?:;)", after.text)
+	if after.text == " " {
+		return before.text != " "
+	}
+	// Wide scripts have no spaces, and break anywhere but before a closing mark.
+	return (before.width > 1 || after.width > 1) && !strings.ContainsAny(after.text, "、。，．！？：；）」』,.!?:;)")
 }
 
 // end makes a line of the first n cells.

@@ -181,7 +181,7 @@ func (s *Stream) endFence() {
 
 func isRule(mark string) bool {
 	mark = strings.ReplaceAll(mark, " ", "")
-	return len(mark) >= 3 && run(mark) == len(mark) && strings.Contains("-*_=", mark[:1])
+	return len(mark) >= 3 && run(mark) == len(mark) && strings.ContainsAny(mark[:1], "-*_=")
 }
 
 // run returns how often the first byte of text is repeated at its start.

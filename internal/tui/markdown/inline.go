@@ -211,9 +211,10 @@ func (in *inline) link(text string, all bool) (n int, sure bool) {
 // closing returns the offset after the bracket that closes the one at text[i], or 0.
 func closing(text string, i int, left, right byte) int {
 	for depth := 0; i < len(text) && depth <= maxDepth; i++ {
-		if text[i] == left {
+		switch text[i] {
+		case left:
 			depth++
-		} else if text[i] == right {
+		case right:
 			if depth--; depth == 0 {
 				return i + 1
 			}
