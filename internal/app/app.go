@@ -71,6 +71,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	}
 	options = append(options, a.telemetry(ctx)...)
 	if a.Store, err = sqlite.Open(ctx, database); err == nil {
+		a.Store.SleepWhenIdle()
 		a.Runtime, err = pawl.Open(ctx, a.Store, a, options...)
 	}
 	if err != nil {

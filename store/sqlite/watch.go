@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl-runtime/pawl/store"
@@ -28,6 +29,11 @@ func (s *Store) Watch(session string) (<-chan int64, func()) {
 	s.announceHead(context.Background(), session)
 	return heads, stop
 }
+
+// SleepWhenIdle lets watchers that have seen nothing for two seconds wait for the file to
+// be written, in place of polling it, on Linux. It is not the default because a wait
+// in the kernel stops the clock of a testing/synctest bubble.
+func (s *Store) SleepWhenIdle() { s.watch.maySleep.Store(true) }
 
 // poll announces the heads of watched sessions whenever another connection has committed.
 func (s *Store) poll(ctx context.Context) {
@@ -61,7 +67,7 @@ func (s *Store) poll(ctx context.Context) {
 		}
 		if quiet++; changed() {
 			quiet = 0
-		} else if quiet == quietPolls {
+		} else if quiet >= quietPolls && s.watch.maySleep.Load() {
 			s.sleep(ctx, changed)
 			quiet = 0
 		}
@@ -113,6 +119,8 @@ func (s *Store) announceHead(ctx context.Context, session string) (ok bool) {
 
 // watchers are the channels that Watch gave out. The poller runs only while there are any.
 type watchers struct {
+	maySleep atomic.Bool
+
 	mu          sync.Mutex
 	bySession   map[string]map[chan int64]int64 // with the last value sent
 	stopPolling context.CancelFunc

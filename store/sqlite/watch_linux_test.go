@@ -34,6 +34,7 @@ func becomes(within time.Duration, condition func() bool) bool {
 func TestAnIdleWatcherSleepsUntilAnotherConnectionCommits(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
 	reader, writer := open(t, path), open(t, path)
+	reader.SleepWhenIdle()
 	heads, stop := reader.Watch("s")
 	defer stop()
 	<-heads
@@ -60,6 +61,7 @@ func TestAWatcherStaysAwakeWhileACommitMayBeUnderWay(t *testing.T) {
 	defer db.Close()
 	tx, err := db.BeginTx(t.Context(), nil)
 	check(t, err)
+	s.SleepWhenIdle()
 	_, stop := s.Watch("s")
 	defer stop()
 	if becomes(2500*time.Millisecond, asleep) {
