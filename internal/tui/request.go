@@ -35,7 +35,7 @@ type dialog struct {
 
 	shown          time.Time
 	armed, waiting bool // it takes keys; a timer is set for that
-	printed        bool // its body was too long for the screen, and is in the scrollback
+	printed        bool // its body is in the scrollback: it is a plan, or too tall for the screen
 	decided        bool
 }
 
@@ -58,12 +58,12 @@ func (m *model) syncDialog() {
 		m.dialog = &dialog{RequestOpened: requests[0], choices: m.choices(requests[0]), shown: time.Now()}
 	}
 	d := m.dialog
-	if body := m.body(d); !d.printed && len(body) > m.height-len(d.choices)-10 {
+	if !d.printed && (d.Plan || len(m.body(d)) > m.height-len(d.choices)-10) {
 		d.printed = true
-		m.print(append([]string{""}, body...)...)
+		m.print(append([]string{""}, m.body(d)...)...)
 	}
-	if m.composer.Text() != "" || m.overlay != nil || m.pager != nil || m.lent.Load() || m.printing {
-		d.armed, d.shown = d.armed && m.printing && m.composer.Text() == "", time.Now()
+	if m.composer.Text() != "" || m.overlay != nil || m.pager != nil || m.lent.Load() {
+		d.armed, d.shown = false, time.Now()
 		return
 	}
 	wait := quiet - min(time.Since(d.shown), time.Since(m.lastKey))
