@@ -90,7 +90,7 @@ func (m *model) pickSession(ref string) {
 			elsewhere = append(elsewhere, item)
 		}
 	}
-	items := append(here, elsewhere...)
+	items := slices.Concat(here, elsewhere)
 	if len(items) == 0 {
 		m.say("There are no sessions yet.")
 		return
