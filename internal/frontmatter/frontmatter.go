@@ -28,7 +28,9 @@ type Doc struct {
 
 // Parse splits a text whose lines end in LF. One with no front matter is all body.
 func Parse(text string) (Doc, error) {
-	text = strings.TrimSpace(text)
+	if text = strings.TrimSpace(text); !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	first, rest, _ := strings.Cut(text, "\n")
 	if strings.TrimSpace(first) != "---" {
 		return Doc{Body: text}, nil

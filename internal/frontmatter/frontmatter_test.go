@@ -57,7 +57,7 @@ func TestListsAreReadInAnyStyle(t *testing.T) {
 func TestABrokenFileCostsOnlyItself(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"bom.md": "\ufeff---\r\ndescription: x\r\n---\r\n", "wide.MD": "\xff\xfex\x00", "sub/two words.md": "# x",
+		"bom.md": "\ufeff---\r\ndescription: x\r\n---\r\n", "cr.md": "---\rdescription: x\r---\r", "wide.MD": "\xff\xfex\x00", "sub/two words.md": "# x",
 		"empty.md": "", "binary.md": "\x00\x01\x00\x00", "large.md": strings.Repeat("x", maxFile+1), "open.md": "---\nx: y",
 	} {
 		if path := filepath.Join(dir, name); os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
@@ -72,7 +72,7 @@ func TestABrokenFileCostsOnlyItself(t *testing.T) {
 	for _, d := range f.Files(dir) {
 		got = append(got, d.Name+"="+d.Description())
 	}
-	if !slices.Equal(got, []string{"bom=x", "sub:two-words=x", "wide=x"}) || len(f.Problems) != 6 {
+	if !slices.Equal(got, []string{"bom=x", "cr=x", "sub:two-words=x", "wide=x"}) || len(f.Problems) != 6 {
 		t.Errorf("found %q, with %q", got, f.Problems)
 	}
 }

@@ -109,8 +109,13 @@ func (m *model) openPager(session *pawl.Session) {
 		return
 	}
 	ctx, stop := context.WithCancel(m.ctx)
-	m.pager = &pager{conversation.NewPager(m.theme, info.Title), stop}
-	m.follow(ctx, session.Events(ctx, 0), m.pager.Add)
+	p := conversation.NewPager(m.theme, info.Title)
+	m.pager = &pager{p, stop}
+	m.follow(ctx, session.Events(ctx, 0), func(e event.Event) {
+		if p.Add(e); e.Seq == info.Seq && info.Status == event.Interrupted {
+			p.Abandon()
+		}
+	})
 }
 
 func (m *model) closePager() {

@@ -52,6 +52,9 @@ func NewPager(t look.Theme, title string) *Pager {
 // Add takes the next stored event or live fragment.
 func (p *Pager) Add(e event.Event) { p.story.add(e) }
 
+// Abandon is as [View.Abandon].
+func (p *Pager) Abandon() { p.story.abandon() }
+
 // gather brings the items up to date. A call that was open while it ran stays so.
 func (p *Pager) gather() {
 	old := slices.Clone(p.items[p.settled:])
