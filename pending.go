@@ -35,6 +35,9 @@ func (s *Session) Hold(ctx context.Context, text string) error {
 // WithHeld has a prompt take the place of a held one. If that is no longer pending, Prompt returns [ErrDelivered].
 func WithHeld(seq int64) PromptOption { return func(o *promptOptions) { o.held = seq } }
 
+// WithContext shows the model a text beside the prompt, as a hook can.
+func WithContext(text string) PromptOption { return func(o *promptOptions) { o.context = text } }
+
 // Pending returns the steering and the held prompts, oldest first. It reads the whole log.
 func (s *Session) Pending(ctx context.Context) ([]Pending, error) {
 	j, err := s.rt.peek(ctx, s.ref)

@@ -83,6 +83,7 @@ type promptOptions struct {
 	files    []event.File
 	settings event.Settings
 	held     int64
+	context  string
 	schema   func() (json.RawMessage, error)
 }
 
@@ -124,7 +125,7 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 			return nil, err
 		}
 		if !screened {
-			p := hook.Prompt{Turn: hook.Turn{Session: info.ID, Settings: queued.Settings}, First: create, Text: queued.Prompt}
+			p := hook.Prompt{Turn: hook.Turn{Session: info.ID, Settings: queued.Settings}, First: create, Text: queued.Prompt, Context: queued.Context}
 			if err := agent.screenPrompt(ctx, &p); err != nil {
 				return nil, err
 			}
@@ -157,6 +158,8 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	}
 	if text, err = cleanText("prompt", text); err != nil {
 		return queued, agent, err
+	} else if len(o.context) > MaxPrompt {
+		return queued, agent, invalid("the context is over the limit of %d MiB", MaxPrompt>>20)
 	}
 	if o.settings.Parent = (event.Parent{}); o.schema != nil {
 		if o.settings.Schema, err = o.schema(); err != nil {
@@ -171,7 +174,10 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	if agent, err = rt.agent(ctx, o.settings); err != nil {
 		return queued, agent, err
 	}
-	return event.TurnQueued{Prompt: redact.String(text, agent.Secrets), Files: o.files, Settings: o.settings, Held: o.held}, agent, nil
+	return event.TurnQueued{
+		Prompt: redact.String(text, agent.Secrets), Files: o.files, Settings: o.settings, Held: o.held,
+		Context: validUTF8(redact.String(o.context, agent.Secrets)),
+	}, agent, nil
 }
 
 func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, error) {

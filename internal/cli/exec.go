@@ -21,14 +21,15 @@ const checkRetries = 3
 // execFlags are those of the commands that start a turn.
 type execFlags struct {
 	boundsFlags
-	limits    limitFlags
-	session   string
-	latest    bool
-	ephemeral bool
-	json      bool
-	worktree  bool
-	attach    []string
-	schema    string
+	limits      limitFlags
+	session     string
+	latest      bool
+	ephemeral   bool
+	json        bool
+	worktree    bool
+	attach      []string
+	schema      string
+	typedLimits int // how many of limits are from flags; variables follow
 	// refused names the flags that this command has no use for.
 	refused []string
 }
@@ -61,6 +62,7 @@ func (f *execFlags) command(use, short, long string, run func(context.Context, [
 			if !slices.ContainsFunc(typed, cmd.Flags().Changed) {
 				typed = nil
 			}
+			f.typedLimits = len(f.limits)
 			if err := fromEnvironment(cmd.Flags(), append(typed, f.refused...)...); err != nil {
 				return err
 			}

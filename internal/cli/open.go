@@ -66,9 +66,35 @@ func (f *execFlags) open(ctx context.Context, prompt string) error {
 	if _, err := a.CompletePolicy(wish.Settings, before.Settings); err != nil {
 		return usageError{err}
 	}
-	sig, err := tui.Run(ctx, a, tui.Options{Session: session, Wish: wish, Prompt: prompt, Person: person(), Version: version(), Warnings: warnings})
+	o := tui.Options{
+		Session: session, Wish: wish, Typed: f.typed(), Prompt: prompt, Offer: f.session == "" && !f.latest,
+		Person: person(), Version: version(), Warnings: warnings,
+	}
+	// A bare word, as in "pawl status", may be a guess at a command. It waits for Enter.
+	if strings.Trim(prompt, "abcdefghijklmnopqrstuvwxyz-") == "" {
+		o.Prompt, o.Draft = "", prompt
+	}
+	sig, err := tui.Run(ctx, a, o)
 	if sig != 0 {
 		return exitCode(128 + sig)
 	}
 	return err
+}
+
+// typed returns what was asked for by flags that a turn under way can take, or should be warned of.
+func (f *execFlags) typed() (w app.Wish) {
+	s, all := &w.Settings, f.settings
+	for name, take := range map[string]func(){
+		"model":       func() { s.Model, s.BaseURL = all.Model, all.BaseURL },
+		"effort":      func() { s.Effort = all.Effort },
+		"permissions": func() { s.Mode = all.Mode },
+		"sandbox":     func() { s.Sandbox = all.Sandbox },
+		"network":     func() { s.Network = all.Network },
+	} {
+		if f.flags.Changed(name) {
+			take()
+		}
+	}
+	w.Limits = f.limits[:f.typedLimits].over
+	return w
 }

@@ -83,7 +83,7 @@ func (s Style) Request(r event.RequestOpened) string {
 	}
 	text := s.bold("? "+plain.Visible(r.Tool)+" needs approval") + asker + "\n"
 	if r.Subject != "" {
-		text += indent(Squeeze(plain.Visible(r.Subject)))
+		text += indent(squeeze(plain.Visible(r.Subject)))
 	}
 	if r.Preview != "" {
 		text += indent(s.Diff(r.Preview))
@@ -96,9 +96,9 @@ func (s Style) Request(r event.RequestOpened) string {
 	return text
 }
 
-// Squeeze keeps blank space from pushing the start of a command off the screen,
+// squeeze keeps blank space from pushing the start of a command off the screen,
 // and says how long the command is in case it goes anyway.
-func Squeeze(text string) string {
+func squeeze(text string) string {
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	if text = strings.Join(lines, "\n"); len(lines) > 10 || len(text) > 800 {
 		text += fmt.Sprintf("\n(%d lines, %d bytes: read it from its start)", len(lines), len(text))

@@ -33,12 +33,13 @@ func (m *model) begin() {
 	if m.next.Model == "" {
 		m.chooseModel(true)
 	}
+	m.composer.Prepend(m.options.Draft)
 	if prompt := m.options.Prompt; prompt != "" && m.overlay != nil {
 		m.composer.Prepend(prompt)
 	} else if prompt != "" {
 		m.submit(prompt, false)
 	}
-	if m.reading.ID == "" && m.options.Prompt == "" {
+	if m.options.Offer && m.options.Prompt == "" {
 		m.offerInterrupted()
 	}
 }
@@ -48,6 +49,7 @@ func (m *model) attach(session *pawl.Session) {
 	m.unwatch()
 	m.view.Abandon()
 	m.print()
+	from := m.reading.ID
 	m.session, m.reading, m.driving, m.ours, m.told, m.offered = session, reading{}, nil, false, nil, nil
 	m.view = conversation.New(m.theme, m.width)
 	info, err := session.Info(m.ctx)
@@ -55,17 +57,22 @@ func (m *model) attach(session *pawl.Session) {
 		m.fail(err)
 	}
 	if m.reading.Session = info; info.ID != "" {
-		m.recall(info)
+		m.recall(info, from)
 		m.watch()
 	}
 	m.foresee()
 }
 
-// recall shows the end of a session that exists.
-func (m *model) recall(info store.Session) {
+// recall shows the end of a session that exists, which is opened from another.
+func (m *model) recall(info store.Session, from string) {
 	header := "Session " + cmp.Or(info.Name, info.ID) + ": " + info.Title
 	if info.Seq > tail {
 		header += " (ctrl+o shows what came before)"
+	}
+	// A fork that was made just now has nothing to show but what is on the screen.
+	fresh := info.Parent != "" && info.Parent == from && info.Updated.Equal(info.Created)
+	if fresh {
+		header = "Session " + cmp.Or(info.Name, info.ID) + " is a fork of the above, and goes on from here."
 	}
 	m.say(header)
 	for e, err := range m.session.Log(m.ctx, max(info.Seq-tail, 0)) {
@@ -75,8 +82,9 @@ func (m *model) recall(info store.Session) {
 		if err != nil || e.Seq > info.Seq {
 			break
 		}
-		m.reading.add(e)
-		m.view.Add(e)
+		if m.reading.add(e); !fresh {
+			m.view.Add(e)
+		}
 	}
 	open, _ := m.app.Requests(m.ctx)
 	for _, r := range open {

@@ -3,9 +3,15 @@ package tui
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
+	"syscall"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"mvdan.cc/sh/v3/shell"
@@ -24,32 +30,49 @@ func (m *model) delegate(name, usual string) func(string) {
 		}
 		argv, dir := append([]string{self, name}, args...), m.next.Dir
 		if len(args) > 0 && slices.Contains([]string{"login", "install", "update"}, args[0]) {
-			m.lend(argv, dir)
+			cmd := exec.Command(argv[0], argv[1:]...)
+			cmd.Dir = dir
+			m.run(m.lend(cmd, func(err error) tea.Msg {
+				if _, said := errors.AsType[*exec.ExitError](err); said {
+					err = nil
+				}
+				return m.failure(err)
+			}))
 			return
 		}
-		m.do("Running pawl "+name, func(ctx context.Context) then {
+		m.aside("Running pawl "+name, func(ctx context.Context) then {
 			o, err := keeper.Foreground{Argv: argv, Dir: dir, Env: os.Environ(), MaxOutput: 1 << 20}.Run(ctx)
 			if err != nil {
 				return m.failure(err)
 			}
 			return func() {
-				m.print("")
-				m.output(cmp.Or(string(o.Stdout)+string(o.Stderr), "Done."))
+				silence := map[bool]string{true: "There are none.", false: "Done."}[text == ""]
+				m.notice(unpainted, cmp.Or(strings.TrimRight(string(o.Stdout)+string(o.Stderr), "\n"), silence))
 			}
 		})
 	}
 }
 
-// lend gives the terminal to a command that asks things.
-func (m *model) lend(argv []string, dir string) {
-	cmd := exec.CommandContext(m.ctx, argv[0], argv[1:]...)
-	cmd.Dir = dir
+// lend gives the terminal to another program, which is ended if this one is.
+func (m *model) lend(cmd *exec.Cmd, done tea.ExecCallback) tea.Cmd {
+	bound := exec.CommandContext(m.lending, cmd.Path, cmd.Args[1:]...)
+	bound.Dir, bound.WaitDelay = cmd.Dir, time.Second
+	bound.Cancel = func() error { return bound.Process.Signal(syscall.SIGTERM) }
 	m.lent.Store(true)
-	m.run(tea.ExecProcess(cmd, func(err error) tea.Msg {
-		return then(func() {
-			if m.lent.Store(false); err != nil && cmd.ProcessState == nil { // or it has said why
-				m.fail(err)
-			}
-		})
-	}))
+	return tea.Exec(borrower{bound}, func(err error) tea.Msg {
+		m.lent.Store(false)
+		return done(err)
+	})
+}
+
+// A borrower leaves the cursor at the start of a line, whatever was echoed on it, such as ^C.
+type borrower struct{ *exec.Cmd }
+
+func (b borrower) SetStdin(r io.Reader)  { b.Stdin = r }
+func (b borrower) SetStdout(w io.Writer) { b.Stdout = w }
+func (b borrower) SetStderr(w io.Writer) { b.Stderr = w }
+
+func (b borrower) Run() error {
+	defer fmt.Fprint(b.Stdout, "\r\x1b[K")
+	return b.Cmd.Run()
 }

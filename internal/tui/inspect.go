@@ -38,7 +38,7 @@ func (f *folded) add(e event.Event) {
 
 func (m *model) inspect(show func(*folded)) {
 	session := m.session
-	m.do("Reading the log", func(ctx context.Context) then {
+	m.aside("Reading the log", func(ctx context.Context) then {
 		log := &folded{prompts: map[string]string{}, commands: map[string]string{}}
 		for e, err := range session.Log(ctx, 0) {
 			if err != nil {
@@ -114,7 +114,7 @@ func childItems(log *folded) (items []pick.Item) {
 			detail = append(detail, fmt.Sprint("turn ", i+1))
 		}
 		if spent := child.Stopped.Spent; spent.Steps > 0 {
-			detail = append(detail, fmt.Sprintf("%d steps", spent.Steps), progress.Cost(spent.Usage))
+			detail = append(detail, fmt.Sprint("step ", spent.Steps), progress.Cost(spent.Usage))
 		}
 		items = append(items, pick.Item{Label: child.Prompt, Detail: strings.Join(detail, " · "), Value: child.Session})
 	}
@@ -157,7 +157,7 @@ func (m *model) jobs(string) {
 
 func (m *model) directJob(c pick.Choice) {
 	job := keeper.Record(c.Value)
-	m.do("Working", func(ctx context.Context) then {
+	m.aside("Working", func(ctx context.Context) then {
 		if c.Key == "ctrl+x" {
 			if _, err := job.Stop(ctx); err != nil {
 				return m.failure(err)

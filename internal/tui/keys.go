@@ -83,8 +83,10 @@ func (m *model) shortcut(key, hint string) bool {
 // stop ends the task under way, or else the turn. One that merely stands still takes /abandon.
 func (m *model) stop() {
 	switch status := m.reading.Status; {
-	case m.current != nil && time.Since(m.current.since) > frame:
-		m.current.cancel()
+	case m.dialog != nil:
+		m.cancel()
+	case m.slow() != nil:
+		m.slow().cancel()
 	case m.current != nil: // it is about to start the turn that is meant
 		m.do("Cancelling", func(context.Context) then { return m.cancelIfOpen })
 	case status == event.Running || status == event.Waiting || m.driving != nil:
@@ -103,17 +105,12 @@ func (m *model) quit() {
 	if m.current != nil && time.Since(m.current.since) > time.Second {
 		m.current.cancel()
 	}
-	m.do("Leaving", func(context.Context) then {
-		return func() {
-			m.composer.Clear() // into the history
-			m.leave()
-		}
-	})
+	m.do("Leaving", func(context.Context) then { return m.leave })
 }
 
 // cycleMode leaves out "all", which a slip of the finger should not choose.
 func (m *model) cycleMode() {
 	modes := []policy.Mode{policy.Edit, policy.Plan, policy.Ask}
-	mode, _ := policy.ParseMode(m.next.Mode)
+	mode, _ := policy.ParseMode(m.shownSettings().Mode)
 	m.setMode(modes[(slices.Index(modes, mode)+1)%len(modes)])
 }

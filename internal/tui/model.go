@@ -22,8 +22,6 @@ import (
 
 const (
 	frame = 120 * time.Millisecond // of the spinner, which runs only while something does
-	// themeWait is how long the first lines wait for the terminal to say its background.
-	themeWait = 100 * time.Millisecond
 )
 
 // A model is the state of the screen. Only Bubble Tea's loop touches it: work that
@@ -34,6 +32,9 @@ type model struct {
 	options Options
 	workers sync.WaitGroup
 	lent    atomic.Bool // another program has the terminal
+	// lending ends when that program must give it back.
+	lending    context.Context
+	endLending context.CancelFunc
 
 	session *pawl.Session
 	reading reading
@@ -56,11 +57,11 @@ type model struct {
 	pager         *pager
 	hint          string // in place of the status line, until the next key
 
-	queue   []task // for the worker, which takes one at a time
-	current *task
+	queue, asides []*task
+	current       *task
 
 	unprinted                  []string
-	started, themed, printing  bool
+	started, printing          bool
 	ticking, blurred, quitting bool
 	lastKey                    time.Time
 	cmds                       []tea.Cmd
@@ -77,19 +78,21 @@ type overlay interface {
 
 func newModel(ctx context.Context, a *app.App, o Options) *model {
 	m := &model{ctx: ctx, app: a, options: o, wish: o.Wish, width: 80, height: 24, unwatch: func() {}}
+	m.lending, m.endLending = context.WithCancel(ctx)
 	m.theme = look.Theme{Plain: os.Getenv("NO_COLOR") != "", Light: strings.HasSuffix(os.Getenv("COLORFGBG"), ";15")}
 	m.view = conversation.New(m.theme, m.width)
 	m.composer = compose.New(compose.Options{
 		Theme: m.theme, History: filepath.Join(a.Paths.StateDir, "history"),
 		Redact:   func(text string) string { return a.Redact(o.Wish.Settings.Dir, text) },
 		Dir:      func() string { return m.next.Dir },
-		Commands: m.completions,
+		Commands: m.completions, Exec: m.lend,
+		MayQueue: func() bool { return m.reading.Status.Open() || m.current != nil },
 	})
 	return m
 }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(tea.RequestBackgroundColor, after(themeWait, func() { m.themed = true }))
+	return tea.RequestBackgroundColor
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -101,7 +104,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.resize(msg.Width, msg.Height)
 	case tea.BackgroundColorMsg:
-		m.theme.Light, m.themed = !msg.IsDark(), true
+		m.theme.Light = !msg.IsDark()
 		m.view.Resize(m.theme, m.width)
 		m.composer.SetTheme(m.theme)
 	case tea.FocusMsg:
@@ -141,62 +144,6 @@ func (m *model) run(cmd tea.Cmd) { m.cmds = append(m.cmds, cmd) }
 
 func after(d time.Duration, f then) tea.Cmd { return tea.Tick(d, func(time.Time) tea.Msg { return f }) }
 
-// spawn does something off the loop, beside whatever else is being done.
-func (m *model) spawn(f func() then) {
-	result := make(chan then, 1)
-	m.workers.Go(func() { result <- f() })
-	m.run(func() tea.Msg { return <-result })
-}
-
-// A task is something that the person asked for. Tasks are done in order, so messages reach the log as they were typed.
-type task struct {
-	what    string // for the spinner
-	prepare func() func(context.Context) then
-	cancel  context.CancelFunc
-	since   time.Time
-}
-
-// do queues a task.
-func (m *model) do(what string, work func(context.Context) then) {
-	m.doThen(what, func() func(context.Context) then { return work })
-}
-
-// doThen is do for work that depends on what the tasks before it change. prepare runs on the loop once they are done.
-func (m *model) doThen(what string, prepare func() func(context.Context) then) {
-	m.queue = append(m.queue, task{what: what, prepare: prepare})
-}
-
-func (m *model) work() {
-	if m.current != nil || len(m.queue) == 0 {
-		return
-	}
-	t := m.queue[0]
-	ctx, cancel := context.WithCancel(m.ctx)
-	t.cancel, t.since, m.current, m.queue = cancel, time.Now(), &t, m.queue[1:]
-	work := t.prepare()
-	m.spawn(func() then {
-		defer cancel()
-		finish := work(ctx)
-		return func() {
-			if m.current = nil; finish != nil {
-				finish()
-			}
-		}
-	})
-}
-
-// try is do for work whose only news is its failure.
-func (m *model) try(work func(context.Context) error) {
-	m.do("Working", func(ctx context.Context) then { return m.failure(work(ctx)) })
-}
-
-func (m *model) failure(err error) then {
-	if err == nil {
-		return nil
-	}
-	return func() { m.fail(err) }
-}
-
 // print sends lines to the scrollback, after what the conversation has ready.
 func (m *model) print(lines ...string) {
 	m.unprinted = append(append(m.unprinted, m.view.Flush()...), lines...)
@@ -229,7 +176,7 @@ func (m *model) flush() {
 
 // tick redraws while something is under way, and leaves an idle screen with no timer at all.
 func (m *model) tick() {
-	if m.ticking || m.current == nil && m.reading.Status != event.Running {
+	if m.ticking || m.current == nil && len(m.asides) == 0 && m.reading.Status != event.Running {
 		return
 	}
 	m.ticking = true

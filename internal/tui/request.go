@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,7 @@ type dialog struct {
 	event.RequestOpened
 	choices []choice
 	chosen  int
+	digit   string     // that chose it, and may yet prove to be the start of a text
 	field   pick.Field // for the last choice, which takes words
 
 	shown          time.Time
@@ -47,23 +49,26 @@ type choice struct {
 // syncDialog shows the oldest open request, whoever opened or closed it, and arms it when the keyboard has been quiet.
 func (m *model) syncDialog() {
 	requests := m.reading.requests
-	if len(requests) == 0 || m.reading.Settings.Parent.Session != "" {
-		if m.dialog != nil && !m.dialog.decided && m.dialog.field.Text() != "" {
-			m.composer.Prepend(m.dialog.field.Text())
+	if d := m.dialog; d != nil && (len(requests) == 0 || requests[0].ID != d.ID) {
+		if m.dialog = nil; !d.decided {
+			m.composer.Prepend(d.field.Text())
 		}
-		m.dialog = nil
+	}
+	if len(requests) == 0 || m.reading.Settings.Parent.Session != "" {
 		return
 	}
-	if m.dialog == nil || m.dialog.ID != requests[0].ID {
+	if m.dialog == nil {
 		m.dialog = &dialog{RequestOpened: requests[0], choices: m.choices(requests[0]), shown: time.Now()}
 	}
 	d := m.dialog
-	if !d.printed && (d.Plan || len(m.body(d)) > m.height-len(d.choices)-10) {
+	if !d.printed && (d.Plan || len(m.body(d)) > m.height-len(d.choices)-12) {
 		d.printed = true
 		m.print(append([]string{""}, m.body(d)...)...)
 	}
 	if m.composer.Text() != "" || m.overlay != nil || m.pager != nil || m.lent.Load() {
-		d.armed, d.shown = false, time.Now()
+		if d.armed, d.shown, d.digit = false, time.Now(), ""; d.field.Text() == "" {
+			d.chosen = 0
+		}
 		return
 	}
 	wait := quiet - min(time.Since(d.shown), time.Since(m.lastKey))
@@ -112,6 +117,8 @@ func (m *model) answer(key string, msg tea.Msg) bool {
 	last := len(d.choices) - 1
 	number, err := strconv.Atoi(key)
 	typing := d.chosen == last && (d.field.Text() != "" || last == 0)
+	digit := d.digit
+	d.digit = ""
 	switch {
 	case slices.Contains([]string{"esc", "ctrl+c", "shift+tab"}, key) || key == "ctrl+d" && !typing:
 		return false
@@ -123,12 +130,16 @@ func (m *model) answer(key string, msg tea.Msg) bool {
 		d.chosen = min(d.chosen+1, last)
 	case key == "enter":
 		m.decide(d)
-	case err == nil && !typing && number >= 1 && number <= last+1:
-		d.chosen = number - 1
+	case err == nil && !typing && digit == "" && number >= 1 && number <= last+1:
+		d.chosen, d.digit = number-1, key
 	case key == "/" && d.field.Text() == "", d.chosen != last && d.Kind != event.Question:
+		m.composer.Prepend(digit)
 		return false // to the composer, which then has the keyboard
 	default:
-		d.chosen = last
+		// The number of this very choice is no part of the words, unless a space follows it.
+		if d.chosen = last; digit != "" && (digit != strconv.Itoa(last+1) || key == "space") {
+			d.field.Update(tea.PasteMsg{Content: digit})
+		}
 		d.field.Update(msg)
 	}
 	return true
@@ -175,7 +186,7 @@ func (m *model) body(d *dialog) []string {
 	}
 	var lines []string
 	if d.Subject != "" {
-		lines = fold(progress.Squeeze(d.Subject), t.Bold)
+		lines = fold(countBlanks(d.Subject), t.Bold)
 	}
 	if d.Preview != "" {
 		lines = append(lines, look.Paint("  ", conversation.Diff(t, d.Preview, width), unpainted)...)
@@ -197,6 +208,13 @@ func (m *model) body(d *dialog) []string {
 		lines = append(lines, wrap(`"Always" allows `+strings.Join(d.Remember, ", "), t.Dim)...)
 	}
 	return lines
+}
+
+// countBlanks keeps blank space from pushing the start of a command out of sight.
+func countBlanks(text string) string {
+	return regexp.MustCompile(`(\n[ \t\r]*){5,}\n`).ReplaceAllStringFunc(text, func(run string) string {
+		return fmt.Sprintf("\n(%d blank lines)\n", strings.Count(run, "\n")-1)
+	})
 }
 
 func unpainted(text string) string { return text }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl"
-	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/transcript"
@@ -24,25 +23,26 @@ const maxListed = 500
 
 // mayLeave keeps a turn of this process from running on where nobody sees it.
 func (m *model) mayLeave() bool {
-	if m.driving != nil || m.current != nil {
+	if m.driving != nil {
 		m.say("A turn is running here: let it finish, /pause it, or cancel it with esc.")
+	} else if m.current != nil {
+		m.say("Something is still being done here: let it finish, or stop it with esc.")
 	}
 	return m.driving == nil && m.current == nil
 }
 
-// switchTo starts from the flags again, and keeps only the model.
+// switchTo keeps the model and the limits. A new session also keeps the mode and the sandbox, whereas one that exists has its own.
 func (m *model) switchTo(session *pawl.Session) {
-	s := m.wish.Settings
-	m.wish = m.options.Wish
-	m.wish.Settings = event.ModelChanged{Model: s.Model, BaseURL: s.BaseURL, Effort: s.Effort}.Apply(m.wish.Settings)
-	m.wish.Settings.Dir = s.Dir
+	s := &m.wish.Settings
 	if info, err := session.Info(m.ctx); err == nil {
-		// One that exists keeps its own policy.
-		own := &m.wish.Settings
-		m.wish.Worktree, own.Agent, own.Mode, own.Sandbox, own.Network, own.AddDirs = false, "", "", "", "", nil
-		own.Dir = info.Settings.Dir
-	} else if origin := m.reading.Settings.Origin; origin != "" {
-		m.wish.Settings.Dir = origin
+		m.wish.Worktree, s.Dir, s.Agent, s.Mode, s.Sandbox, s.Network, s.AddDirs = false, info.Settings.Dir, "", "", "", "", nil
+	} else {
+		flags := m.options.Wish
+		m.wish.Worktree, s.Dir, s.Agent, s.AddDirs = flags.Worktree, cmp.Or(m.reading.Settings.Origin, s.Dir), flags.Settings.Agent, flags.Settings.AddDirs
+		s.Mode, s.Sandbox, s.Network = m.next.Mode, m.next.Sandbox, m.next.Network
+	}
+	if m.offered == nil || m.reading.ID != "" {
+		m.options.Typed = app.Wish{} // it was meant for the session that was opened first
 	}
 	m.attach(session)
 }
@@ -200,7 +200,7 @@ func (m *model) takeBackTurns(r pawl.Rewind, prompt string) {
 
 func (m *model) diff(turn string) {
 	session, theme, width := m.session, m.theme, m.width
-	m.do("Comparing", func(ctx context.Context) then {
+	m.aside("Comparing", func(ctx context.Context) then {
 		var diff strings.Builder
 		gaps, err := session.Diff(ctx, &diff, turn)
 		if err != nil {
@@ -223,7 +223,7 @@ func (m *model) diff(turn string) {
 func (m *model) export(path string) {
 	session, info := m.session, m.reading.Session
 	path = m.resolve(cmp.Or(path, info.ID+".md"))
-	m.do("Exporting", func(ctx context.Context) then {
+	m.aside("Exporting", func(ctx context.Context) then {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return m.failure(fmt.Errorf("%w; name another file", err))

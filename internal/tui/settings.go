@@ -38,13 +38,22 @@ func (m *model) model(name string) {
 		m.chooseModel(false)
 		return
 	}
+	if strings.Contains(name, " ") {
+		m.say("A model's name has no spaces. /model alone offers a list.")
+		return
+	}
+	// The address stays for another model of the same server, and must get no other provider's key.
 	s := m.next
-	s.Model, s.BaseURL = name, ""
+	provider, _, named := strings.Cut(name, "/")
+	if named && !strings.HasPrefix(s.Model, provider+"/") {
+		s.BaseURL = ""
+	}
+	s.Model = name
 	m.do("Opening the model", func(ctx context.Context) then {
 		if _, err := m.app.For(ctx, s); err != nil {
 			return m.failure(err)
 		}
-		return func() { m.setModel(event.ModelChanged{Model: name}) }
+		return func() { m.setModel(event.ModelChanged{Model: name, BaseURL: s.BaseURL}) }
 	})
 }
 
@@ -91,7 +100,7 @@ func (m *model) permissions(name string) {
 
 func (m *model) setMode(mode policy.Mode) {
 	m.next.Mode = string(mode)
-	m.doThen("Working", func() func(context.Context) then {
+	m.queue = append(m.queue, &task{what: "Working", prepare: func() func(context.Context) then {
 		session, exists := m.session, m.reading.ID != ""
 		// Between turns it is only a wish, so that cycling through the modes leaves no trail.
 		if m.wish.Settings.Mode = string(mode); !exists || !m.reading.Status.Open() && m.driving == nil {
@@ -99,7 +108,7 @@ func (m *model) setMode(mode policy.Mode) {
 		}
 		m.wish.Settings.Mode = ""
 		return func(ctx context.Context) then { return m.failure(session.SetMode(ctx, mode, m.options.Person)) }
-	})
+	}})
 }
 
 func (m *model) sandbox(args string) {

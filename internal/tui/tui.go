@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	tea "charm.land/bubbletea/v2"
@@ -26,8 +27,12 @@ type Options struct {
 	Session *pawl.Session
 	// Wish is what the flags ask of turns.
 	Wish app.Wish
-	// Prompt, if set, is sent at once.
-	Prompt string
+	// Typed is the part of Wish that flags asked for, and not variables. It also holds for a turn that is resumed.
+	Typed app.Wish
+	// Prompt, if set, is sent at once, and Draft is put in the composer.
+	Prompt, Draft string
+	// Offer has a turn of this directory that stands still offered for resuming.
+	Offer bool
 
 	Person, Version string
 	Warnings        <-chan error
@@ -54,6 +59,7 @@ func Run(ctx context.Context, a *app.App, o Options) (syscall.Signal, error) {
 				// While another program has the terminal, Ctrl-C is meant for that.
 				if sig != syscall.SIGINT || !m.lent.Load() {
 					ended = sig.(syscall.Signal)
+					m.endLending()
 					program.Send(then(m.leave))
 					return
 				}
@@ -63,6 +69,10 @@ func Run(ctx context.Context, a *app.App, o Options) (syscall.Signal, error) {
 	_, err := program.Run()
 	stop()
 	m.workers.Wait()
+	for _, t := range slices.Backward(m.queue) {
+		m.composer.Prepend(t.message)
+	}
+	m.composer.Keep()
 
 	if r := m.reading; r.ID != "" {
 		if r.Status == event.Running && m.driving != nil {

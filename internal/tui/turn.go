@@ -10,6 +10,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/tui/compose"
+	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -19,11 +20,17 @@ func (m *model) submit(text string, later bool) {
 	case m.command(text):
 	case strings.HasPrefix(text, "!") && strings.TrimSpace(text[1:]) != "":
 		m.runOwn(strings.TrimSpace(text[1:]))
-	case strings.HasPrefix(text, "#") && !strings.Contains(strings.TrimSpace(text), "\n") && strings.Trim(text, "# ") != "":
+	case isNote(text):
 		m.jot(strings.Trim(text, "# \n"))
 	default:
 		m.send(message{text: text, later: later})
 	}
+}
+
+// isNote spares Markdown with a heading, and a reference such as #123.
+func isNote(text string) bool {
+	note, ok := strings.CutPrefix(strings.TrimRight(text, " \n"), "#")
+	return ok && strings.Trim(note, "# ") != "" && !strings.Contains(note, "\n") && (note[0] < '0' || note[0] > '9')
 }
 
 // A message is something for the model.
@@ -38,7 +45,12 @@ type message struct {
 // send steers the turn that is open when the message gets to the log, or else starts one. If that fails, the text comes back.
 func (m *model) send(msg message) {
 	m.offered = nil
-	m.doThen("Starting", func() func(context.Context) then {
+	t := &task{what: "Starting", message: msg.text}
+	if msg.held != 0 {
+		t.message = "" // which the log has
+	}
+	m.queue = append(m.queue, t)
+	t.prepare = func() func(context.Context) then {
 		session, wish, told := m.session, m.wish, m.told
 		if msg.turn != nil {
 			msg.turn(&wish.Settings)
@@ -58,12 +70,32 @@ func (m *model) send(msg message) {
 						m.fail(err)
 					}
 				case turn != nil:
-					m.began(turn)
-				case !msg.later && (status == event.Interrupted || status == event.Paused):
-					m.resume()
+					m.began(turn, wish.Settings)
+				default:
+					m.added(msg, status)
 				}
 			}
 		}
+	}
+}
+
+// added follows up a message to a turn that was open.
+func (m *model) added(msg message, status event.Status) {
+	if m.reading.ID == "" { // another process has created the session
+		m.attach(m.session)
+	}
+	if msg.later || msg.held != 0 {
+		return
+	}
+	if status == event.Interrupted || status == event.Paused {
+		m.resume()
+	}
+	dir := m.next.Dir
+	m.spawn(func() then {
+		if files, _ := compose.Images(msg.text, dir); len(files) > 0 {
+			return func() { m.say("Steering attaches no files. The model gets the path, and can read it.") }
+		}
+		return nil
 	})
 }
 
@@ -107,17 +139,17 @@ func (m *model) start(ctx context.Context, session *pawl.Session, info store.Ses
 			return nil, err
 		}
 	}
-	turn, _, err := m.app.Start(ctx, session, info, wish, strings.Join(append([]string{msg.text}, told...), "\n\n"),
-		pawl.WithFiles(files...), pawl.WithHeld(msg.held))
+	turn, _, err := m.app.Start(ctx, session, info, wish, msg.text,
+		pawl.WithFiles(files...), pawl.WithHeld(msg.held), pawl.WithContext(strings.Join(told, "\n\n")))
 	return turn, err
 }
 
-// began takes up a new turn. What was asked of the policy is the session's from here on.
-func (m *model) began(turn *pawl.Turn) {
-	s, flags := &m.wish.Settings, m.options.Wish.Settings
+// began takes up a new turn. The mode that was asked for is the session's from here on, for a plan or another process to change.
+func (m *model) began(turn *pawl.Turn, asked event.Settings) {
+	s := &m.wish.Settings
 	info, _ := m.session.Info(m.ctx)
-	if s.Dir = info.Settings.Dir; !app.IsReview(info.Settings) {
-		s.Mode, s.Sandbox, s.Network, s.AddDirs, s.Unattended = "", "", "", nil, flags.Unattended
+	if s.Dir, m.options.Typed = info.Settings.Dir, (app.Wish{}); s.Mode == asked.Mode {
+		s.Mode = ""
 	}
 	if m.told = nil; m.reading.ID == "" {
 		m.reading.ID = turn.Session
@@ -144,8 +176,14 @@ func (m *model) drive(turn *pawl.Turn) {
 }
 
 func (m *model) resume() {
-	session := m.session
+	session, typed, was, by := m.session, m.options.Typed, m.reading.Settings, m.options.Person
+	if m.options.Typed = (app.Wish{}); typed.Settings.Sandbox != "" || typed.Settings.Network != "" {
+		m.warn("A turn keeps the sandbox that it began with. The one that you asked for holds from the next turn on.")
+	}
 	m.do("Resuming", func(ctx context.Context) then {
+		if err := adjust(ctx, session, was, typed, by); err != nil {
+			return m.failure(err)
+		}
 		turn, err := session.Resume(ctx)
 		if _, taken := errors.AsType[*pawl.BusyError](err); taken {
 			return nil
@@ -154,6 +192,21 @@ func (m *model) resume() {
 		}
 		return func() { m.drive(turn) }
 	})
+}
+
+// adjust gives a turn that is open what flags asked for.
+func adjust(ctx context.Context, session *pawl.Session, was event.Settings, typed app.Wish, by string) (err error) {
+	s := typed.Settings
+	if change := (event.ModelChanged{Model: s.Model, BaseURL: s.BaseURL, Effort: s.Effort}); change != (event.ModelChanged{}) {
+		err = session.SetModel(ctx, change)
+	}
+	if s.Mode != "" && err == nil {
+		err = session.SetMode(ctx, policy.Mode(s.Mode), by)
+	}
+	if typed.Limits != nil && typed.Limits(was.Limits) != was.Limits && err == nil {
+		err = session.SetLimits(ctx, typed.Limits(was.Limits))
+	}
+	return err
 }
 
 // cancel does not queue behind other tasks, one of which may be what hangs.
@@ -205,29 +258,34 @@ func (m *model) takeBack(pending ...pawl.Pending) {
 }
 
 func (m *model) runOwn(command string) {
-	m.doThen("Running "+command, func() func(context.Context) then {
-		session, dir := m.session, m.next.Dir
-		return func(ctx context.Context) then {
-			account, err := m.app.RunOwn(ctx, dir, command)
-			if errors.Is(err, context.Canceled) {
-				return func() { m.say("The command was stopped.") }
-			} else if err == nil {
-				err = session.Tell(ctx, account)
-			}
-			if !errors.Is(err, store.ErrNotFound) {
-				return m.failure(err)
-			}
-			return func() {
-				m.told = append(m.told, account)
-				m.view.Add(event.Event{Data: event.SessionTold{Text: account}})
-			}
+	session, dir := m.session, m.next.Dir
+	m.aside("Running "+command, func(ctx context.Context) then {
+		account, err := m.app.RunOwn(ctx, dir, command)
+		if errors.Is(err, context.Canceled) {
+			return func() { m.say("The command was stopped.") }
+		} else if err != nil {
+			return m.failure(err)
+		}
+		return func() { m.tell(session, account) }
+	})
+}
+
+// tell waits its turn in the queue, where a first prompt may be about to create the session.
+func (m *model) tell(session *pawl.Session, account string) {
+	m.do("Working", func(ctx context.Context) then {
+		if err := session.Tell(ctx, account); !errors.Is(err, store.ErrNotFound) {
+			return m.failure(err)
+		}
+		return func() {
+			m.told = append(m.told, account)
+			m.view.Add(event.Event{Data: event.SessionTold{Text: account}})
 		}
 	})
 }
 
 func (m *model) jot(text string) {
 	dir := m.next.Dir
-	m.do("Saving", func(ctx context.Context) then {
+	m.aside("Saving", func(ctx context.Context) then {
 		note, err := m.app.Jot(ctx, dir, text)
 		return func() {
 			if err != nil {

@@ -22,7 +22,7 @@ import (
 const maxPendingRows = 4
 
 // View is, from the top: what is live of the conversation, the spinner, pending
-// messages, a request, the composer and the status line. It is never taller than the
+// messages, a request, the composer and the status line. It never fills the
 // screen, or its top would be left behind in the scrollback.
 func (m *model) View() tea.View {
 	now := time.Now()
@@ -48,7 +48,7 @@ func (m *model) View() tea.View {
 		place(m.viewDialog(m.dialog))
 		lines = append(lines, "")
 	}
-	rows := max(min(m.height-len(lines)-2, m.height*2/3), 1)
+	rows := max(min(m.height-len(lines)-4, m.height*2/3), 1)
 	if m.overlay != nil {
 		more, x, y := m.overlay.View(m.width, rows)
 		place(more, tea.NewCursor(x, y))
@@ -58,12 +58,12 @@ func (m *model) View() tea.View {
 	}
 	lines = append(lines, m.viewStatus())
 
-	live := m.view.Live(now, max(m.height-len(lines)-1, 0))
+	live := m.view.Live(now, max(m.height-len(lines)-2, 0))
 	if asking && m.reading.Status == event.Waiting {
 		live = nil // which is only the call that it asks about
 	}
 	lines = append(live, lines...)
-	cut := max(len(lines)-m.height, 0)
+	cut := max(len(lines)-(m.height-2), 0)
 	if v.Content = strings.Join(lines[cut:], "\n"); v.Cursor != nil {
 		v.Cursor.Y = max(v.Cursor.Y+len(live)-cut, 0)
 	}
@@ -74,9 +74,9 @@ func (m *model) viewActivity(now time.Time) []string {
 	r := &m.reading
 	text, retrying := m.view.Activity(now)
 	since, keys := r.since, "esc cancels"
-	switch {
-	case m.current != nil && (now.Sub(m.current.since) > 2*frame || text == "" && m.current.what == "Starting"):
-		text, since = plain.Line(m.current.what, m.width), m.current.since
+	switch slow := m.slow(); {
+	case slow != nil:
+		text, since = plain.Line(slow.what, m.width), slow.since
 	case r.Status != event.Running:
 		return nil
 	case retrying:
@@ -93,12 +93,17 @@ func (m *model) viewActivity(now time.Time) []string {
 }
 
 func (m *model) viewPending() (lines []string) {
+	for _, t := range append([]*task{m.current}, m.queue...) {
+		if t != nil && t.message != "" && m.slow() != nil && len(lines) < maxPendingRows {
+			lines = append(lines, look.Fit(m.theme.Dim("  ↳ sending: ")+plain.Line(t.message, m.width), m.width))
+		}
+	}
 	pending := m.reading.pending
 	if len(pending) == 0 {
-		return nil
+		return lines
 	}
 	if hidden := len(pending) - maxPendingRows; hidden > 0 {
-		lines, pending = []string{m.theme.Dim(fmt.Sprintf("  … %d more", hidden))}, pending[hidden:]
+		lines, pending = append(lines, m.theme.Dim(fmt.Sprintf("  … %d more", hidden))), pending[hidden:]
 	}
 	for _, p := range pending {
 		kind := "  ↳ steering: "
@@ -132,15 +137,14 @@ func (m *model) viewStatus() string {
 	switch d := m.dialog; {
 	case m.hint != "":
 		return t.Warn(look.Fit("  "+m.hint, m.width))
+	case d != nil && d.decided:
+		return t.Dim("  Decided.")
 	case d != nil && m.overlay == nil && d.armed:
 		return t.Dim(look.Fit("  ↑↓ chooses · enter confirms · esc cancels the turn", m.width))
 	case d != nil && m.overlay == nil && m.composer.Text() != "":
 		return t.Warn(look.Fit("  Send or clear (ctrl+c) your text to answer above", m.width))
 	}
-	s := m.next
-	if m.reading.Status.Open() { // what is in force, and not what is asked of the next turn
-		s = m.reading.Settings
-	}
+	s := m.shownSettings()
 	mode, _ := policy.ParseMode(s.Mode)
 	paintMode, box, paintBox := t.Dim, s.Sandbox, t.Dim
 	if mode == policy.All {
@@ -168,6 +172,14 @@ func (m *model) viewStatus() string {
 		name = name[strings.LastIndex(name, "/")+1:]
 	}
 	return look.Fit("  "+t.Dim(look.Fit(name, room))+after, m.width)
+}
+
+// shownSettings are those in force in the turn under way, or else those that the next will have.
+func (m *model) shownSettings() event.Settings {
+	if m.reading.Status.Open() {
+		return m.reading.Settings
+	}
+	return m.next
 }
 
 func shortFill(f event.Fill) string {

@@ -3,6 +3,7 @@ package compose
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -24,6 +25,10 @@ type Options struct {
 	Redact   func(string) string // applied before history is saved, on another goroutine; may be nil
 	Dir      func() string       // for @file; may change
 	Commands func() []Command    // called when a slash is typed
+	// MayQueue, if set, says whether tab submits for later. Otherwise it always does.
+	MayQueue func() bool
+	// Exec, if set, takes the place of [tea.ExecProcess] for the editor.
+	Exec func(*exec.Cmd, tea.ExecCallback) tea.Cmd
 }
 
 // A Submit is a finished message.
@@ -50,6 +55,9 @@ type Composer struct {
 
 // New returns an empty composer. It does no I/O.
 func New(o Options) *Composer {
+	if o.Exec == nil {
+		o.Exec = tea.ExecProcess
+	}
 	return &Composer{o: o, now: time.Now, width: 80, column: -1, history: history{path: o.History}}
 }
 
@@ -85,6 +93,15 @@ func (c *Composer) Clear() {
 	}
 	c.history.add(text)
 	c.buffer, c.folds, c.burst, c.popup, c.search, c.notice = edit.Buffer{}, nil, burst{}, popup{}, nil, ""
+}
+
+// Keep adds what is being typed to the history file, for a program that is ending.
+func (c *Composer) Keep() {
+	if text := c.Text(); strings.TrimSpace(text) != "" {
+		if write := save(c.o, text); write != nil {
+			write()
+		}
+	}
 }
 
 // Update takes keys, pastes and the messages of its own commands. Any of them may submit.
@@ -146,7 +163,7 @@ func (c *Composer) press(key string) (*Submit, tea.Cmd) {
 		}
 		c.buffer.Replace(at-1, at, "\n")
 	case "tab":
-		if c.popup.sign == 0 || c.popup.dismissed { // otherwise it was meant to complete
+		if (c.popup.sign == 0 || c.popup.dismissed) && (c.o.MayQueue == nil || c.o.MayQueue()) { // otherwise it was meant to complete
 			return c.submit(true)
 		}
 	case "shift+enter", "alt+enter", "ctrl+enter", "ctrl+j":

@@ -34,7 +34,7 @@ func (c *Composer) edit() tea.Cmd {
 		return nil
 	}
 	// The variable is a command for the shell, as it is for Git.
-	return tea.ExecProcess(exec.Command("/bin/sh", "-c", editor+` "$1"`, "sh", path), func(err error) tea.Msg {
+	return c.o.Exec(exec.Command("/bin/sh", "-c", editor+` "$1"`, "sh", path), func(err error) tea.Msg {
 		defer os.Remove(path)
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 127 {
 			return edited{err: fmt.Errorf("%s was not found", editor)}
