@@ -22,9 +22,6 @@ import (
 
 // Main runs the command that args name, and returns the exit code.
 func Main(args []string) int {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // little is live between steps, so collecting twice as often is cheap, and saves 2 MB
-	}
 	root := rootCommand()
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.Example = `  pawl                               # open the terminal interface
