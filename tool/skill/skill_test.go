@@ -1,6 +1,7 @@
 package skill_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,6 +46,7 @@ func TestABodyIsGivenAgainOnlyAfterACompaction(t *testing.T) {
 	defer db.Close()
 	rt := must(pawl.Open(ctx, db, pawl.Agent{
 		Model: modeltest.Script(load, load, done, done), Tools: []tool.Tool{skill.New(must(skill.Load(dir)))},
+		Reducer: func(context.Context, pawl.Reduction) (string, error) { return "A summary.", nil },
 	}))
 	defer rt.Close()
 	var given []bool
