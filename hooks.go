@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/hook"
@@ -102,9 +103,9 @@ func (d *driver) hookKey(point string) string {
 }
 
 // shapeStep lets the hooks change a request, and returns the model to send it to, or nil if there is no step to take.
-func (d *driver) shapeStep(ctx context.Context, m model.Model, req *model.Request) (_ model.Model, withheld []string, err error) {
+func (d *driver) shapeStep(ctx context.Context, m model.Model, req *model.Request) (_ model.Model, withheld string, err error) {
 	if err := d.log.commit(false); err != nil {
-		return nil, nil, err
+		return nil, "", err
 	}
 	s := &d.log.state
 	step := hook.Step{
@@ -133,18 +134,18 @@ func (d *driver) shapeStep(ctx context.Context, m model.Model, req *model.Reques
 			}
 		}
 	}) {
-		return nil, nil, nil
+		return nil, "", nil
 	}
 	if verdict.Stop != "" || verdict.Fail != "" {
 		d.log.observe(verdict)
-		return nil, nil, nil
+		return nil, "", nil
 	}
 	if say := d.clean(step.Say); say != "" && !s.JustSaid(say) { // as before an attempt that failed
 		d.log.observe(event.TurnFeedback{Text: say, By: speaker})
 	}
 	req.Effort, req.Tools = step.Effort, slices.DeleteFunc(slices.Clone(req.Tools), func(t model.Tool) bool {
 		if !slices.Contains(step.Tools, t.Name) {
-			withheld = append(withheld, t.Name)
+			withheld = strings.TrimSpace(withheld + " " + t.Name)
 			return true
 		}
 		return false

@@ -139,8 +139,9 @@ type TurnFinished struct {
 // StepStarted is the intent to call a model.
 type StepStarted struct {
 	Model string `json:"model"`
-	// Withheld names the tools that hooks took out of this step.
-	Withheld []string `json:"withheld,omitempty"`
+	// Withheld names the tools that hooks took out of this step, with spaces between.
+	// It is no slice, so that the event stays comparable.
+	Withheld string `json:"withheld,omitempty"`
 	// Clip, if not zero, is how many bytes it delivers of each background child's answer.
 	Clip int `json:"clip,omitempty"`
 }

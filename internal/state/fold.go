@@ -113,7 +113,7 @@ func (s *State) Fold(e event.Event) {
 	case event.StepStarted:
 		t.cutText = t.cutText && !s.steered()
 		t.reply, t.failure, t.refused = nil, nil, false
-		t.verdict, t.withheld, t.woken, t.summarising = nil, d.Withheld, false, false
+		t.verdict, t.withheld, t.woken, t.summarising = nil, strings.Fields(d.Withheld), false, false
 		s.deliverSteering(d.Clip)
 	case event.StepFailed:
 		s.stepFailed(d)
