@@ -25,7 +25,8 @@ type watcher struct {
 	json        bool
 	ephemeral   bool
 	pipedPrompt bool
-	outcome     pawl.Outcome // of the turn that was seen to its end
+	outcome     pawl.Outcome      // of the turn that was seen to its end
+	printer     *progress.Printer // of the turn that is seen to its end
 	delegates   bool
 	fill        event.Fill
 	printed     int64 // the last event that went out as JSON
@@ -109,7 +110,7 @@ func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_
 		}
 	}()
 
-	printer := progress.New(os.Stderr, progress.Options{Prefix: prefix})
+	printer := w.printerFor(prefix)
 	var err error
 	for e, failure := range turn.Events(ctx) {
 		if step, ok := e.Data.(event.StepFinished); ok && prefix == "" {
@@ -132,7 +133,7 @@ func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_
 		if w.delegates = w.delegates || started || r.Child != ""; asks && w.delegates && !w.signalled() {
 			printer.Close()
 			w.askInPlace(ctx, []event.RequestOpened{r})
-			printer = progress.New(os.Stderr, progress.Options{})
+			printer.Reopen()
 		}
 	}
 	printer.Close()
@@ -141,6 +142,19 @@ func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_
 	}
 	outcome, err := turn.Wait(ctx)
 	return outcome, printer.Streamed(), err
+}
+
+// printerFor returns an open printer. With no prefix there is one turn, which keeps its printer when it is resumed.
+func (w *watcher) printerFor(prefix string) *progress.Printer {
+	switch {
+	case prefix != "":
+		return progress.New(os.Stderr, progress.Options{Prefix: prefix})
+	case w.printer == nil:
+		w.printer = progress.New(os.Stderr, progress.Options{})
+	default:
+		w.printer.Reopen()
+	}
+	return w.printer
 }
 
 // printJSON prints an event, after any that were appended while the turn stood still.

@@ -53,6 +53,9 @@ func New(f *os.File, o Options) *Printer {
 // Close takes the spinner away.
 func (p *Printer) Close() { p.screen.close() }
 
+// Reopen lets a printer that was closed go on with the same turn, whose calls it still knows.
+func (p *Printer) Reopen() { p.screen, p.streamed = newScreen(p.screen.file, p.screen.live), false }
+
 // Streamed reports whether the answer has been shown as it came.
 func (p *Printer) Streamed() bool { return p.streamed }
 
@@ -194,13 +197,10 @@ func (p *Printer) replied(d event.StepFinished) {
 }
 
 func (p *Printer) failed(at time.Time, d event.StepFailed) {
-	remedy := map[event.Remedy]string{
-		event.Retry:         fmt.Sprintf("trying again in %s", d.RetryAt.Sub(at).Round(100*time.Millisecond)),
-		event.FallBack:      "falling back to the next model",
-		event.DropFiles:     "trying again without the attached files",
-		event.Compact:       "trying again with a shorter conversation",
-		event.DropReasoning: "trying again without the earlier reasoning",
-	}[d.Remedy]
+	remedy := Remedy(d.Remedy)
+	if d.Remedy == event.Retry {
+		remedy += " in " + d.RetryAt.Sub(at).Round(100*time.Millisecond).String()
+	}
 	if remedy != "" { // or the turn's end will say it
 		p.note(d.Model + ": " + plain.Line(d.Error, 2*lineWidth) + "; " + remedy)
 		p.screen.status("waiting to retry")

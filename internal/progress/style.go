@@ -158,6 +158,17 @@ func Fill(f event.Fill) string {
 	return text
 }
 
+// Remedy says what a turn does about a failed model call, or nothing if it gives up.
+func Remedy(r event.Remedy) string {
+	return map[event.Remedy]string{
+		event.Retry:         "trying again",
+		event.FallBack:      "falling back to the next model",
+		event.DropFiles:     "trying again without the attached files",
+		event.DropReasoning: "trying again without the earlier reasoning",
+		event.Compact:       "trying again with a shorter conversation",
+	}[r]
+}
+
 // Compaction says what was dropped from a conversation.
 func Compaction(d event.ContextCompacted) string {
 	var did []string

@@ -81,21 +81,10 @@ func (s *story) checked(d event.TurnChecked) {
 
 func (s *story) stepFailed(d event.StepFailed) {
 	s.void()
-	var remedy string
-	switch d.Remedy {
-	case event.Retry:
-		remedy = "Trying again"
-	case event.FallBack:
-		remedy = "Falling back to the next model"
-	case event.DropFiles:
-		remedy = "Trying again without the attached files"
-	case event.DropReasoning:
-		remedy = "Trying again without the earlier reasoning"
-	case event.Compact:
-		remedy = "Trying again with a shorter conversation"
-	}
+	remedy := progress.Remedy(d.Remedy)
 	// The turn's end tells of giving up, and the countdown of the same failure once more.
 	if remedy != "" && (d.Error != s.failure.Error || d.Remedy != s.failure.Remedy) {
+		remedy = strings.ToUpper(remedy[:1]) + remedy[1:]
 		s.note(look.Warn, fmt.Sprintf("%s failed: %s. %s", d.Model, strings.TrimSuffix(oneLine(d.Error, 400), "."), remedy))
 	}
 	s.failure = d
