@@ -458,7 +458,7 @@ func TestChildrenQueueAndPauseWhileTheirParentIsInACall(t *testing.T) {
 }
 
 func TestTheAnswersOfBackgroundChildrenAreCutToFitAndSeen(t *testing.T) {
-	m := &narrow{window: 8000, stated: 8000, step: func(_ int, req *model.Request) model.Reply {
+	m := &narrow{window: 8000, stated: 8000, countsTools: true, step: func(_ int, req *model.Request) model.Reply {
 		switch first := req.Messages[0].Parts[0].Text; {
 		case first != "Go.":
 			return reply(say("answer " + first + strings.Repeat(" x", 9000)))

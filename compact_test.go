@@ -19,7 +19,9 @@ import (
 // A narrow is a model with a window, which counts a token for three bytes and refuses what does not fit.
 type narrow struct {
 	window, stated int
-	step           func(n int, req *model.Request) model.Reply
+	// countsTools has it count the schemas too, as a provider does. That matters while the conversation is short.
+	countsTools bool
+	step        func(n int, req *model.Request) model.Reply
 
 	steps, summaries, refusals atomic.Int64
 	last                       atomic.Pointer[model.Request]
@@ -30,6 +32,11 @@ func (m *narrow) Info() model.Info { return model.Info{Window: m.stated} }
 
 func (m *narrow) Generate(ctx context.Context, req *model.Request, emit func(model.Delta)) (model.Reply, error) {
 	tokens := (len(req.Instructions) + len(render(req))) / 3
+	for _, t := range req.Tools {
+		if m.countsTools {
+			tokens += (len(t.Name) + len(t.Description) + len(t.Schema)) / 3
+		}
+	}
 	if tokens > m.window {
 		m.refusals.Add(1)
 		return model.Reply{}, &model.Error{Fault: model.TooLong, Message: "too long"}
