@@ -12,7 +12,7 @@ import (
 // later rows, so none in a row imports another. The packages below one in
 // internal count as parts of it.
 var layers = [][]string{
-	{"cmd/pawl", "examples/*"},
+	{"cmd/pawl", "examples/*", "clients"},
 	{"internal/cli"},
 	{"internal/demo", "internal/tui"},
 	{"internal/app", "internal/progress"},

@@ -17,6 +17,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/pawl-runtime/pawl/internal/scripted"
 )
 
 // The tests in this file hold the binary to the protocol's own test programs. They run if
@@ -43,7 +45,7 @@ func newMCPUser(t *testing.T, server string) *mcpUser {
 }
 
 func (u *mcpUser) script(lines ...string) {
-	model, err := serveModel(u.home, strings.Join(lines, "\n"))
+	model, err := scripted.Serve(u.home, strings.Join(lines, "\n"))
 	u.Cleanup(model.Close)
 	config := filepath.Join(u.home, "config.toml")
 	text, _ := os.ReadFile(config)

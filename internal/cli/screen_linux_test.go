@@ -15,6 +15,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/pawl-runtime/pawl/internal/scripted"
 )
 
 // A stage is a home with a model, and the binary as it is shipped.
@@ -29,7 +31,7 @@ func newStage(b *testing.B, script string) stage {
 	if out, err := exec.Command("go", "build", "-o", s.binary, "../../cmd/pawl").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
-	server, err := serveModel(home, script)
+	server, err := scripted.Serve(home, script)
 	if b.Cleanup(server.Close); err != nil {
 		b.Fatal(err)
 	}

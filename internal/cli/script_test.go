@@ -17,6 +17,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/cli"
 	"github.com/pawl-runtime/pawl/internal/confine"
+	"github.com/pawl-runtime/pawl/internal/scripted"
 	"github.com/pawl-runtime/pawl/sandbox"
 )
 
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 // TestScripts runs testdata/*.txtar, each in a directory of its own with a home beside it.
 // Besides testscript's commands there are:
 //
-//	model FILE                 serve the script in FILE: see serveModel
+//	model FILE                 serve the script in FILE: see scripted.Serve
 //	exits CODE COMMAND...      run a command, and expect an exit code
 //	start COMMAND...           run a command in the background
 //	signal NAME                send it a signal
@@ -55,7 +56,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"model": func(ts *testscript.TestScript, _ bool, args []string) {
-				server, err := serveModel(ts.Getenv("PAWL_HOME"), ts.ReadFile(args[0]))
+				server, err := scripted.Serve(ts.Getenv("PAWL_HOME"), ts.ReadFile(args[0]))
 				ts.Defer(func() { server.CloseClientConnections(); server.Close() })
 				ts.Check(err)
 				ts.Setenv("URL", server.URL+"/v1")

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/pawl-runtime/pawl/internal/scripted"
 )
 
 // A console is the real binary on a pseudo-terminal.
@@ -37,7 +39,7 @@ func (c *console) pawl(args ...string) *exec.Cmd {
 func onTerminal(t *testing.T, script string, env ...string) *console {
 	t.Parallel()
 	c := &console{T: t, home: t.TempDir(), work: t.TempDir()}
-	server, err := serveModel(c.home, script)
+	server, err := scripted.Serve(c.home, script)
 	t.Cleanup(server.Close)
 	c.cmd = c.pawl("exec", "--permissions", "ask", "Go.")
 	if c.cmd.Env = append(c.cmd.Env, env...); err == nil {

@@ -1,4 +1,5 @@
-package cli_test
+// Package scripted is a model's server for the tests that run the binary.
+package scripted
 
 import (
 	"encoding/json"
@@ -13,7 +14,7 @@ import (
 	"sync/atomic"
 )
 
-// serveModel starts a Chat Completions server, and writes a config.toml for it in home.
+// Serve starts a Chat Completions server, and writes a config.toml for it in home.
 // The nth request gets the nth line of the script, the last line repeats, and each
 // request is saved in home as requestN. A line is one of:
 //
@@ -21,7 +22,10 @@ import (
 //	call NAME ARGS
 //	error STATUS CODE [SECONDS]   with a Retry-After
 //	hang TEXT         send TEXT, then nothing more
-func serveModel(home, script string) (*httptest.Server, error) {
+//	cut TEXT          send TEXT, then close the stream
+//	think TEXT        reason so, and say "Thought."
+//	refuse TEXT       say TEXT, and be stopped by a filter
+func Serve(home, script string) (*httptest.Server, error) {
 	lines := strings.Split(strings.TrimSpace(script), "\n")
 	var asked atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -38,6 +42,7 @@ func serveModel(home, script string) (*httptest.Server, error) {
 		first, second, _ := strings.Cut(rest, " ")
 		text, _ := strconv.Unquote(`"` + rest + `"`)
 		delta := fmt.Sprintf(`{"content": %s}`, quote(text))
+		finish := "stop"
 		switch kind {
 		case "error":
 			status, _ := strconv.Atoi(first)
@@ -49,15 +54,19 @@ func serveModel(home, script string) (*httptest.Server, error) {
 			return
 		case "call":
 			delta = fmt.Sprintf(`{"tool_calls": [{"index": 0, "function": {"name": %q, "arguments": %s}}]}`, first, quote(second))
+		case "think":
+			delta = fmt.Sprintf(`{"reasoning_content": %s, "content": "Thought."}`, quote(text))
+		case "refuse":
+			finish = "content_filter"
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprintf(w, "data: {\"choices\": [{\"delta\": %s}]}\n\n", delta)
 		if kind == "hang" {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
-			return
+		} else if kind != "cut" {
+			fmt.Fprintf(w, `data: {"choices": [{"delta": {}, "finish_reason": %q}], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}`+"\n\ndata: [DONE]\n\n", finish)
 		}
-		fmt.Fprint(w, `data: {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}`+"\n\ndata: [DONE]\n\n")
 	}))
 	config := fmt.Sprintf("model = \"local/m\"\n[providers.local]\nbase_url = \"%s/v1\"\napi_key_env = \"LOCAL_KEY\"\n", server.URL)
 	if err := os.MkdirAll(home, 0o700); err != nil {
