@@ -73,7 +73,7 @@ func (a Account) byDevice(ctx context.Context, at authority, r record, visit Vis
 		return nil, errors.New("its authorization server has no device flow: log in without --device")
 	}
 	g, err := a.enrol(ctx, at, r, oauthex.ClientRegistrationMetadata{
-		GrantTypes: []string{"urn:ietf:params:oauth:grant-type:device_code", "refresh_token"}, RedirectURIs: []string{},
+		GrantTypes: []string{deviceGrant, "refresh_token"}, RedirectURIs: []string{},
 	})
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package oauth logs in to MCP servers, keeps the tokens, and authorizes requests with them.
+// Package oauth logs in to MCP servers and model providers, keeps the tokens, and authorizes requests with them.
 package oauth
 
 import (
@@ -46,6 +46,7 @@ type record struct {
 	// Challenge is the last that a login could meet.
 	Challenge challenge `json:"challenge"`
 	Grant     *grant    `json:"grant,omitempty"`
+	Pending   *pending  `json:"pending,omitempty"`
 }
 
 // A grant is a token, with all that it takes to renew it.

@@ -128,7 +128,9 @@ func isFinal(failed *oauth2.RetrieveError) bool {
 // fetch asks for a token for the resource. It serves for a refresh too, to which
 // [oauth2.Config] cannot add the resource.
 func (g *grant) fetch(ctx context.Context, scopes []string, params url.Values) (*oauth2.Token, error) {
-	params.Set("resource", g.Resource)
+	if g.Resource != "" {
+		params.Set("resource", g.Resource)
+	}
 	return (&clientcredentials.Config{
 		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL, AuthStyle: g.Style, Scopes: scopes, EndpointParams: params,
 	}).Token(ctx)

@@ -94,6 +94,7 @@ func ollamaAddress(host string) string {
 type format struct {
 	open      func(model.Config) model.Model
 	listRoute string
+	route     string // of a request for a reply, unless that names the model
 	keyHeader string // empty for a bearer token
 	version   string // Anthropic's version header
 	// output is the limit for a model that the catalog does not know, if the format requires one.
@@ -105,11 +106,11 @@ type format struct {
 func formatOf(api string) (format, bool) {
 	switch api {
 	case "chat":
-		return format{open: openai.Chat, listRoute: "/models", levels: true}, true
+		return format{open: openai.Chat, route: "/chat/completions", listRoute: "/models", levels: true}, true
 	case "responses":
-		return format{open: openai.Responses, listRoute: "/models", levels: true}, true
+		return format{open: openai.Responses, route: "/responses", listRoute: "/models", levels: true}, true
 	case "anthropic":
-		return format{open: anthropic.New, listRoute: "/v1/models", keyHeader: "X-Api-Key", version: "2023-06-01", output: 16384}, true
+		return format{open: anthropic.New, route: "/v1/messages", listRoute: "/v1/models", keyHeader: "X-Api-Key", version: "2023-06-01", output: 16384}, true
 	case "gemini":
 		return format{open: gemini.New, listRoute: "/v1beta/models", keyHeader: "X-Goog-Api-Key"}, true
 	}

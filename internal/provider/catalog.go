@@ -54,7 +54,10 @@ func lookUp(provider, id string) listing {
 	if strings.HasPrefix(id, "arn:") {
 		id = id[strings.LastIndex(id, "/")+1:]
 	}
-	models := modelsOf(provider, id)
+	return lookUpIn(modelsOf(provider, id), id)
+}
+
+func lookUpIn(models []catwalk.Model, id string) listing {
 	i := slices.IndexFunc(models, func(m catwalk.Model) bool { return m.ID == id })
 	if i < 0 {
 		i = slices.IndexFunc(models, func(m catwalk.Model) bool { return family(m.ID) == family(id) })
@@ -62,7 +65,10 @@ func lookUp(provider, id string) listing {
 	if i < 0 {
 		return listing{}
 	}
-	m := models[i]
+	return listingOf(models[i])
+}
+
+func listingOf(m catwalk.Model) listing {
 	return listing{
 		window: int(m.ContextWindow), output: int(m.DefaultMaxTokens), price: priceOf(m),
 		noVision: !m.SupportsImages, efforts: m.ReasoningLevels,

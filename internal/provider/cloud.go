@@ -98,7 +98,7 @@ func (e Entry) isGateway(baseURL string) bool {
 	if err != nil || baseURL == "" || e.Resource+e.Region+e.Profile+e.Project != "" {
 		return false
 	}
-	if hasKey := e.APIKeyEnv+e.APIKeyCommand != "" || len(e.Headers) > 0; strings.HasPrefix(u.Path, "/openai") && !hasKey {
+	if hasKey := e.bringsKey() || e.OAuth != nil || len(e.Headers) > 0; strings.HasPrefix(u.Path, "/openai") && !hasKey {
 		return false
 	}
 	return strings.Trim(u.Path, "/") != "" || e.API == "anthropic" || e.API == "gemini"

@@ -3,11 +3,9 @@ package provider
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -74,30 +72,14 @@ func (s Set) firstModel(ctx context.Context, provider, baseURL string, timeout t
 
 // served returns the models that a server lists and that can converse: at least one.
 func (s Set) served(ctx context.Context, t target, timeout time.Duration) (ids []string, err error) {
-	cfg, err := s.config(ctx, t)
-	if err != nil {
-		return nil, err
+	cards, err := s.list(ctx, t, timeout)
+	for _, c := range cards {
+		ids = append(ids, c.Model)
 	}
-	var list struct {
-		Data   []struct{ ID string }
-		Models json.RawMessage // Gemini's; other servers have it in other shapes
+	if err == nil && len(ids) == 0 {
+		err = errors.New("its list of models is empty")
 	}
-	if err := t.get(ctx, cfg, t.format.listRoute, timeout, &list); err != nil {
-		return nil, err
-	}
-	for _, m := range list.Data {
-		ids = append(ids, m.ID)
-	}
-	if named := []struct{ Name string }{}; t.api == "gemini" && json.Unmarshal(list.Models, &named) == nil {
-		for _, m := range named {
-			ids = append(ids, strings.TrimPrefix(m.Name, "models/"))
-		}
-	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return id == "" || strings.Contains(strings.ToLower(id), "embed") })
-	if len(ids) == 0 {
-		return nil, errors.New("its list of models is empty")
-	}
-	return ids, nil
+	return ids, err
 }
 
 // Check reports whether the provider of the model called name can be reached

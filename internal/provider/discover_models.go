@@ -52,7 +52,7 @@ func (s Set) Sources() []string {
 
 func (s Set) hasKey(b builtin) bool {
 	e := s.Entries[b.name]
-	return e.APIKeyCommand != "" || e.APIKeyEnv != "" && s.getenv(e.APIKeyEnv) != "" || e.APIKeyEnv == "" && s.usualKey(b) != ""
+	return e.APIKeyStored || e.OAuth != nil || e.APIKeyCommand != "" || e.APIKeyEnv != "" && s.getenv(e.APIKeyEnv) != "" || e.APIKeyEnv == "" && s.usualKey(b) != ""
 }
 
 // Offers returns a provider's models, its default first: from the catalog if that knows
@@ -125,8 +125,9 @@ func (s Set) WithKey(provider, baseURL, key string) Set {
 	maps.Copy(entries, s.Entries)
 	e := entries[provider]
 	e.BaseURL, e.APIKeyEnv, e.APIKeyCommand = cmp.Or(baseURL, e.BaseURL), variable, ""
+	e.APIKeyStored, e.OAuth = false, nil
 	entries[provider] = e
-	return Set{entries, func(name string) string {
+	return Set{Entries: entries, Keyring: s.Keyring, Getenv: func(name string) string {
 		if name == variable {
 			return key
 		}

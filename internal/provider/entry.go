@@ -21,6 +21,8 @@ type Entry struct {
 	BaseURL       string            `toml:"base_url"`
 	APIKeyEnv     string            `toml:"api_key_env"`
 	APIKeyCommand string            `toml:"api_key_command"` // a shell command that prints the key
+	APIKeyStored  bool              `toml:"api_key_stored"`  // the key is in the keyring
+	OAuth         *OAuth            `toml:"oauth"`
 	ContextWindow int               `toml:"context_window"`
 	MaxOutput     int               `toml:"max_output"`
 	Tools         *bool             `toml:"tools"`
@@ -41,10 +43,10 @@ type Entry struct {
 // A Price is in US dollars for a million tokens. Cached tokens cost what other
 // input does unless they have a price of their own.
 type Price struct {
-	Input      float64  `toml:"input"`
-	Output     float64  `toml:"output"`
-	CacheRead  *float64 `toml:"cache_read"`
-	CacheWrite *float64 `toml:"cache_write"`
+	Input      float64  `toml:"input" json:"input"`
+	Output     float64  `toml:"output" json:"output"`
+	CacheRead  *float64 `toml:"cache_read" json:"cache_read,omitempty"`
+	CacheWrite *float64 `toml:"cache_write" json:"cache_write,omitempty"`
 }
 
 func (p *Price) complete() *model.Price {
@@ -73,6 +75,10 @@ func (e Entry) Validate(name string) (key string, err error) {
 		return "base_url", errors.New("base_url must be a URL that starts with http:// or https://")
 	case e.APIKeyEnv != "" && e.APIKeyCommand != "":
 		return "api_key_command", errors.New("set api_key_env or api_key_command, not both")
+	case e.APIKeyStored && e.APIKeyEnv+e.APIKeyCommand != "":
+		return "api_key_stored", errors.New("a stored key leaves no use for api_key_env or api_key_command: remove one")
+	case e.OAuth != nil && e.bringsKey():
+		return "oauth", errors.New("a provider has a key or an OAuth client, not both")
 	case !onlyAlphanumericOr("_", e.APIKeyEnv):
 		// The value is not quoted: it is likely to be the key.
 		return "api_key_env", errors.New("api_key_env is the name of a variable, such as MY_KEY, not the key itself")
@@ -87,6 +93,9 @@ func (e Entry) Validate(name string) (key string, err error) {
 	}
 	if key, err := e.validateAccount(name); err != nil {
 		return key, err
+	}
+	if err := e.validateOAuth(name); err != nil {
+		return "oauth", err
 	}
 	if d, err := time.ParseDuration(e.IdleTimeout); e.IdleTimeout != "" && (err != nil || d <= 0) {
 		return "idle_timeout", fmt.Errorf(`idle_timeout must be a time such as "90s" or "10m", not %q`, e.IdleTimeout)
@@ -104,6 +113,8 @@ func (e Entry) Validate(name string) (key string, err error) {
 	}
 	return "", nil
 }
+
+func (e Entry) bringsKey() bool { return e.APIKeyStored || e.APIKeyEnv+e.APIKeyCommand != "" }
 
 // extraBody returns Extra as JSON. TOML has no null, so the string "null" stands for it.
 func (e Entry) extraBody() (json.RawMessage, error) {

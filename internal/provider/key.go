@@ -44,6 +44,21 @@ func (s Set) key(ctx context.Context, t target) (string, error) {
 		}
 		return key, nil
 	}
+	return s.keptKey(t)
+}
+
+// keptKey returns a key that takes no command to get. A login has none: it signs each request.
+func (s Set) keptKey(t target) (string, error) {
+	if t.entry.OAuth != nil {
+		return "", nil
+	}
+	if t.entry.APIKeyStored {
+		key, err := s.keyring().Key(t.provider, t.address())
+		if key == "" && err == nil {
+			err = fmt.Errorf("no key is stored for %s at this address, and a key goes only where it was given for; run: pawl models login %[1]s", t.provider)
+		}
+		return key, err
+	}
 	if name := t.entry.APIKeyEnv; name != "" {
 		if key := s.getenv(name); key != "" {
 			return key, nil

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/keyring"
 	"github.com/pawl-runtime/pawl/internal/wire"
 	"github.com/pawl-runtime/pawl/model"
 )
@@ -34,6 +35,8 @@ const (
 type Set struct {
 	Entries map[string]Entry
 	Getenv  func(string) string
+	// Keyring holds stored keys and logins. The zero value stands for that of the home which Getenv names.
+	Keyring keyring.Keyring
 }
 
 // Opened is a model and what is known about it.
@@ -72,6 +75,9 @@ func (s Set) Open(ctx context.Context, name, baseURL string) (Opened, error) {
 	m, err := s.open(t, cfg)
 	if err != nil {
 		return Opened{}, err
+	}
+	if t.entry.OAuth != nil {
+		m = discreet{m, s.login(t)}
 	}
 	return Opened{
 		Model:    describe(m, t, cfg, known),
@@ -172,6 +178,9 @@ func (s Set) config(ctx context.Context, t target) (model.Config, error) {
 	cfg.IdleTimeout, _ = time.ParseDuration(t.entry.IdleTimeout)
 	if proxy, _ := url.Parse(t.entry.Proxy); t.entry.Proxy != "" {
 		cfg.Client = &http.Client{Transport: wire.NewTransport(http.ProxyURL(proxy))}
+	}
+	if t.entry.OAuth != nil {
+		cfg = wire.WithTransport(cfg, func(next http.RoundTripper) http.RoundTripper { return bearer{next, s.login(t)} })
 	}
 	return cfg, err
 }

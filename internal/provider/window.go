@@ -19,13 +19,14 @@ type servedModel struct {
 	VLLM    int    `json:"max_model_len"`
 	Loaded  int    `json:"loaded_context_length"` // LM Studio, in its own list
 	Gateway int    `json:"context_length"`
+	Claude  int    `json:"max_input_tokens"`
 	Meta    struct {
 		LlamaCpp int `json:"n_ctx"`
 	} `json:"meta"`
 }
 
 func (m servedModel) window() int {
-	return max(cmp.Or(m.VLLM, m.Loaded, m.Meta.LlamaCpp, m.Gateway), 0)
+	return max(cmp.Or(m.VLLM, m.Loaded, m.Meta.LlamaCpp, m.Gateway, m.Claude), 0)
 }
 
 // servedWindow returns the window that the server gave t's model, or zero if it does not say.

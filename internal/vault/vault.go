@@ -35,6 +35,9 @@ const (
 // ErrInvalid means that a secret's name or value cannot be used, or that there is no such secret.
 var ErrInvalid = errors.New("secret")
 
+// ErrMissing is the [ErrInvalid] for a secret that is not there.
+var ErrMissing = fmt.Errorf("there is no %w", ErrInvalid)
+
 // Key returns a key for one purpose, derived from the file at path. It makes that file if there is none.
 func Key(path, purpose string) ([]byte, error) {
 	root, err := os.ReadFile(path)
@@ -114,27 +117,37 @@ func (v Vault) Set(name, value string) error {
 		return fmt.Errorf("a %w's name is that of a variable, such as DEPLOY_TOKEN; give the value on standard input", ErrInvalid)
 	case reserved:
 		return fmt.Errorf("%w %s: commands need that variable for something else", ErrInvalid, name)
-	case len(value) < minValue || len(value) > MaxValue || !utf8.ValidString(value) || strings.Contains(value, "\x00"):
-		return fmt.Errorf("%w %s: a value is text of %d bytes to %d KiB; a shorter one cannot be redacted", ErrInvalid, name, minValue, MaxValue>>10)
 	}
-	return v.update(func(secrets map[string]string) error {
+	if err := CheckValue(value); err != nil {
+		return fmt.Errorf("%w %s: %w", ErrInvalid, name, err)
+	}
+	return v.Update(func(secrets map[string]string) error {
 		secrets[name] = value
 		return nil
 	})
 }
 
+// CheckValue refuses what cannot be a secret.
+func CheckValue(value string) error {
+	if len(value) < minValue || len(value) > MaxValue || !utf8.ValidString(value) || strings.Contains(value, "\x00") {
+		return fmt.Errorf("a value is text of %d bytes to %d KiB; a shorter one cannot be redacted", minValue, MaxValue>>10)
+	}
+	return nil
+}
+
 // Delete removes a secret.
 func (v Vault) Delete(name string) error {
-	return v.update(func(secrets map[string]string) error {
+	return v.Update(func(secrets map[string]string) error {
 		if _, ok := secrets[name]; !ok {
-			return fmt.Errorf("there is no %w named %q", ErrInvalid, name)
+			return fmt.Errorf("%w named %q", ErrMissing, name)
 		}
 		delete(secrets, name)
 		return nil
 	})
 }
 
-func (v Vault) update(change func(map[string]string) error) error {
+// Update changes the secrets under a lock. It checks neither names nor values.
+func (v Vault) Update(change func(map[string]string) error) error {
 	return private.Update(v.path(), func(sealed []byte) ([]byte, error) {
 		secrets, err := v.open(sealed)
 		if err == nil {
