@@ -24,6 +24,7 @@ func (a *App) addExtensions(_ context.Context, b *assembly) error {
 	if !b.running {
 		warn = func(error) {}
 	}
+	b.redact(a.providersWith(b.config.Providers).Secrets()...)
 	plugins, err := a.plugins(b.config, warn)
 	l := a.library(b.project, b.config, b.settings, plugins)
 	l.Warn = warn

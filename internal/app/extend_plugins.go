@@ -52,7 +52,8 @@ func (a *App) OpenPlugin(c *config.Config, r plugin.Record) (plugin.Plugin, erro
 	}
 	err = p.Configure(c, func(name string) string {
 		secrets, _ := a.Vault.Read() // a turn reports a vault that cannot be read
-		return cmp.Or(secrets[name], os.Getenv(name))
+		own, _ := a.pluginVault().Read()
+		return cmp.Or(own[name], secrets[name], os.Getenv(name))
 	})
 	return p, err
 }

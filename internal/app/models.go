@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/keyring"
 	"github.com/pawl-runtime/pawl/internal/private"
 	"github.com/pawl-runtime/pawl/internal/provider"
 )
@@ -20,15 +21,20 @@ type loadedConfig struct {
 }
 
 // Reload reads the user's config.toml again, for the turns that start afterwards.
-func (a *App) Reload() {
+func (a *App) Reload() { a.reload() }
+
+func (a *App) reload() *loadedConfig {
+	a.mu.Lock() // or an earlier reading could replace a later one
+	defer a.mu.Unlock()
 	c, err := config.Load(a.Paths.ConfigFile())
 	a.reloaded.Store(&loadedConfig{c, err})
+	return a.reloaded.Load()
 }
 
 // Providers returns those that a turn could use.
 func (a *App) Providers(s event.Settings) (provider.Set, error) {
 	c, err := a.Config(s)
-	return providersOf(c), err
+	return a.providersWith(c.Providers), err
 }
 
 // SaveModel makes a model the user's default.
@@ -48,8 +54,8 @@ func (a *App) KeyDir() string { return filepath.Join(a.Paths.StateDir, "keys") }
 // that the provider's entry reads. It returns the entry's name. A server gets one of its own,
 // named after its host, so that its key goes to no other.
 func (a *App) KeepKey(ctx context.Context, s event.Settings, vendor, baseURL, key string) (name string, err error) {
-	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("a key is one word of ASCII characters: paste only the key")
+	if err := keyring.CheckKey(key); err != nil {
+		return "", err
 	}
 	providers, err := a.Providers(s)
 	if err = errors.Join(err, CheckBaseURL(baseURL)); err != nil {
@@ -61,6 +67,8 @@ func (a *App) KeepKey(ctx context.Context, s event.Settings, vendor, baseURL, ke
 	path := filepath.Join(a.KeyDir(), name)
 	command := "cat '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 	switch e := providers.Entries[name]; {
+	case e.OAuth != nil:
+		return "", fmt.Errorf("[providers.%s] takes a login: run pawl models login %[1]s", name)
 	case e.APIKeyEnv != "":
 		return "", fmt.Errorf("[providers.%s] takes its key from %s: set that variable", name, e.APIKeyEnv)
 	case e.APIKeyCommand != "" && e.APIKeyCommand != command:

@@ -40,7 +40,7 @@ func Main(args []string) int {
 	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), pauseCommand(), cancelCommand())
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
-	add("", append(recordCommands(), sessionsCommand(), doctorCommand(), demoCommand())...)
+	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false

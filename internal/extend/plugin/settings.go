@@ -13,11 +13,13 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/vault"
 )
 
 // A Setting is one that a manifest declares.
 type Setting struct {
 	Type        string   `json:"type,omitempty"`
+	Title       string   `json:"title,omitempty"`
 	Description string   `json:"description,omitempty"`
 	Sensitive   bool     `json:"sensitive,omitempty"`
 	Required    bool     `json:"required,omitempty"`
@@ -72,6 +74,23 @@ func (p *Plugin) Configure(c *config.Config, lookup func(name string) string) er
 		}
 	}
 	return missing
+}
+
+// Check reports whether a setting can take a value, which for a sensitive one is the secret itself. No error quotes it.
+func (p Plugin) Check(key string, value any) (err error) {
+	s, declared := p.Settings[key]
+	if !declared {
+		return fmt.Errorf("plugin %s has no setting %q (it has %s)", p.Name, key, cmp.Or(strings.Join(slices.Sorted(maps.Keys(p.Settings)), ", "), "none"))
+	}
+	if text, _ := value.(string); s.Sensitive && value != nil {
+		err = vault.CheckValue(text)
+	} else {
+		_, err = s.text(value)
+	}
+	if err != nil {
+		return fmt.Errorf("the setting %s: %w", key, err)
+	}
+	return nil
 }
 
 // text checks a value from config.toml. For a sensitive one it returns the name of the secret. No error quotes the value.

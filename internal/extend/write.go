@@ -1,0 +1,161 @@
+package extend
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/internal/frontmatter"
+)
+
+// maxText is what [frontmatter.Finder] reads.
+const maxText = 256 << 10
+
+// ErrInvalid marks an entry that cannot be written as it is, or where it should go.
+var ErrInvalid = errors.New("cannot be saved")
+
+// A Head is the front matter of an agent or of a skill.
+type Head struct {
+	Description string `yaml:"description"`
+
+	Model  string    `yaml:"model,omitempty"`
+	Effort string    `yaml:"effort,omitempty"`
+	Mode   string    `yaml:"permissionMode,omitempty"`
+	Tools  *[]string `yaml:"tools,omitempty,flow"` // nil for all
+	Denied []string  `yaml:"disallowedTools,omitempty,flow"`
+
+	ArgumentHint string   `yaml:"argument-hint,omitempty"`
+	Arguments    []string `yaml:"arguments,omitempty,flow"`
+	NotForModel  bool     `yaml:"disable-model-invocation,omitempty"`
+	ForUser      *bool    `yaml:"user-invocable,omitempty"`
+}
+
+// A Folder is where entries are written: a project's directory, or Pawl's own. No symbolic link below it is followed.
+type Folder struct {
+	root   string
+	places []string // below root; a new entry goes in the first
+	l      Library
+}
+
+// ProjectFolder returns that of the library's Dir.
+func (l Library) ProjectFolder() Folder {
+	l.Root, l.Home, l.ConfigDir, l.Plugins = l.Dir, "", "", nil
+	return Folder{resolve(l.Dir), []string{".pawl", ".agents", ".claude"}, l}
+}
+
+// UserFolder returns that of the library's ConfigDir. What other programs keep in the user's home is left to them.
+func (l Library) UserFolder() Folder {
+	l.Root, l.Dir, l.Home, l.Plugins = "", "", "", nil
+	return Folder{resolve(l.ConfigDir), []string{""}, l}
+}
+
+// Holds reports whether an entry's file is one that the folder can replace.
+func (f Folder) Holds(e Entry) bool {
+	return e.plugin == nil && slices.ContainsFunc(f.places, func(place string) bool {
+		_, inside := disk.Within(filepath.Join(f.root, place, string(e.Kind)+"s"), e.Path)
+		return inside
+	})
+}
+
+// Path returns the file of the entry with a name, and whether there is such an entry.
+func (f Folder) Path(kind Kind, name string) (string, bool) {
+	for _, e := range f.l.Find(kind) {
+		if strings.EqualFold(e.Name, name) && f.Holds(e) {
+			return e.Path, true
+		}
+	}
+	if kind == Skill {
+		return filepath.Join(f.root, f.places[0], "skills", name, "SKILL.md"), false
+	}
+	return filepath.Join(f.root, f.places[0], string(kind)+"s", name+".md"), false
+}
+
+// Put writes an entry whole, and reports whether it is new. The name must be one that can stand in a path.
+func (f Folder) Put(kind Kind, name string, head Head, body string) (created bool, err error) {
+	path, exists := f.Path(kind, name)
+	text, err := compose(kind, name, head, body)
+	if err == nil && !f.Holds(Entry{Kind: kind, Doc: frontmatter.Doc{Path: path}}) {
+		err = errors.New("its name is a path")
+	}
+	if err != nil {
+		return false, fmt.Errorf("the %s %w: %w", kind, ErrInvalid, err)
+	}
+	fsys := disk.Confine([]string{f.root}, nil)
+	defer fsys.Close()
+	old, err := fsys.Lstat(path)
+	if err == nil && !exists {
+		return false, fmt.Errorf("the %s %w: its place is taken by a link, or by a file that defines none of that name", kind, ErrInvalid)
+	}
+	draft := disk.NewDraft(fsys, path, rand.Text())
+	defer draft.Discard()
+	if err = draft.Write([]byte(text), old); err == nil {
+		err = draft.Commit()
+	}
+	return !exists, refusal(kind, err)
+}
+
+func refusal(kind Kind, err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, disk.ErrSwapped):
+		return fmt.Errorf("the %s %w: a symbolic link or a file stands where its directory should be", kind, ErrInvalid)
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return fmt.Errorf("the %s %w: its directory is read-only", kind, ErrInvalid)
+	}
+	return err
+}
+
+// compose returns a file that is sure to be read back.
+func compose(kind Kind, name string, head Head, body string) (string, error) {
+	head.Description = strings.Join(strings.Fields(head.Description), " ")
+	front, err := yaml.Marshal(struct {
+		Name string `yaml:"name"`
+		Head `yaml:",inline"`
+	}{name, head})
+	if err != nil {
+		return "", err
+	}
+	text := "---\n" + string(front) + "---\n\n" + strings.TrimSpace(body) + "\n"
+	doc, err := frontmatter.Parse(text)
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > maxText:
+		return "", errors.New("it is over 256 KiB")
+	case strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }):
+		return "", errors.New("its text holds a control character")
+	case doc.Text("description") == "":
+		return "", errors.New("it needs a description")
+	case head.Model != "" && !strings.Contains(head.Model, "/"):
+		return "", errors.New("a model's name is provider/model")
+	case kind != Agent:
+		return text, nil
+	}
+	a, err := agentOf(Entry{Doc: doc})
+	if err == nil && a.narrowed != nil {
+		err = fmt.Errorf("an agent has a whole tool or none of it, so it cannot have %s", a.narrowed[0])
+	}
+	return text, err
+}
+
+// Delete removes an entry's file, and a skill's directory if that leaves it empty. With no such entry it returns [fs.ErrNotExist].
+func (f Folder) Delete(kind Kind, name string) error {
+	path, exists := f.Path(kind, name)
+	if !exists {
+		return fs.ErrNotExist
+	}
+	fsys := disk.Confine([]string{f.root}, nil)
+	defer fsys.Close()
+	err := disk.Remove(fsys, path)
+	if err == nil && kind == Skill {
+		_ = fsys.Remove(filepath.Dir(path))
+	}
+	return refusal(kind, err)
+}
