@@ -200,6 +200,9 @@ func (in *importer) rename(l *importedLog, data event.Data) event.Data {
 	case event.TurnQueued:
 		d.Settings = in.below(l.parent, d.Settings)
 		return d
+	case event.PromptQueued:
+		d.Turn = in.id("t", d.Turn)
+		return d
 	case event.ChildStarted:
 		d.Session, d.Turn, d.Settings = in.child(l, d.Session), in.id("t", d.Turn), in.below(l.session, d.Settings)
 		return d

@@ -141,12 +141,8 @@ func (d *driver) carryDown(child state.Child) error {
 		} else if err != nil || info.Turn == child.Turn || info.Status.Open() {
 			return info, err
 		}
-		batch := store.Batch{Sync: true}
-		for i, e := range append(data, event.TurnQueued{Prompt: child.Prompt, Settings: child.Settings}) {
-			batch.Events = append(batch.Events, event.Event{Seq: info.Seq + 1 + int64(i), Session: child.Session, Time: now(), Data: e})
-		}
-		batch.Events[len(data)].Turn = child.Turn
-		return info, d.rt.db.Append(ctx, batch)
+		info.ID = child.Session
+		return info, d.rt.db.Append(ctx, batchAfter(info, append(data, ofTurn{event.TurnQueued{Prompt: child.Prompt, Settings: child.Settings}, child.Turn})...))
 	})
 	if err != nil || child.Orders == 0 {
 		return err
@@ -291,7 +287,7 @@ func (rt *Runtime) checkFree(ctx context.Context, info store.Session) error {
 
 // deleteChildren goes by their own settings, so it spares one that a person has since made their own.
 func (rt *Runtime) deleteChildren(ctx context.Context, parent store.Session) error {
-	sessions, err := rt.db.Sessions(ctx, store.Filter{})
+	sessions, err := rt.db.Sessions(ctx, store.Filter{Parent: parent.ID})
 	for _, s := range sessions {
 		if s.Settings.Parent.Session == parent.ID && err == nil {
 			err = rt.Session(s.ID).delete(ctx)

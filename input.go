@@ -27,14 +27,51 @@ func (s *Session) input(ctx context.Context, decide func(store.Session) ([]event
 		if err != nil || len(data) == 0 {
 			return info, err
 		}
-		batch := store.Batch{Sync: true}
-		for i, d := range data {
-			batch.Events = append(batch.Events, event.Event{Seq: info.Seq + 1 + int64(i), Session: info.ID, Turn: info.Turn, Time: now(), Data: d})
-		}
-		if err := s.rt.db.Append(ctx, batch); !errors.Is(err, store.ErrConflict) {
+		if err := s.rt.db.Append(ctx, batchAfter(info, data...)); !errors.Is(err, store.ErrConflict) {
 			return info, err
 		}
 	}
+}
+
+// inputOrCreate is input for what may be a session's first event. decide then sees a Seq of 0.
+func (s *Session) inputOrCreate(ctx context.Context, decide func(store.Session) (event.Data, error)) error {
+	fresh, errName := s.identity()
+	for {
+		var data []event.Data
+		info, err := s.Info(ctx)
+		if errors.Is(err, store.ErrNotFound) {
+			info, err, data = fresh, errName, []event.Data{event.SessionCreated{Name: fresh.Name}}
+		}
+		if err != nil {
+			return err
+		}
+		d, err := decide(info)
+		if err != nil || d == nil {
+			return err
+		}
+		err = s.rt.db.Append(ctx, batchAfter(info, append(data, d)...))
+		if !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNameTaken) {
+			return err
+		}
+	}
+}
+
+// ofTurn is data that belongs to another turn than the session's latest.
+type ofTurn struct {
+	event.Data
+	turn string
+}
+
+func batchAfter(info store.Session, data ...event.Data) store.Batch {
+	batch := store.Batch{Sync: true}
+	for i, d := range data {
+		e := event.Event{Seq: info.Seq + 1 + int64(i), Session: info.ID, Turn: info.Turn, Time: now(), Data: d}
+		if own, ok := d.(ofTurn); ok {
+			e.Turn, e.Data = own.turn, own.Data
+		}
+		batch.Events = append(batch.Events, e)
+	}
+	return batch
 }
 
 // toOpenTurn is the decision to append data if a turn is under way.

@@ -20,6 +20,8 @@ type Pending struct {
 	Text string
 	// Held says that it waits for a turn of its own. Otherwise it is steering.
 	Held bool
+	// Turn is the id that the turn will have, if the prompt came by [Session.Enqueue].
+	Turn string
 }
 
 // Hold keeps a prompt in the log while a turn is under way. Nothing delivers it but a
@@ -38,7 +40,7 @@ func WithHeld(seq int64) PromptOption { return func(o *promptOptions) { o.held =
 // WithContext shows the model a text beside the prompt, as a hook can.
 func WithContext(text string) PromptOption { return func(o *promptOptions) { o.context = text } }
 
-// Pending returns the steering and the held prompts, oldest first. It reads the whole log.
+// Pending returns the steering and the held and queued prompts, oldest first. It reads the whole log.
 func (s *Session) Pending(ctx context.Context) ([]Pending, error) {
 	j, err := s.rt.peek(ctx, s.ref)
 	if err != nil {
@@ -47,7 +49,7 @@ func (s *Session) Pending(ctx context.Context) ([]Pending, error) {
 	defer s.rt.keepState(j)
 	var pending []Pending
 	for _, m := range j.state.Pending {
-		pending = append(pending, Pending{m.Seq, m.Text, m.Held})
+		pending = append(pending, Pending{m.Seq, m.Text, m.Held, m.Turn})
 	}
 	return pending, nil
 }
@@ -86,7 +88,7 @@ func (s *Session) Tell(ctx context.Context, text string) error {
 	return err
 }
 
-// Hurry ends the wait before a failed model call is tried again.
+// Hurry ends the wait before a failed model call is tried again, and makes a paused turn queued.
 func (s *Session) Hurry(ctx context.Context) error {
 	_, err := s.input(ctx, s.toOpenTurn(event.TurnHurried{}))
 	return err

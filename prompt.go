@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/hook"
@@ -20,6 +21,8 @@ type promptOptions struct {
 	settings event.Settings
 	held     int64
 	context  string
+	key, by  string
+	order    event.Order
 	schema   func() (json.RawMessage, error)
 }
 
@@ -36,11 +39,12 @@ func WithSettings(s event.Settings) PromptOption { return func(o *promptOptions)
 // runs in the background, and ctx has no hold on it. If the session's latest
 // turn has not finished, Prompt returns a [*BusyError].
 func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOption) (*Turn, error) {
-	queued, agent, err := s.rt.preparePrompt(ctx, text, options)
+	p, err := s.rt.preparePrompt(ctx, text, options)
 	if err != nil {
 		return nil, err
+	} else if p.Key != "" || p.Order != (event.Order{}) {
+		return nil, invalid("Prompt runs a turn at once: a key or an order is for Enqueue")
 	}
-	asked, screened := queued.Settings, false
 	fresh, errName := s.identity()
 	return persist(ctx, func() (*Turn, error) {
 		info, err := s.Info(ctx)
@@ -54,64 +58,84 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 		if info.Status.Open() {
 			return nil, busy(info)
 		}
-		if queued.Settings, err = agent.settle(asked, info.Settings); err != nil {
-			return nil, invalidError{err}
-		}
-		if err := cmp.Or(s.rt.checkFree(ctx, info), agent.checkModel(queued)); err != nil {
+		if err := p.fit(ctx, info); err != nil {
 			return nil, err
-		}
-		if !screened {
-			p := hook.Prompt{Turn: hook.Turn{Session: info.ID, Settings: queued.Settings}, First: create, Text: queued.Prompt, Context: queued.Context}
-			if err := agent.screenPrompt(ctx, &p); err != nil {
-				return nil, err
-			}
-			queued.Prompt, queued.Context, screened = p.Text, p.Context, true
 		}
 		j, err := s.rt.hold(ctx, info)
 		if err != nil {
 			return nil, err
 		}
-		if queued.Held != 0 && !isPending(&j.state, queued.Held) {
+		if p.Held != 0 && !isPending(&j.state, p.Held) {
 			j.lease.Release()
 			return nil, ErrDelivered
 		}
 		if create {
 			j.decide(event.SessionCreated{Name: info.Name})
 		}
-		j.decide(queued)
+		j.decide(p.TurnQueued)
 		if err := j.commit(true); err != nil {
 			j.lease.Release()
 			return nil, err
 		}
-		return s.rt.drive(j, agent, nil)
+		return s.rt.drive(j, p.agent, nil)
 	})
 }
 
-func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []PromptOption) (queued event.TurnQueued, agent Agent, err error) {
+// A prompt is on its way to the log.
+type prompt struct {
+	event.TurnQueued
+	rt       *Runtime
+	agent    Agent
+	asked    event.Settings
+	screened bool
+}
+
+func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []PromptOption) (_ *prompt, err error) {
 	var o promptOptions
 	for _, option := range options {
 		option(&o)
 	}
 	if text, err = cleanText("prompt", text); err != nil {
-		return queued, agent, err
+		return nil, err
 	} else if len(o.context) > MaxPrompt {
-		return queued, agent, invalid("the context is over the limit of %d MiB", MaxPrompt>>20)
+		return nil, invalid("the context is over the limit of %d MiB", MaxPrompt>>20)
 	}
 	if o.settings.Parent = (event.Parent{}); o.schema != nil {
 		if o.settings.Schema, err = o.schema(); err != nil {
-			return queued, agent, invalidError{err}
+			return nil, invalidError{err}
 		}
 	}
 	if _, ok := fixed(rt.agents); ok && (o.settings.Model != "" || o.settings.BaseURL != "" || o.settings.Fallback != nil) {
-		return queued, agent, errFixedModel
+		return nil, errFixedModel
 	} else if f := o.settings.Finish; ok && (f.Check != "" || f.Goal || f.Judge != "" || f.After != nil) {
-		return queued, agent, invalid("the settings say how to finish, which a fixed agent does not read: give it hooks")
+		return nil, invalid("the settings say how to finish, which a fixed agent does not read: give it hooks")
 	}
-	if agent, err = rt.agent(ctx, o.settings); err != nil {
-		return queued, agent, err
+	agent, err := rt.agent(ctx, o.settings)
+	if err != nil {
+		return nil, err
 	}
-	return event.TurnQueued{
-		Prompt: redact.String(text, agent.Secrets), Files: o.files, Settings: o.settings, Held: o.held,
-		Context: validUTF8(redact.String(o.context, agent.Secrets)),
-	}, agent, nil
+	if o.order.NotBefore.Before(now()) {
+		o.order.NotBefore = time.Time{}
+	}
+	return &prompt{rt: rt, agent: agent, asked: o.settings, TurnQueued: event.TurnQueued{
+		Prompt: redact.String(text, agent.Secrets), Files: o.files, Held: o.held,
+		Context: validUTF8(redact.String(o.context, agent.Secrets)), By: o.by, Key: o.key, Order: o.order,
+	}}, nil
+}
+
+// fit settles the prompt's settings for a session as it stands, and shows it to the hooks, once.
+func (p *prompt) fit(ctx context.Context, info store.Session) (err error) {
+	if p.Settings, err = p.agent.settle(p.asked, info.Settings); err != nil {
+		return invalidError{err}
+	}
+	if err := cmp.Or(p.rt.checkFree(ctx, info), p.agent.checkModel(p.TurnQueued)); err != nil || p.screened {
+		return err
+	}
+	first := info.Turn == "" && info.Title == "" && len(info.Queue) == 0
+	seen := hook.Prompt{Turn: hook.Turn{Session: info.ID, Settings: p.Settings}, First: first, Text: p.Prompt, Context: p.Context}
+	if err := p.agent.screenPrompt(ctx, &seen); err != nil {
+		return err
+	}
+	p.Prompt, p.Context, p.screened = seen.Text, seen.Context, true
+	return nil
 }

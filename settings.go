@@ -38,7 +38,7 @@ func (a *Agent) settle(s, before event.Settings) (event.Settings, error) {
 	}
 	s.Mode, s.Sandbox, s.Effort = string(mode), string(writes), effort
 	s.Network = sandbox.Policy{Network: network, Hosts: hosts}.NetworkText()
-	s.Masked = union(before.Masked, s.Masked)
+	s.Masked, s.Owner = union(before.Masked, s.Masked), cmp.Or(before.Owner, s.Owner)
 
 	var err error
 	if s.Dir, err = realDir(cmp.Or(s.Dir, a.Dir)); err != nil {

@@ -5,7 +5,7 @@ type PromptHeld struct {
 	Text string `json:"text"`
 }
 
-// MessageRecalled takes back the steering message or the held prompt of an earlier event.
+// MessageRecalled takes back the steering message or the held or queued prompt of an earlier event.
 type MessageRecalled struct {
 	Seq int64 `json:"seq"`
 }
@@ -15,5 +15,5 @@ type SessionTold struct {
 	Text string `json:"text"`
 }
 
-// TurnHurried is a person's wish that a retry not wait.
+// TurnHurried is a person's wish that a retry not wait, or that a paused turn go on.
 type TurnHurried struct{}

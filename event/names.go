@@ -47,6 +47,10 @@ func (PromptHeld) Type() string        { return "prompt.held" }
 func (MessageRecalled) Type() string   { return "message.recalled" }
 func (SessionTold) Type() string       { return "session.told" }
 func (TurnHurried) Type() string       { return "turn.hurried" }
+func (TurnAbandoned) Type() string     { return "turn.abandoned" }
+func (PromptQueued) Type() string      { return "prompt.queued" }
+func (SessionConfigured) Type() string { return "session.configured" }
+func (SessionMarked) Type() string     { return "session.marked" }
 
 var decoders = map[string]func([]byte) (Data, error){
 	SessionCreated{}.Type():    decode[SessionCreated],
@@ -79,6 +83,10 @@ var decoders = map[string]func([]byte) (Data, error){
 	MessageRecalled{}.Type():   decode[MessageRecalled],
 	SessionTold{}.Type():       decode[SessionTold],
 	TurnHurried{}.Type():       decode[TurnHurried],
+	TurnAbandoned{}.Type():     decode[TurnAbandoned],
+	PromptQueued{}.Type():      decode[PromptQueued],
+	SessionConfigured{}.Type(): decode[SessionConfigured],
+	SessionMarked{}.Type():     decode[SessionMarked],
 	SessionTitled{}.Type():     decode[SessionTitled],
 	ModelChanged{}.Type():      decode[ModelChanged],
 	LimitsChanged{}.Type():     decode[LimitsChanged],

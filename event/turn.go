@@ -12,8 +12,14 @@ type TurnQueued struct {
 	Settings Settings `json:"settings"`
 	// Context is what hooks added for the model.
 	Context string `json:"context,omitempty"`
-	// Held is the seq of the held prompt whose place this takes.
+	// Held is the seq of the held or queued prompt whose place this takes.
 	Held int64 `json:"held,omitempty"`
+
+	By    string `json:"by,omitempty"` // who wrote it
+	Order Order  `json:"order,omitzero"`
+	// Key is the sender's idempotency key, and Digest tells a repeat from another prompt with the same.
+	Key    string `json:"key,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // Settings are the choices that a turn keeps, whichever process resumes it. They hold no secret.
@@ -48,6 +54,7 @@ type Settings struct {
 	Finish Finish `json:"finish,omitzero"`
 	// Parent is set in a child's turn.
 	Parent Parent `json:"parent,omitzero"`
+	Owner  Owner  `json:"owner,omitzero"`
 }
 
 // Finish holds the conditions on which a turn may complete.
@@ -233,6 +240,10 @@ func (s Status) After(d Data) Status {
 		return d.Status
 	case RequestResolved, TurnCancelling, ChildCancelling:
 		if s == Waiting || s == Paused {
+			return Queued
+		}
+	case TurnHurried:
+		if s == Paused {
 			return Queued
 		}
 	}

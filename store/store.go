@@ -96,4 +96,6 @@ type Filter struct {
 	Dir   string // only those whose latest turn ran here
 	Roots bool   // only those whose latest turn is no child's
 	Limit int
+	// Parent asks for the children of this session. A store may return others too.
+	Parent string
 }

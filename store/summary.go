@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,11 +22,44 @@ type Session struct {
 	Status   event.Status      `json:"status"`
 	Paused   event.PauseReason `json:"paused,omitempty"` // why, if the status is Paused
 	Settings event.Settings    `json:"settings"`
+	// Order is the turn's, Prompted is when its prompt came, and Started says that a process has begun it.
+	Prompted time.Time   `json:"prompted,omitzero"`
+	Order    event.Order `json:"order,omitzero"`
+	Started  bool        `json:"started,omitempty"`
+	// Queue holds the prompts that wait for a turn, oldest first.
+	Queue    []Queued `json:"queue,omitempty"`
+	Archived bool     `json:"archived,omitempty"`
+	Kept     bool     `json:"kept,omitempty"`
 
 	Usage   event.Usage `json:"usage"` // of the finished turns
 	Seq     int64       `json:"seq"`   // of the last event
 	Created time.Time   `json:"created"`
 	Updated time.Time   `json:"updated"`
+}
+
+// A Queued is what lists show of an [event.PromptQueued].
+type Queued struct {
+	Seq   int64       `json:"seq"`
+	Turn  string      `json:"turn"`
+	Order event.Order `json:"order,omitzero"`
+	Time  time.Time   `json:"time"`
+}
+
+// Next returns the prompt that goes first of those that are due: the oldest of the highest priority.
+func (s *Session) Next(now time.Time) (next Queued, ok bool) {
+	for _, q := range s.Queue {
+		if !q.Order.NotBefore.After(now) && (!ok || q.Order.Priority > next.Order.Priority) {
+			next, ok = q, true
+		}
+	}
+	return next, ok
+}
+
+func (s *Session) dequeue(seq int64) (q Queued) {
+	if i := slices.IndexFunc(s.Queue, func(q Queued) bool { return q.Seq == seq }); i >= 0 {
+		q, s.Queue = s.Queue[i], slices.Concat(s.Queue[:i], s.Queue[i+1:])
+	}
+	return q
 }
 
 // Apply brings s up to date with the next event of its log.
@@ -35,13 +70,28 @@ func (s *Session) Apply(e event.Event) {
 	}
 	switch d := e.Data.(type) {
 	case event.TurnPaused:
-		s.Paused = d.Reason
+		if s.Paused = d.Reason; d.Reason == event.Outage {
+			s.Order.Setbacks++
+		}
 	case event.SessionCreated:
 		s.ID, s.Name, s.Created = e.Session, d.Name, e.Time
 	case event.SessionForked:
 		s.ID, s.Name, s.Created, s.Parent, s.Title, s.Settings = e.Session, d.Name, e.Time, d.Parent, d.Title, d.Settings
 	case event.SessionImported:
 		s.Parent, s.Turn, s.Settings = "", "", d.Settings
+		s.Order, s.Queue, s.Archived, s.Kept = event.Order{}, nil, false, false
+	case event.SessionConfigured:
+		s.Settings = d.Settings
+	case event.SessionMarked:
+		s.Archived, s.Kept = d.Archived, d.Kept
+	case event.PromptQueued:
+		s.Queue = append(slices.Clip(s.Queue), Queued{e.Seq, d.Turn, d.Order, e.Time})
+	case event.MessageRecalled:
+		s.dequeue(d.Seq)
+	case event.TurnAbandoned:
+		s.Order.Attempts = s.Order.Setbacks
+	case event.TurnStarted:
+		s.Started = true
 	case event.ModeChanged:
 		s.Settings.Mode = d.Mode
 	case event.SessionTitled:
@@ -55,12 +105,14 @@ func (s *Session) Apply(e event.Event) {
 			s.Usage = s.Usage.Add(d.Usage)
 		}
 	case event.TurnQueued:
-		s.Turn, s.Settings = e.Turn, d.Settings
-		if s.Title == "" {
+		s.Turn, s.Settings, s.Order, s.Started, s.Archived = e.Turn, d.Settings, d.Order, false, false
+		if s.Prompted = cmp.Or(s.dequeue(d.Held).Time, e.Time); s.Title == "" {
 			s.Title = title(d.Prompt)
 		}
 	case event.TurnFinished:
-		s.Usage = s.Usage.Add(d.Usage)
+		if s.Usage = s.Usage.Add(d.Usage); d.Status == event.Failed {
+			s.Order.Setbacks++
+		}
 	}
 }
 

@@ -39,6 +39,11 @@ func (s *State) Fold(e event.Event) {
 		s.Rewinding = cmp.Or(s.Rewinding, d.Before)
 	case event.SessionRewound:
 		s.rewound(e.Seq, d)
+	case event.SessionConfigured:
+		if t.Settings.Mode == string(policy.Plan) && d.Settings.Mode != t.Settings.Mode {
+			s.notify(sayMode(d.Settings))
+		}
+		t.Settings = d.Settings
 	case event.ModeChanged:
 		t.Settings.Mode = d.Mode
 		s.notify(sayMode(t.Settings))
@@ -76,6 +81,8 @@ func (s *State) Fold(e event.Event) {
 		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, context: d.Context})
 	case event.PromptHeld:
 		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, Held: true})
+	case event.PromptQueued:
+		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Prompt, Held: true, Turn: d.Turn})
 	case event.MessageRecalled:
 		s.dropPending(func(m Pending) bool { return m.Seq == d.Seq })
 	case event.SessionTold:

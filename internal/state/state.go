@@ -39,6 +39,7 @@ type Pending struct {
 	Seq  int64
 	Text string
 	Held bool
+	Turn string // of a prompt that is queued
 
 	context string
 }

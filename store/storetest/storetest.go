@@ -273,7 +273,7 @@ func sessionsAreListedByActivity(s *suite) {
 	s.equal(s.list(store.Filter{Dir: "/b"}), []string{"new"})
 	s.equal(s.session("new").Usage, usage)
 	s.equal(s.session("first"), store.Session{
-		ID: "old", Name: "first", Title: "Fix it.", Turn: "t1", Status: event.Queued, Settings: event.Settings{Dir: "/a"},
+		ID: "old", Name: "first", Title: "Fix it.", Turn: "t1", Status: event.Queued, Settings: event.Settings{Dir: "/a"}, Prompted: s.read("old", 1, 1)[0].Time,
 		Seq: 3, Created: s.read("old", 0, 1)[0].Time, Updated: s.now,
 	})
 }

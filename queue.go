@@ -1,0 +1,160 @@
+package pawl
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+const (
+	// MaxQueue is how many prompts can wait in one session.
+	MaxQueue = 100
+
+	maxKey      = 255 // bytes of an idempotency key or a serial key
+	maxAttempts = 100
+)
+
+// ErrQueueFull means that [MaxQueue] prompts are waiting already.
+var ErrQueueFull = errors.New("the session's queue is full")
+
+// WithKey makes [Session.Enqueue] idempotent: given a key that the session has had, it returns
+// that prompt's turn and adds nothing. It then reads the whole log.
+func WithKey(key string) PromptOption { return func(o *promptOptions) { o.key = key } }
+
+// WithOrder says when a queue is to run the turn. It is for [Session.Enqueue].
+func WithOrder(order event.Order) PromptOption { return func(o *promptOptions) { o.order = order } }
+
+// WithAuthor names who wrote the prompt, for the log.
+func WithAuthor(who string) PromptOption { return func(o *promptOptions) { o.by = who } }
+
+// Enqueue records a prompt, and returns the id of its turn once that is on the disk. It runs
+// nothing. If the session is free and the prompt is due, the turn is queued, for
+// [Session.Resume] in any process. Otherwise the prompt waits for [Session.Advance].
+func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOption) (turn string, _ error) {
+	p, err := s.rt.preparePrompt(ctx, text, options)
+	if err == nil {
+		err = checkOrder(p.Order, p.Key)
+	}
+	if err != nil {
+		return "", err
+	}
+	if p.Key != "" {
+		sum := sha256.Sum256([]byte(p.Prompt))
+		p.Digest = fmt.Sprintf("%x", sum[:4])
+	}
+	keys := keyReader{want: p.TurnQueued}
+	err = s.inputOrCreate(ctx, func(info store.Session) (_ event.Data, err error) {
+		if turn, err = keys.find(ctx, s.rt.db, info); turn != "" || err != nil {
+			return nil, err
+		} else if err := p.fit(ctx, info); err != nil {
+			return nil, err
+		}
+		turn = newID("t")
+		next, ahead := info.Next(now())
+		// Another try goes on with the work of the turn before, and so has its place.
+		ahead = ahead && next.Order.Priority >= p.Order.Priority && p.Order.Setbacks == 0
+		if !ahead && !info.Status.Open() && p.Order.NotBefore.IsZero() {
+			return ofTurn{p.TurnQueued, turn}, nil
+		} else if len(info.Queue) >= MaxQueue {
+			return nil, fmt.Errorf("%w: %d prompts are waiting; let some run, or recall them", ErrQueueFull, MaxQueue)
+		}
+		waiting := event.PromptQueued{Turn: turn, TurnQueued: p.TurnQueued}
+		// What was not asked for follows the session, whose mode may be another by then.
+		if p.asked.Mode == "" && info.Settings.Mode != "" {
+			waiting.Settings.Mode = ""
+		}
+		if p.asked.Sandbox == "" && p.asked.Network == "" && info.Settings.Sandbox != "" {
+			waiting.Settings.Sandbox, waiting.Settings.Network = "", ""
+		}
+		return waiting, nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return turn, nil
+}
+
+func checkOrder(o event.Order, key string) error {
+	switch {
+	case len(key) > maxKey || len(o.Serial) > maxKey || validUTF8(key) != key || validUTF8(o.Serial) != o.Serial:
+		return invalid("a key is text of at most %d bytes", maxKey)
+	case o.Attempts < 0 || o.Attempts > maxAttempts || o.Setbacks < 0:
+		return invalid("a turn has 1 to %d attempts", maxAttempts)
+	case o.NotBefore.After(now().AddDate(100, 0, 0)):
+		return invalid("a turn can be put off by at most a century")
+	}
+	return nil
+}
+
+// A keyReader looks for an earlier prompt with the same key, and reads each event once.
+type keyReader struct {
+	want event.TurnQueued
+	seq  int64
+}
+
+func (r *keyReader) find(ctx context.Context, db store.Store, info store.Session) (turn string, _ error) {
+	if r.want.Key == "" {
+		return "", nil
+	}
+	var digest string
+	for e, err := range stored(ctx, db, info.ID, r.seq, info.Seq) {
+		if err != nil {
+			return "", err
+		}
+		switch d := e.Data.(type) {
+		case event.SessionForked, event.SessionImported:
+			turn = "" // which was another session's
+		case event.PromptQueued:
+			if d.Key == r.want.Key {
+				turn, digest = d.Turn, d.Digest
+			}
+		case event.TurnQueued:
+			if d.Key == r.want.Key {
+				turn, digest = e.Turn, d.Digest
+			}
+		}
+	}
+	if r.seq = info.Seq; turn != "" && digest != r.want.Digest {
+		return "", invalid("the key %q was used for another prompt, in turn %s: give each prompt a key of its own", r.want.Key, turn)
+	}
+	return turn, nil
+}
+
+// Advance makes a queued turn of the waiting prompt that is next, and returns its id. It
+// returns a [*BusyError] while a turn is under way, and [ErrNoTurn] if no prompt is due.
+func (s *Session) Advance(ctx context.Context) (turn string, _ error) {
+	_, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
+		next, due := info.Next(now())
+		if info.Status.Open() {
+			return nil, busy(info)
+		} else if !due {
+			return nil, fmt.Errorf("session %q has no prompt that is due: %w", s.ref, ErrNoTurn)
+		}
+		events, err := s.rt.db.Read(ctx, info.ID, next.Seq-1, 1)
+		if err != nil {
+			return nil, err
+		}
+		q, was := events[0].Data.(event.PromptQueued).TurnQueued, info.Settings
+		q.Held, turn = next.Seq, next.Turn
+		q.Settings.Mode, q.Settings.Masked = cmp.Or(q.Settings.Mode, was.Mode), union(q.Settings.Masked, was.Masked)
+		q.Settings.Sandbox, q.Settings.Network = cmp.Or(q.Settings.Sandbox, was.Sandbox), cmp.Or(q.Settings.Network, was.Network)
+		return []event.Data{ofTurn{q, turn}}, nil
+	})
+	return turn, err
+}
+
+// GiveUp ends the attempts of the latest turn, so that a queue does not try it again.
+func (s *Session) GiveUp(ctx context.Context) error {
+	_, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
+		if info.Status.Open() {
+			return nil, busy(info)
+		}
+		return []event.Data{event.TurnAbandoned{}}, nil
+	})
+	return err
+}
