@@ -139,44 +139,57 @@ func only[T any](found []T, err error) (one T, _ error) {
 
 // Sessions implements [store.Store].
 func (s *Store) Sessions(ctx context.Context, f store.Filter) ([]store.Session, error) {
-	where := "WHERE (?1 = '' OR dir = ?1)"
+	return s.filtered(ctx, f, "true")
+}
+
+// filtered lists the sessions that also meet a condition, whose arguments are numbered from 4.
+func (s *Store) filtered(ctx context.Context, f store.Filter, condition string, args ...any) ([]store.Session, error) {
+	where := "WHERE (?1 = '' OR dir = ?1) AND " + condition
 	if f.Open {
 		where += " AND open"
 	}
 	if f.Roots {
-		where += " AND iif(json_valid(summary), summary ->> '$.settings.parent', NULL) IS NULL"
+		where += " AND +shelf IN ('', 'archive')"
+	}
+	if f.Parent != "" {
+		where += " AND shelf = ?2"
 	}
 	if f.Limit <= 0 {
 		f.Limit = -1
 	}
-	return s.sessions(ctx, where+" ORDER BY updated DESC, log DESC LIMIT ?2", f.Dir, f.Limit)
+	return s.sessions(ctx, where+" ORDER BY updated DESC, log DESC LIMIT ?3", append([]any{f.Dir, f.Parent, f.Limit}, args...)...)
 }
 
 func (s *Store) sessions(ctx context.Context, clause string, args ...any) (list []store.Session, err error) {
 	err = s.use(ctx, func() error {
 		return s.each(selectSessions+clause, args, func(r *sql.Rows) error {
-			var (
-				id           string
-				head, micros int64
-				summary      sql.RawBytes
-				one          store.Session
-			)
-			if err := r.Scan(&id, &head, &micros, &summary); err != nil {
-				return err
-			}
-			if json.Unmarshal(summary, &one) != nil {
-				// One damaged session must not hide the others.
-				one = store.Session{Title: "(damaged)", Status: event.Failed}
-			}
-			one.ID, one.Seq, one.Updated = id, head, time.UnixMicro(micros).UTC()
-			if one.Status == event.Running && !s.leases.held(id) {
-				one.Status = event.Interrupted
-			}
+			one, err := s.scanSession(r)
 			list = append(list, one)
-			return nil
+			return err
 		})
 	})
 	return list, err
+}
+
+// scanSession reads the columns of selectSessions, and any that follow into more.
+func (s *Store) scanSession(r *sql.Rows, more ...any) (one store.Session, err error) {
+	var (
+		id           string
+		head, micros int64
+		summary      sql.RawBytes
+	)
+	if err := r.Scan(append([]any{&id, &head, &micros, &summary}, more...)...); err != nil {
+		return one, err
+	}
+	if json.Unmarshal(summary, &one) != nil {
+		// One damaged session must not hide the others.
+		one = store.Session{Title: "(damaged)", Status: event.Failed}
+	}
+	one.ID, one.Seq, one.Updated = id, head, time.UnixMicro(micros).UTC()
+	if one.Status == event.Running && !s.leases.held(id) {
+		one.Status = event.Interrupted
+	}
+	return one, nil
 }
 
 // Request implements [store.Store].
@@ -191,7 +204,7 @@ func (s *Store) Requests(ctx context.Context) ([]store.Request, error) {
 
 func (s *Store) requests(ctx context.Context, clause string, args ...any) (list []store.Request, err error) {
 	const query = `SELECT session, turn, time, data, coalesce(decision, '') FROM requests
-		JOIN events ON events.id = event JOIN logs ON logs.id = event >> 32 `
+		CROSS JOIN events ON events.id = event CROSS JOIN logs ON logs.id = event >> 32 `
 	err = s.use(ctx, func() error {
 		return s.each(query+clause, args, func(r *sql.Rows) error {
 			var (

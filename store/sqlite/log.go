@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -43,6 +44,7 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 		data[i] = string(encoded)
 	}
 
+	var change int64
 	err := s.transact(ctx, func() error {
 		l, err := s.log(first.Session)
 		if forked, ok := first.Data.(event.SessionForked); ok && errors.Is(err, store.ErrNotFound) {
@@ -68,6 +70,9 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 		if err := s.index(l, b.Events); err != nil {
 			return err
 		}
+		if change, err = s.addChanges(l.id, b.Events); err != nil {
+			return err
+		}
 		return s.exec("UPDATE logs SET head = ?, updated = ? WHERE id = ?", last.Seq, last.Time.UnixMicro(), l.id)
 	})
 	if err != nil {
@@ -77,6 +82,7 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 		err = s.explain(s.wal.sync())
 	}
 	s.watch.announce(last.Session, last.Seq)
+	s.announceChange(change)
 	return err
 }
 
@@ -129,10 +135,14 @@ func (s *Store) readOwn(session string, l logRow, after int64, limit int) ([]eve
 
 // Delete implements [store.Store].
 func (s *Store) Delete(ctx context.Context, session string) error {
-	purge := false
+	var purge bool
+	var change int64
 	err := s.transact(ctx, func() error {
 		l, err := s.log(session)
 		if err != nil {
+			return err
+		}
+		if change, err = s.addChange(l.id, session, 0, backend.Deleted); err != nil {
 			return err
 		}
 		from, to := eventID(l.id, 0), eventID(l.id, maxSeq)
@@ -149,6 +159,7 @@ func (s *Store) Delete(ctx context.Context, session string) error {
 		return err
 	}
 	s.watch.announce(session, 0)
+	s.announceChange(change)
 	if purge {
 		err = s.purge(ctx)
 	}

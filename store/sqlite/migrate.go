@@ -20,7 +20,7 @@ import (
 var migrations embed.FS
 
 const (
-	formatVersion = 3
+	formatVersion = 4
 	applicationID = 0x5061776c
 )
 

@@ -3,7 +3,9 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,14 +33,19 @@ func (s *Store) Search(ctx context.Context, query string, f store.Filter) (hits 
 	if err := s.catchUp(ctx, reading{"words", s.addWords}); err != nil {
 		return nil, err
 	}
+	var found []matches
+	if err := s.use(ctx, func() (err error) { found, err = s.match(terms); return err }); err != nil {
+		return nil, err
+	}
 	limit := f.Limit
 	f.Limit = 0
-	sessions, err := s.Sessions(ctx, f)
+	logs, _ := json.Marshal(slices.Collect(maps.Keys(found[0])))
+	// A fork may have the words from its parent.
+	sessions, err := s.filtered(ctx, f, "log IN (SELECT value FROM json_each(?4) UNION SELECT id FROM logs WHERE parent > 0)", string(logs))
 	if err != nil {
 		return nil, err
 	}
-	err = s.use(ctx, func() error {
-		found, err := s.match(terms)
+	err = s.use(ctx, func() (err error) {
 		for i := 0; err == nil && i < len(sessions) && (limit <= 0 || len(hits) < limit); i++ {
 			hit := store.Hit{Session: sessions[i]}
 			if err = s.locate(&hit, found, terms[0]); err == nil {

@@ -179,6 +179,9 @@ func (s *Store) exec(query string, args ...any) error {
 	return err
 }
 
+// errEnough ends [Store.each] early, and is no error.
+var errEnough = errors.New("enough rows")
+
 // each calls f for each row of a query.
 func (s *Store) each(query string, args []any, f func(*sql.Rows) error) error {
 	stmt, err := s.prepare(query)
@@ -191,7 +194,9 @@ func (s *Store) each(query string, args []any, f func(*sql.Rows) error) error {
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := f(rows); err != nil {
+		if err := f(rows); errors.Is(err, errEnough) {
+			break
+		} else if err != nil {
 			return err
 		}
 	}

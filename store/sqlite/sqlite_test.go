@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/store/sqlite"
 	"github.com/pawl-runtime/pawl/store/storetest"
@@ -218,12 +219,12 @@ func BenchmarkAppend(b *testing.B) {
 }
 
 func TestAFileOfAnEarlierFormatOpensWholeAndIsSearchedAndCounted(t *testing.T) {
-	for format := 1; format <= 2; format++ {
+	for format := 1; format <= 3; format++ {
 		path := filepath.Join(t.TempDir(), "pawl.db")
 		tamper(t, path, `PRAGMA journal_mode = WAL;
 			CREATE TABLE goose_db_version (id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER, is_applied INTEGER, tstamp TIMESTAMP DEFAULT (datetime('now')));
 			INSERT INTO goose_db_version (version_id, is_applied) VALUES (0, 1)`)
-		for i, name := range []string{"0001_log.sql", "0002_forks.sql"}[:format] {
+		for i, name := range []string{"0001_log.sql", "0002_forks.sql", "0003_readings.sql"}[:format] {
 			migration, err := os.ReadFile("migrations/" + name)
 			check(t, err)
 			tamper(t, path, fmt.Sprintf("%s INSERT INTO goose_db_version (version_id, is_applied) VALUES (%d, 1)", migration, i+1))
@@ -235,6 +236,9 @@ func TestAFileOfAnEarlierFormatOpensWholeAndIsSearchedAndCounted(t *testing.T) {
 		s := open(t, path)
 		old, err := s.Session(t.Context(), "old")
 		check(t, err)
+		if page, _, err := s.Backend().Page(t.Context(), backend.Query{Scope: backend.Scope{All: true}, Source: "cli", Limit: 9}); err != nil || len(page) != 1 {
+			t.Errorf("format %d: listed %v, %v", format, page, err)
+		}
 		add(t, s, "fork", 1, event.SessionForked{Parent: old.ID})
 		if events, err := s.Read(t.Context(), "fork", 0, 9); err != nil || events[0].Data != (event.SessionCreated{Name: "old"}) {
 			t.Errorf("format %d: got %v, %v", format, events, err)

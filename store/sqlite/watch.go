@@ -109,6 +109,9 @@ func (s *Store) noWriter(ctx context.Context) bool {
 func (s *Store) announceHead(ctx context.Context, session string) (ok bool) {
 	return s.use(ctx, func() error {
 		l, err := s.log(session)
+		if session == allChanges {
+			l.head, err = s.lastChange()
+		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
