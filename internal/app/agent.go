@@ -65,6 +65,10 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 		return b.Agent, fmt.Errorf("the turn belongs to another program's agent (%q): resume it with that program", s.Agent)
 	}
 	b.running = err == nil && (s.Model != "" || a.options.Model != nil)
+	if b.running && a.options.Admit != nil {
+		err = a.options.Admit(ctx, s)
+		b.running = err == nil
+	}
 	for _, add := range []func(context.Context, *assembly) error{
 		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addTitles, a.narrowTools,
 	} {
@@ -120,7 +124,7 @@ func (a *App) addModels(ctx context.Context, b *assembly) error {
 	}
 	opened, err := a.openModels(ctx, b.config, b.settings)
 	if err != nil {
-		return err
+		return noModelError{err}
 	}
 	for _, o := range opened {
 		b.Fallback = append(b.Fallback, o.Model)

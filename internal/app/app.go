@@ -32,6 +32,12 @@ type Options struct {
 	Model model.Model
 	// Warn, if set, is told of problems that do not stop a turn.
 	Warn func(error)
+	// Override, if set, changes the settings that files give, as a server's flags do.
+	Override func(*config.Config)
+	// Admit, if set, may refuse the settings of a turn that is about to run.
+	Admit func(context.Context, event.Settings) error
+	// Observe, if set, sees the stored events of the turns that the app drives: see [pawl.WithObserver].
+	Observe func(event.Event)
 }
 
 // An App is a runtime with Pawl's own agent.
@@ -70,6 +76,9 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 		options = append(options, pawl.WithCheckpoints(a.checkpoints()))
 	}
 	options = append(options, a.telemetry(ctx)...)
+	if o.Observe != nil {
+		options = append(options, pawl.WithObserver(o.Observe))
+	}
 	if a.Store, err = sqlite.Open(ctx, database); err == nil {
 		a.Store.SleepWhenIdle()
 		a.Runtime, err = pawl.Open(ctx, a.Store, a, options...)
@@ -145,6 +154,9 @@ func (a *App) projectConfig(s event.Settings) (*config.Project, *config.Config, 
 	}
 	a.warn(project.Untrusted())
 	c, err := project.Over(user.config)
+	if err == nil && a.options.Override != nil {
+		a.options.Override(c)
+	}
 	return project, c, err
 }
 

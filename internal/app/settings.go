@@ -84,7 +84,9 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 	case s.BaseURL == "" && before.Model != "":
 		s.Model, s.BaseURL = before.Model, before.BaseURL
 	default:
-		s.Model, err = providersOf(c).Default(ctx, s.BaseURL)
+		if s.Model, err = providersOf(c).Default(ctx, s.BaseURL); err != nil {
+			err = noModelError{err}
+		}
 	}
 	return s, err
 }

@@ -32,6 +32,12 @@ func (p Paths) Vaults() string { return filepath.Join(p.DataDir, "vaults") }
 // Worktrees returns the directory of sessions' Git worktrees.
 func (p Paths) Worktrees() string { return filepath.Join(p.DataDir, "worktrees") }
 
+// Workspaces returns the directory of the projects that a server made a root for.
+func (p Paths) Workspaces() string { return filepath.Join(p.DataDir, "workspaces") }
+
+// Token returns the path of a server's own bearer token.
+func (p Paths) Token() string { return filepath.Join(p.StateDir, "token") }
+
 // Output returns the directory of long results and of commands' records.
 func (p Paths) Output() string { return filepath.Join(p.StateDir, "output") }
 

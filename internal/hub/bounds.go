@@ -1,0 +1,218 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/sandbox"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// choose turns a caller's choices into the settings that it asks of a session, and
+// those settings completed. before has at least the session's owner.
+func (h *Hub) choose(ctx context.Context, c access.Caller, before event.Settings, ch resource.Choices) (asked, complete event.Settings, err error) {
+	asked = event.Settings{
+		Owner: before.Owner, Agent: cmp.Or(ch.Agent, c.Agent), Model: ch.Model, Fallback: ch.Fallback, Effort: ch.Effort,
+		Mode: ch.Permissions, Sandbox: ch.Sandbox, Network: ch.Network, Masked: slices.Clone(ch.Mask), Unattended: before.Unattended,
+	}
+	if ch.Unattended != nil {
+		asked.Unattended = *ch.Unattended
+	} else if app.IsReview(before) {
+		asked.Unattended = false
+	}
+	// A session keeps its model, unless another agent brings its own.
+	if sameAgent := asked.Agent == "" || isAgent(before, asked.Agent); sameAgent || before.Agent == "" {
+		if asked.Effort = cmp.Or(asked.Effort, before.Effort); asked.Model == "" || asked.Model == before.Model {
+			asked.Model, asked.BaseURL = before.Model, before.BaseURL
+		}
+		if asked.Fallback == nil {
+			asked.Fallback = before.Fallback
+		}
+	}
+	if err := cmp.Or(checkChoices(c, ch), h.chooseDirs(ctx, c, before, ch, &asked)); err != nil {
+		return asked, complete, err
+	}
+	if complete, err = h.App.CompletePolicy(asked, before); err != nil {
+		return asked, complete, resource.Invalidf("%v", err)
+	}
+	return asked, complete, cmp.Or(h.admit(ctx, complete), h.checkSandbox(c, before, complete))
+}
+
+func isAgent(s event.Settings, name string) bool {
+	return strings.EqualFold(s.Agent, name) || strings.EqualFold(s.Agent, app.AgentName+"/"+name)
+}
+
+func checkChoices(c access.Caller, ch resource.Choices) error {
+	switch {
+	case !c.Limited():
+	case ch.Permissions != "" || ch.Sandbox != "" || ch.Network != "" || ch.Cwd != "" || ch.AddDirs != nil:
+		return resource.Forbiddenf("a key that is limited to an agent cannot choose the mode, the sandbox or a directory")
+	case ch.Agent != "" && !strings.EqualFold(ch.Agent, c.Agent):
+		return resource.Forbiddenf("the key is limited to the agent %q", c.Agent)
+	}
+	return nil
+}
+
+// rootOf returns the root of an owner's project, or "" if there is none, or none any more.
+func (h *Hub) rootOf(ctx context.Context, o event.Owner) (string, error) {
+	if o.Project == "" {
+		return "", nil
+	}
+	p, err := h.Access.Project(ctx, access.Owner(), o.Project)
+	if errors.Is(err, store.ErrNotFound) {
+		err = nil
+	}
+	return p.Root, err
+}
+
+func (h *Hub) chooseDirs(ctx context.Context, c access.Caller, before event.Settings, ch resource.Choices, s *event.Settings) error {
+	root, err := h.rootOf(ctx, before.Owner)
+	if err != nil {
+		return err
+	}
+	resolve := func(dir string) (string, error) {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(cmp.Or(root, h.options.Dir), dir)
+		}
+		resolved, err := filepath.EvalSymlinks(dir)
+		if info, statErr := os.Stat(resolved); err == nil && statErr == nil && info.IsDir() {
+			return resolved, nil
+		} else if root != "" && !within(root, dir) {
+			return "", errOutside(dir, root) // whether or not it exists
+		}
+		return "", resource.Invalidf("%s is not a directory on the server", dir)
+	}
+	if s.Dir = before.Dir; ch.Cwd != "" || s.Dir == "" {
+		if s.Dir, err = resolve(ch.Cwd); err != nil {
+			return err
+		}
+	}
+	for _, dir := range ch.AddDirs {
+		if dir, err = resolve(dir); err != nil {
+			return err
+		}
+		s.AddDirs = append(s.AddDirs, dir)
+	}
+	if c.Admin || root == "" {
+		return nil
+	}
+	// A sandbox bounds writes, and leaves the rest of the machine to be read.
+	others, err := h.Access.Projects(ctx, access.Owner())
+	for _, p := range others {
+		if p.Root != root && p.Root != "/" && !c.Reaches(p.ID) && !within(h.App.Paths.DataDir, p.Root) {
+			s.Masked = append(s.Masked, p.Root)
+		}
+	}
+	return err
+}
+
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func errOutside(dir, root string) error {
+	return resource.Forbiddenf("%s is outside the project, whose sessions work in %s", dir, root)
+}
+
+// admit keeps a project's turns in its directory. It is asked again as each turn starts,
+// with the paths that the log holds, so a link that was swapped meanwhile gains nothing.
+func (h *Hub) admit(ctx context.Context, s event.Settings) error {
+	root, err := h.rootOf(ctx, s.Owner)
+	if root == "" || err != nil {
+		return err
+	}
+	ceiling, err := h.ceiling(s)
+	if err != nil {
+		return err
+	}
+	for _, dir := range append([]string{s.Dir}, s.AddDirs...) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			dir = resolved
+		}
+		inWorktree := s.Worktree != "" && within(root, s.Origin) && within(s.Worktree, dir)
+		if !within(root, dir) && !inWorktree && (dir == s.Dir || !slices.Contains(ceiling.AddDirs, dir)) {
+			return errOutside(dir, root)
+		}
+	}
+	return nil
+}
+
+// ceiling returns the settings of a session that asks for nothing, where s works.
+func (h *Hub) ceiling(s event.Settings) (event.Settings, error) {
+	return h.App.CompletePolicy(event.Settings{Dir: cmp.Or(s.Origin, s.Dir)}, event.Settings{})
+}
+
+// checkSandbox lets only a signed-in administrator go past the server's sandbox. An
+// administrator's token can use a session that is past it already, and others cannot.
+func (h *Hub) checkSandbox(c access.Caller, before, s event.Settings) error {
+	if c.MayLoosen() {
+		return nil
+	}
+	ceiling, err := h.ceiling(s)
+	if err != nil {
+		return resource.Invalidf("%v", err)
+	}
+	if ok, err := noLooser(s, ceiling); ok || err != nil {
+		return err
+	} else if ok, _ := noLooser(s, before); ok && c.Admin && before.Sandbox != "" {
+		return nil
+	}
+	return resource.Forbiddenf("the sandbox %s with the network %s is looser than the server's (%s, %s), which needs a signed-in administrator",
+		s.Sandbox, s.Network, ceiling.Sandbox, ceiling.Network)
+}
+
+func noLooser(s, than event.Settings) (bool, error) {
+	parse := func(s event.Settings) (p sandbox.Policy, err error) {
+		if p.Writes, err = sandbox.ParseWrites(s.Sandbox); err == nil {
+			p.Network, p.Hosts, err = sandbox.ParseNetwork(s.Network)
+		}
+		return p, err
+	}
+	p, err := parse(s)
+	if err != nil {
+		return false, resource.Invalidf("%v", err)
+	}
+	q, _ := parse(than)
+	return p.Within(q), nil
+}
+
+// MayDirect refuses a caller who can read a session, but may not set its agent to work.
+func (h *Hub) MayDirect(c access.Caller, s store.Session) error {
+	if c.Admin {
+		return nil
+	} else if c.Limited() && s.Settings.Parent.Session == "" && !isAgent(s.Settings, c.Agent) {
+		return resource.Forbiddenf("the session has been given another agent than the one that the key is limited to")
+	}
+	return h.checkSandbox(c, s.Settings, s.Settings)
+}
+
+// limit returns limits with what a caller asks: a number above zero sets one, and one below lifts it.
+func limit(c access.Caller, l, asked event.Limits) (_ event.Limits, err error) {
+	raises := one(&l.Steps, asked.Steps) | one(&l.Calls, asked.Calls) | one(&l.Tokens, asked.Tokens) |
+		one(&l.Cost, asked.Cost) | one(&l.Seconds, asked.Seconds)
+	if one(&l.Rounds, asked.Rounds); raises != 0 && !c.Admin {
+		err = resource.Forbiddenf("only an administrator can go past the server's limits")
+	}
+	return l, err
+}
+
+// one sets a limit, and returns 1 if that raised it.
+func one[T int64 | float64](l *T, asked T) (raised int) {
+	if *l > 0 && (asked < 0 || asked > *l) {
+		raised = 1
+	}
+	if asked != 0 {
+		*l = max(asked, 0)
+	}
+	return raised
+}

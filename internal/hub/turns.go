@@ -1,0 +1,220 @@
+package hub
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl-runtime/pawl"
+	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/media"
+	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/textfile"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+const checkRetries = 3
+
+// A Prompt is a [resource.Prompt] with what only the server's own parts can add.
+type Prompt struct {
+	resource.Prompt
+	// Key makes it idempotent within its session.
+	Key string
+	// Adjust, if set, has the last word on the settings that are asked for.
+	Adjust func(*event.Settings)
+}
+
+// Prompt queues a turn, and returns once that is on the disk.
+func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Prompt) (resource.Turn, error) {
+	wish, err := h.wish(ctx, c, s, p.Prompt)
+	if err != nil {
+		return resource.Turn{}, err
+	}
+	if p.Adjust != nil {
+		p.Adjust(&wish.Settings)
+	}
+	texts, files, err := attach(p.Attachments)
+	if err != nil {
+		return resource.Turn{}, err
+	}
+	id, err := h.App.Enqueue(ctx, s, wish, p.Prompt.Prompt+texts,
+		pawl.WithFiles(files...), pawl.WithContext(p.Context), pawl.WithKey(p.Key), pawl.WithAuthor(c.User),
+		pawl.WithOrder(event.Order{Priority: p.Priority, NotBefore: p.NotBefore.UTC(), Serial: p.Serial, Attempts: p.Attempts}))
+	if err != nil {
+		return resource.Turn{}, err
+	}
+	return h.Turn(ctx, s, id)
+}
+
+func (h *Hub) wish(ctx context.Context, c access.Caller, s store.Session, p resource.Prompt) (w app.Wish, err error) {
+	switch {
+	case p.Check != "" && c.Limited():
+		return w, resource.Forbiddenf("a key that is limited to an agent cannot run a check of its own")
+	case p.Check == "" && p.CheckRetries != nil:
+		return w, resource.Invalidf("check_retries needs a check")
+	case p.Judge != "" && !p.Goal:
+		return w, resource.Invalidf("a judge is for a goal")
+	case len(p.StopAfter) > 0 && (p.Check != "" || p.Schema != nil):
+		return w, resource.Invalidf("stop_after ends the turn without an answer, so there is none for a check or a schema")
+	case c.Limited() && !isAgent(s.Settings, c.Agent):
+		return w, resource.Forbiddenf("the session has another agent than the one that the key is limited to")
+	}
+	var complete event.Settings
+	if w.Settings, complete, err = h.choose(ctx, c, s.Settings, p.Choices); err != nil {
+		return w, err
+	}
+	w.Settings.Strict, w.Settings.Finish = p.Strict, event.Finish{Check: p.Check, Goal: p.Goal, Judge: p.Judge, After: p.StopAfter}
+	if p.Check != "" {
+		w.Settings.Finish.Retries = *cmp.Or(p.CheckRetries, new(checkRetries))
+	}
+	if schema := new(bytes.Buffer); json.Compact(schema, p.Schema) == nil && schema.String() != "null" {
+		w.Settings.Schema = schema.Bytes()
+	}
+	if p.Limits != nil {
+		w.Limits = func(l event.Limits) event.Limits {
+			l, _ = limit(c, l, *p.Limits)
+			return l
+		}
+		err = h.checkLimits(c, complete, *p.Limits)
+	}
+	return w, err
+}
+
+func (h *Hub) checkLimits(c access.Caller, s event.Settings, asked event.Limits) error {
+	config, err := h.App.Config(s)
+	if err == nil {
+		_, err = limit(c, config.Limits.Event(), asked)
+	}
+	return err
+}
+
+// attach reads images and PDFs, and returns text files as an addition to the prompt.
+func attach(attachments []resource.Attachment) (texts string, files []event.File, _ error) {
+	for _, a := range attachments {
+		file, err := media.Read(a.Name, bytes.NewReader(a.Data))
+		if err == nil {
+			files = append(files, file)
+			continue
+		} else if !errors.Is(err, media.ErrNotMedia) {
+			return "", nil, resource.Invalidf("the attachment %q: %v", a.Name, err)
+		}
+		text, err := textfile.Decode(a.Data)
+		if err != nil {
+			return "", nil, resource.Invalidf("attachments are text, PNG, JPEG, GIF, WebP or PDF: %q %v", a.Name, err)
+		}
+		texts += fmt.Sprintf("\n\n<file name=%q>\n%s\n</file>", a.Name, strings.TrimSuffix(text.String(), "\n"))
+	}
+	return texts, files, nil
+}
+
+// Steer sends a message to the turn under way.
+func (h *Hub) Steer(ctx context.Context, c access.Caller, s store.Session, text string) error {
+	if err := h.MayDirect(c, s); err != nil {
+		return err
+	}
+	text, err := h.App.Expand(ctx, s.Settings, text)
+	if err != nil {
+		return resource.Invalidf("%v", err)
+	}
+	return h.App.Session(s.ID).Steer(ctx, text)
+}
+
+// Cancel ends the turn under way. It returns when that has ended, or after a few seconds with the cancel recorded.
+func (h *Hub) Cancel(ctx context.Context, s store.Session) error {
+	slow := errors.New("the turn's holder is slow")
+	ctx, stop := context.WithTimeoutCause(context.WithoutCancel(ctx), 3*time.Second, slow)
+	defer stop()
+	if err := h.App.Session(s.ID).Cancel(ctx); !errors.Is(err, slow) && !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}
+
+// Resume has a turn go on now that is paused, or that waits to call its model again. It may change the turn's limits first.
+func (h *Hub) Resume(ctx context.Context, c access.Caller, s store.Session, limits *event.Limits) error {
+	if err := h.MayDirect(c, s); err != nil {
+		return err
+	}
+	if limits != nil {
+		if err := h.SetLimits(ctx, c, s, *limits); err != nil {
+			return err
+		}
+	}
+	if s.Settings.Parent.Session != "" && s.Status == event.Paused {
+		return resource.Conflictf("session %s is a child, and goes on when %s does", s.ID, s.Settings.Parent.Session)
+	}
+	return h.App.Session(s.ID).Hurry(ctx)
+}
+
+// SetLimits changes those of the turn under way.
+func (h *Hub) SetLimits(ctx context.Context, c access.Caller, s store.Session, asked event.Limits) error {
+	if err := h.checkLimits(c, s.Settings, asked); err != nil {
+		return err
+	}
+	limits, _ := limit(c, s.Settings.Limits, asked)
+	return h.App.Session(s.ID).SetLimits(ctx, limits)
+}
+
+// Retry has the latest turn go on now, or follows it with another try if it failed or was cancelled. It returns the turn that goes on.
+func (h *Hub) Retry(ctx context.Context, c access.Caller, s store.Session, turn string) (resource.Turn, error) {
+	t, err := h.Turn(ctx, s, turn)
+	switch {
+	case err != nil:
+	case turn != s.Turn || s.Status == event.Completed || s.Status == event.Idle:
+		err = resource.Conflictf("only a session's latest turn can be tried again, and not once it has completed or been rewound")
+	case s.Status.Open():
+		err = h.Resume(ctx, c, s, nil)
+	default:
+		if err = h.MayDirect(c, s); err == nil {
+			turn, err = h.tryAgain(ctx, s, c.User)
+		}
+	}
+	if err != nil {
+		return t, err
+	}
+	return h.Turn(ctx, s, turn)
+}
+
+// tryAgain queues the latest prompt once more. The conversation keeps what the last try did, so none of that is lost or done twice.
+func (h *Hub) tryAgain(ctx context.Context, s store.Session, by string) (string, error) {
+	t, err := h.Turn(ctx, s, s.Turn)
+	if err != nil {
+		return "", err
+	}
+	order := s.Order
+	order.NotBefore = time.Time{}
+	note := fmt.Sprintf("[This is the same task again: the last try ended as %s. What it did stays done, so go on from there.]", s.Status)
+	return h.App.Session(s.ID).Enqueue(ctx, t.Prompt, pawl.WithSettings(s.Settings), pawl.WithContext(note),
+		pawl.WithKey("retry:"+s.Turn), pawl.WithOrder(order), pawl.WithAuthor(cmp.Or(by, t.By)))
+}
+
+// Abandon gives a turn up: it recalls one that waits in the session's queue, cancels one that
+// is under way, and ends the tries of one that failed.
+func (h *Hub) Abandon(ctx context.Context, s store.Session, turn string) error {
+	session := h.App.Session(s.ID)
+	if i := slices.IndexFunc(s.Queue, func(q store.Queued) bool { return q.Turn == turn }); i >= 0 {
+		err := session.Recall(ctx, s.Queue[i].Seq)
+		if !errors.Is(err, pawl.ErrDelivered) {
+			return err
+		} else if s, err = session.Info(ctx); err != nil {
+			return err
+		}
+	}
+	switch t, err := h.Turn(ctx, s, turn); {
+	case err != nil:
+		return err
+	case turn == s.Turn && s.Status == event.Failed && s.Order.Setbacks < s.Order.Attempts:
+		return session.GiveUp(ctx)
+	case turn != s.Turn || !s.Status.Open():
+		return fmt.Errorf("turn %s is %s: %w", turn, t.Status, pawl.ErrNoTurn)
+	}
+	return h.Cancel(ctx, s)
+}
