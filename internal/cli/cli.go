@@ -29,7 +29,8 @@ func Main(args []string) int {
   pawl exec "fix the failing test"   # run a turn in this directory, from a script
   pawl resume SESSION                # go on after a crash, an outage or an approval`
 	root.AddGroup(&cobra.Group{ID: "turns", Title: "Run turns:"}, &cobra.Group{ID: "people", Title: "Answer and direct them:"},
-		&cobra.Group{ID: "safety", Title: "Say what they may do:"}, &cobra.Group{ID: "extend", Title: "Give them more to work with:"})
+		&cobra.Group{ID: "safety", Title: "Say what they may do:"}, &cobra.Group{ID: "extend", Title: "Give them more to work with:"},
+		&cobra.Group{ID: "serve", Title: "Serve them to a team and to other programs:"})
 	add := func(id string, commands ...*cobra.Command) {
 		for _, c := range commands {
 			c.GroupID = id
@@ -41,6 +42,7 @@ func Main(args []string) int {
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
+	add("serve", serveCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false
@@ -77,13 +79,22 @@ func openApp(ctx context.Context, ephemeral bool) (*app.App, error) {
 }
 
 func openAppWith(ctx context.Context, o app.Options) (_ *app.App, err error) {
-	if os.Getenv("PAWL_DATABASE_URL") != "" && !o.Ephemeral {
-		return nil, usageError{errors.New("PAWL_DATABASE_URL is set, but this build keeps sessions in SQLite only: unset it")}
+	find := homePaths
+	if o.Ephemeral {
+		find = config.FindPaths
 	}
-	if o.Paths, err = config.FindPaths(); err != nil {
+	if o.Paths, err = find(); err != nil {
 		return nil, usageError{err}
 	}
 	return app.Open(ctx, o)
+}
+
+// homePaths is for a command that opens the store.
+func homePaths() (config.Paths, error) {
+	if os.Getenv("PAWL_DATABASE_URL") != "" {
+		return config.Paths{}, errors.New("PAWL_DATABASE_URL is set, but this build keeps sessions in SQLite only: unset it")
+	}
+	return config.FindPaths()
 }
 
 // fromEnvironment gives each flag that was not typed the value of its variable:

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/resource"
+)
+
+type newProject struct {
+	Name string `json:"name" maxLength:"128"`
+	Root string `json:"root,omitempty" maxLength:"4096" doc:"An absolute path on the server. Without one the project gets an empty directory."`
+}
+
+type projectChange struct {
+	Name string `json:"name" maxLength:"128"`
+}
+
+func (a *API) projectRoutes() {
+	people := a.hub.Access
+
+	route(a, op{users(), "GET /v1/projects", "listProjects", "List the caller's projects"}, http.StatusOK,
+		func(ctx context.Context, _ *none) (resource.Page[resource.Project], error) {
+			return whole(people.Projects(ctx, access.From(ctx)))
+		})
+
+	route(a, op{admins(), "POST /v1/projects", "addProject", "Make a project"}, http.StatusCreated,
+		func(ctx context.Context, in *with[newProject]) (resource.Project, error) {
+			return people.AddProject(ctx, in.Body.Name, in.Body.Root)
+		})
+
+	route(a, op{inProject(), "GET /v1/projects/{id}", "getProject", "Get a project, by its id or name"}, http.StatusOK,
+		func(ctx context.Context, _ *none) (resource.Project, error) { return projectOf(ctx), nil })
+
+	route(a, op{inProject().and(admins()), "PATCH /v1/projects/{id}", "renameProject", "Rename a project"}, http.StatusOK,
+		func(ctx context.Context, in *with[projectChange]) (resource.Project, error) {
+			return people.RenameProject(ctx, projectOf(ctx).ID, in.Body.Name)
+		})
+
+	action(a, op{inProject().and(admins()), "DELETE /v1/projects/{id}", "deleteProject", "Delete a project and its keys; its files and sessions stay"},
+		func(ctx context.Context, _ *none) error {
+			members, err := people.Members(ctx, projectOf(ctx).ID)
+			if err != nil {
+				return err
+			} else if len(members) > 0 && !access.From(ctx).MayLoosen() {
+				return resource.Forbiddenf("the project has members, so deleting it needs a signed-in administrator, not a token")
+			}
+			return people.DeleteProject(ctx, projectOf(ctx).ID)
+		})
+
+	route(a, op{inProject(), "GET /v1/projects/{id}/members", "listMembers", "List a project's members"}, http.StatusOK,
+		func(ctx context.Context, _ *none) (resource.Page[resource.User], error) {
+			return whole(people.Members(ctx, projectOf(ctx).ID))
+		})
+
+	action(a, op{inProject().and(signedInAdmins()), "PUT /v1/projects/{id}/members/{user}", "addMember", "Add a member"},
+		func(ctx context.Context, _ *none) error {
+			return people.SetMember(ctx, projectOf(ctx).ID, param(ctx, "user"), true)
+		})
+
+	action(a, op{inProject().and(signedInAdmins()), "DELETE /v1/projects/{id}/members/{user}", "removeMember", "Take a member out"},
+		func(ctx context.Context, _ *none) error {
+			return people.SetMember(ctx, projectOf(ctx).ID, param(ctx, "user"), false)
+		})
+}

@@ -1,0 +1,79 @@
+// Package server puts a hub behind a port, with its front ends and the jobs that run beside them.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/pawl-runtime/pawl/internal/api"
+	"github.com/pawl-runtime/pawl/internal/hub"
+)
+
+// finishRequests is how long a server that is stopping waits for the answers that are under way.
+const finishRequests = 3500 * time.Millisecond
+
+// Options say what is served.
+type Options struct {
+	Hub hub.Options
+	API api.Options
+}
+
+// A Server is an open home with its routes.
+type Server struct {
+	Hub *hub.Hub
+
+	handler http.Handler
+	jobs    map[string]func(context.Context) error
+}
+
+// Open opens the home. Nothing runs before [Server.Serve].
+func Open(ctx context.Context, o Options) (*Server, error) {
+	h, err := hub.Open(ctx, o.Hub)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Hub: h, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
+	if o.Hub.Workers > 0 {
+		s.jobs["queue"] = h.RunQueue
+	}
+	s.handler = api.New(h, o.API)
+	return s, nil
+}
+
+// Serve answers requests and runs turns until ctx ends. It then lets go of
+// the turns, which the next server takes up, and closes the listener and the home.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var jobs sync.WaitGroup
+	for name, job := range s.jobs {
+		jobs.Go(func() { s.Hub.Lead(ctx, name, job) })
+	}
+
+	web := &http.Server{
+		Handler: s.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.Hub.Log.Handler(), slog.LevelWarn),
+	}
+	var failure error
+	jobs.Go(func() {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			failure = err
+		}
+		stop()
+	})
+	<-ctx.Done()
+
+	s.Hub.Drain()
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishRequests)
+	defer cancel()
+	if web.Shutdown(patience) != nil {
+		_ = web.Close()
+	}
+	jobs.Wait()
+	return errors.Join(failure, s.Hub.Close())
+}
