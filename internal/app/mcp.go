@@ -23,7 +23,7 @@ type mcpFile struct {
 // addMCP never fails the turn: a server costs only its own tools.
 func (a *App) addMCP(ctx context.Context, b *assembly) error {
 	var clients []*mcp.Client
-	for _, s := range a.mcpServers(b) {
+	for _, s := range a.mcpServers(b, a.lentTo(ctx, b.settings)) {
 		if s.Client != nil {
 			clients = append(clients, s.Client)
 		} else if b.running {

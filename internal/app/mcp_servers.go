@@ -35,6 +35,7 @@ type MCPServer struct {
 	Account *oauth.Account
 
 	written config.MCPServer
+	lent    bool // its values are taken as they are, and nothing of it is stored
 	vars    map[string]string
 	secrets []string
 }
@@ -45,7 +46,7 @@ func (a *App) MCPServers(s event.Settings) ([]MCPServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.mcpServers(b), nil
+	return a.mcpServers(b, nil), nil
 }
 
 // List connects, and returns what the server has.
@@ -76,9 +77,9 @@ func (s MCPServer) Usage(p mcp.Prompt) string {
 	return strings.Join(words, " ")
 }
 
-// mcpServers adds the servers' secrets to b. Of servers with one name, config.toml's
-// wins over .mcp.json's, and that over a plugin's.
-func (a *App) mcpServers(b *assembly) (servers []MCPServer) {
+// mcpServers adds the servers' secrets to b. Of servers with one name, one that is lent
+// wins unless it is disabled, then config.toml's, then .mcp.json's, then a plugin's.
+func (a *App) mcpServers(b *assembly, lent config.MCP) (servers []MCPServer) {
 	files := a.pluginServers(b.config)
 	if own, err := b.project.Companion(".mcp.json"); err != nil {
 		a.warn(err)
@@ -98,6 +99,11 @@ func (a *App) mcpServers(b *assembly) (servers []MCPServer) {
 	for name, s := range b.config.MCP {
 		byName[name] = MCPServer{Name: name, Source: b.config.MCPFile(name), written: s}
 	}
+	for name, s := range lent {
+		if b.redactLent(s); !byName[name].written.Disabled {
+			byName[name] = MCPServer{Name: name, written: s, lent: true}
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		s := byName[name]
 		if !s.written.Disabled {
@@ -111,9 +117,12 @@ func (a *App) mcpServers(b *assembly) (servers []MCPServer) {
 	return servers
 }
 
-// openMCP gives a server its client, which all turns that want the same of it share.
-func (a *App) openMCP(b *assembly, s *MCPServer) error {
-	c, err := s.written.Expand(func(name string, visible bool) (string, error) {
+// expand fills in the variables that the server's settings name.
+func (s *MCPServer) expand(b *assembly) (config.MCPServer, error) {
+	if s.lent {
+		return s.written, nil
+	}
+	return s.written.Expand(func(name string, visible bool) (string, error) {
 		if s.vars[name] == "" && b.vault[name] != "" && visible {
 			return "", fmt.Errorf("${%s} is a secret, and any user can see a command's arguments: pass it in env", name)
 		}
@@ -121,6 +130,11 @@ func (a *App) openMCP(b *assembly, s *MCPServer) error {
 		b.redactIfSecret(name, value)
 		return value, nil
 	})
+}
+
+// openMCP gives a server its client, which all turns that want the same of it share.
+func (a *App) openMCP(b *assembly, s *MCPServer) error {
+	c, err := s.expand(b)
 	if err != nil {
 		return err
 	}
@@ -130,7 +144,7 @@ func (a *App) openMCP(b *assembly, s *MCPServer) error {
 		Tools: c.Tools, TrustHints: c.TrustHints, Roots: append([]string{b.settings.Dir}, b.settings.AddDirs...),
 	}
 	server.StartTimeout, server.CallTimeout = c.Timeouts()
-	if !a.options.Ephemeral {
+	if !a.options.Ephemeral && !s.lent {
 		server.Cache = filepath.Join(a.Paths.StateDir, "mcp", fingerprint(s.Name, s.written, s.vars, b.project.Root)+".json")
 	}
 	if c.URL == "" {
