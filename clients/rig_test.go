@@ -18,7 +18,7 @@ import (
 
 // TestMain puts this binary on the PATH as pawl. So it is built once, and has the race detector if the tests do.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"pawl": func() { os.Exit(cli.Main(os.Args[1:])) }})
+	testscript.Main(m, map[string]func(){"pawl": func() { os.Exit(cli.Main(os.Args[1:])) }, "mcp-whoami": serveWhoami})
 }
 
 // A rig is a home whose model follows a script, and a directory to work in.

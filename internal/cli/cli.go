@@ -38,6 +38,7 @@ func Main(args []string) int {
 		}
 	}
 	add("turns", execCommand(), goalCommand(), reviewCommand(), resumeCommand(), drainCommand())
+	add("turns", acpCommand())
 	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), pauseCommand(), cancelCommand())
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)

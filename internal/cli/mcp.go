@@ -40,7 +40,8 @@ func mcpCommands() []*cobra.Command {
 			return s.Account.Logout()
 		}),
 	}
-	return []*cobra.Command{group("mcp", "Use the tools of MCP servers", mcpAddCommand(), mcpListCommand(), mcpLoginCommand(), logout, remove)}
+	return []*cobra.Command{group("mcp", "Use the tools of MCP servers, or be one",
+		mcpAddCommand(), mcpListCommand(), mcpLoginCommand(), logout, remove, mcpServeCommand())}
 }
 
 func mcpAddCommand() *cobra.Command {
