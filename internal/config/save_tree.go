@@ -26,7 +26,7 @@ func treeOf(v reflect.Value) *tree {
 	if !v.IsValid() {
 		return &tree{value: "null"}
 	}
-	if date, ok := v.Interface().(encoding.TextMarshaler); ok {
+	if date, ok := reflect.TypeAssert[encoding.TextMarshaler](v); ok {
 		text, _ := date.MarshalText()
 		return &tree{value: string(text)}
 	}
