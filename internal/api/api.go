@@ -56,6 +56,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.turnRoutes()
 	a.requestRoutes()
 	a.streamRoutes()
+	a.settingsRoutes()
 	finishDocument(a.huma.OpenAPI())
 	return a
 }

@@ -25,9 +25,13 @@ const secret = "heron"
 var open = map[string][]string{
 	"stranger": {"GET /healthz", "GET /openapi.json", "POST /v1/setup", "POST /v1/signin"},
 	"limited key": {
-		"GET /v1/me", "GET /v1/sessions", "POST /v1/sessions", "GET /v1/requests", "GET /v1/events", "GET /v1/errors",
+		"GET /v1/me", "GET /v1/sessions", "POST /v1/sessions", "GET /v1/requests", "GET /v1/events", "GET /v1/errors", "GET /v1/agents",
 	},
-	"outsider": {"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout"},
+	"outsider": {
+		"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout",
+		"GET /v1/models", "GET /v1/providers", "GET /v1/providers/{name}/models", "GET /v1/settings/models",
+		"GET /v1/agents/{name}", "GET /v1/skills", "GET /v1/skills/{name}", "GET /v1/commands", "GET /v1/commands/{name}",
+	},
 }
 
 // furnish gives a project one of each thing that a path can name, and returns their ids by the part of the path before.
@@ -36,7 +40,13 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	turn := owner.Prompt(session, "Look at the "+secret)
 	info := owner.Await(session, event.Waiting)
 	s.Hub.Report("queue", info.Session, io.ErrUnexpectedEOF)
+	for _, kind := range []string{"agents", "skills"} {
+		owner.Do("PUT /v1/projects/"+p.ID+"/"+kind+"/own", `{"description": "`+secret+`"}`).Want(http.StatusOK)
+	}
+	s.Do("PUT /v1/connections/own", `{"base_url": "`+s.URL+`"}`).Want(http.StatusOK)
+	s.Do("PUT /v1/agents/pawl/secrets/OWN", `{"value": "of the server"}`).Want(http.StatusNoContent)
 	return map[string]string{
+		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "mcp-servers": "own",
 		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "users": secret, "members": secret,
 		"requests": st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
 		"keys":     st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,

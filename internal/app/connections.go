@@ -33,17 +33,17 @@ type Connection struct {
 	ByPerson bool
 }
 
-// PutConnection adds or replaces an entry of the user's config.toml, and reports whether it is new.
-func (a *App) PutConnection(name string, c Connection) (created bool, err error) {
+// PutConnection adds or replaces an entry of the user's config.toml.
+func (a *App) PutConnection(name string, c Connection) error {
 	relogin := false
-	err = a.EditConfig(func(settings *config.Config) error {
+	err := a.EditConfig(func(settings *config.Config) error {
 		old, had := settings.Providers[name]
 		if err := checkName("connection", name); err != nil && !had {
 			return err
 		}
 		from, _ := a.providersWith(settings.Providers).Status(name)
 		e, kept := c.over(old)
-		settings.Providers[name], created = e, !had
+		settings.Providers[name] = e
 		to, err := a.providersWith(settings.Providers).Status(name)
 		if err != nil {
 			return settingsError{err}
@@ -63,7 +63,7 @@ func (a *App) PutConnection(name string, c Connection) (created bool, err error)
 		relogin = old.OAuth != nil && (moved || !reflect.DeepEqual(old.OAuth, e.OAuth))
 		return a.storeKey(name, c.Key, from, to)
 	})
-	return created, cmp.Or(err, a.forget(name, relogin && err == nil))
+	return cmp.Or(err, a.forget(name, relogin && err == nil))
 }
 
 // over returns the entry that replaces old, and whether a secret of that is in it.
@@ -170,8 +170,7 @@ func (a *App) StoreKey(name, key string) error {
 	}
 	e := c.Providers[name]
 	e.APIKeyEnv, e.APIKeyCommand, e.OAuth = "", "", nil
-	_, err = a.PutConnection(name, Connection{Entry: e, Key: key, ByPerson: true})
-	return err
+	return a.PutConnection(name, Connection{Entry: e, Key: key, ByPerson: true})
 }
 
 // SignOut forgets a provider's login and its stored key. An entry that said nothing but that goes too.

@@ -21,7 +21,7 @@ type Scope struct {
 	// Folder is where the scope's own are written.
 	Folder extend.Folder
 
-	closed []string // what a project's members may not write to
+	closed []string // what a project's members may not write to; nil in the user's scope
 }
 
 // Scope returns that of the project in dir, or with "" the user's.
@@ -35,26 +35,32 @@ func (a *App) Scope(dir string) (Scope, error) {
 	}
 	l, err := a.Library(event.Settings{Dir: dir})
 	// In a project that is the user's home, these would define the user's own agents, which get secrets.
-	closed := append(a.ownPaths(), resolveAll("/", []string{"~/.pawl", "~/.agents", "~/.claude"})...)
+	closed := resolveAll("/", []string{"~/.pawl", "~/.agents", "~/.claude"})
+	if _, made := disk.Within(resolveAll("/", []string{a.Paths.Workspaces()})[0], dir); made {
+		closed = []string{} // it lies in Pawl's home, and is no part of the settings
+	} else {
+		closed = append(closed, a.ownPaths()...)
+	}
 	return Scope{l, l.ProjectFolder(), closed}, err
 }
 
-// Put writes an agent's or a skill's file, and reports whether it is new.
-func (s Scope) Put(kind extend.Kind, name string, head extend.Head, body string) (created bool, err error) {
+// Put writes an agent's or a skill's file.
+func (s Scope) Put(kind extend.Kind, name string, head extend.Head, body string) error {
 	path, exists := s.Folder.Path(kind, name)
 	if err := checkName("new "+string(kind), name); err != nil && !exists {
-		return false, err
+		return err
 	}
 	if kind == extend.Agent && IsBuiltinAgent(name) {
-		return false, settingsError{fmt.Errorf("the agent %s is built in: choose another name", name)}
+		return settingsError{fmt.Errorf("the agent %s is built in: choose another name", name)}
 	}
 	if err := s.check(path); err != nil {
-		return false, err
+		return err
 	}
-	if created, err = s.Folder.Put(kind, name, head, body); errors.Is(err, extend.ErrInvalid) {
+	err := s.Folder.Put(kind, name, head, body)
+	if errors.Is(err, extend.ErrInvalid) {
 		err = settingsError{err}
 	}
-	return created, err
+	return err
 }
 
 // Delete removes an agent's or a skill's file.

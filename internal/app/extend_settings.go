@@ -70,11 +70,11 @@ func (a *App) SetModels(name string, fallback []string, effort string) error {
 	})
 }
 
-// PutMCPServer adds or replaces a server of the user's config.toml, and reports whether it is new. An empty value in
+// PutMCPServer adds or replaces a server of the user's config.toml. An empty value in
 // Env or Headers keeps the old one, as do an empty client secret and a URL as [provider.Shown] gives it,
 // but only while the server stays the same program or address.
-func (a *App) PutMCPServer(name string, s config.MCPServer) (created bool, err error) {
-	err = a.EditConfig(func(c *config.Config) error {
+func (a *App) PutMCPServer(name string, s config.MCPServer) error {
+	return a.EditConfig(func(c *config.Config) error {
 		old, had := c.MCP[name]
 		if err := checkName("server", name); err != nil && !had {
 			return err
@@ -90,10 +90,9 @@ func (a *App) PutMCPServer(name string, s config.MCPServer) (created bool, err e
 		} else if !moved && s.OAuth.ClientID == old.OAuth.ClientID {
 			s.OAuth.ClientSecret = cmp.Or(s.OAuth.ClientSecret, old.OAuth.ClientSecret)
 		}
-		c.MCP[name], created = s, !had
+		c.MCP[name] = s
 		return nil
 	})
-	return created, err
 }
 
 func orEmpty(m map[string]string) map[string]string {

@@ -33,8 +33,7 @@ func (a *App) InstallPlugin(ctx context.Context, from plugin.Source, trial bool,
 	if err != nil {
 		return err
 	}
-	l := extend.Library{Plugins: []plugin.Plugin{p}, Hides: func(string) bool { return false }, Warn: func(error) {}}
-	if len(l.Find(extend.Skill))+len(l.Find(extend.Command))+len(l.Agents())+len(p.Hooks())+len(p.Declared()) == 0 {
+	if len(extend.In(p, func(error) {}))+len(p.Hooks())+len(p.Declared()) == 0 {
 		err = fmt.Errorf("%w %s holds no skills, commands, agents, hooks or servers; if it lies deeper in the source, give its path", plugin.ErrInvalid, p.Name)
 	} else if seen(r, p); !trial {
 		err = a.Shelf().Install(r)

@@ -145,6 +145,16 @@ func (l Library) Find(kind Kind) []Entry {
 	return entries
 }
 
+// In returns the skills, the commands and the agents of one plugin.
+func In(p plugin.Plugin, warn func(error)) []Entry {
+	l := Library{Plugins: []plugin.Plugin{p}, Hides: func(string) bool { return false }, Warn: warn}
+	entries := append(l.Find(Skill), l.Find(Command)...)
+	for _, agent := range l.Agents() {
+		entries = append(entries, agent.Entry)
+	}
+	return entries
+}
+
 // Content returns the body, with the paths and the plugin's settings that it names filled in.
 func (e Entry) Content() string {
 	if !strings.Contains(e.Body, "${") {

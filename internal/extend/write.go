@@ -78,28 +78,28 @@ func (f Folder) Path(kind Kind, name string) (string, bool) {
 	return filepath.Join(f.root, f.places[0], string(kind)+"s", name+".md"), false
 }
 
-// Put writes an entry whole, and reports whether it is new. The name must be one that can stand in a path.
-func (f Folder) Put(kind Kind, name string, head Head, body string) (created bool, err error) {
+// Put writes an entry whole. The name must be one that can stand in a path.
+func (f Folder) Put(kind Kind, name string, head Head, body string) error {
 	path, exists := f.Path(kind, name)
 	text, err := compose(kind, name, head, body)
 	if err == nil && !f.Holds(Entry{Kind: kind, Doc: frontmatter.Doc{Path: path}}) {
 		err = errors.New("its name is a path")
 	}
 	if err != nil {
-		return false, fmt.Errorf("the %s %w: %w", kind, ErrInvalid, err)
+		return fmt.Errorf("the %s %w: %w", kind, ErrInvalid, err)
 	}
 	fsys := disk.Confine([]string{f.root}, nil)
 	defer fsys.Close()
 	old, err := fsys.Lstat(path)
 	if err == nil && !exists {
-		return false, fmt.Errorf("the %s %w: its place is taken by a link, or by a file that defines none of that name", kind, ErrInvalid)
+		return fmt.Errorf("the %s %w: its place is taken by a link, or by a file that defines none of that name", kind, ErrInvalid)
 	}
 	draft := disk.NewDraft(fsys, path, rand.Text())
 	defer draft.Discard()
 	if err = draft.Write([]byte(text), old); err == nil {
 		err = draft.Commit()
 	}
-	return !exists, refusal(kind, err)
+	return refusal(kind, err)
 }
 
 func refusal(kind Kind, err error) error {

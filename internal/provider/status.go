@@ -3,7 +3,6 @@ package provider
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -115,19 +114,20 @@ func (s Set) Statuses() (all []Status) {
 	return all
 }
 
-// Shown returns an address without its user, its password and its query, any of which may be a key.
+// Shown returns an address without its user, its password and its query, any of which may
+// be a key. It goes by the text, since an MCP server's may hold ${NAME} and be no URL yet.
 func Shown(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
+	address, query, _ := strings.Cut(address, "?")
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		authority, _, _ := strings.Cut(rest, "/")
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+			address = scheme + "://hidden" + rest[at:]
+		}
 	}
-	if u.User != nil {
-		u.User = url.User("hidden")
+	if query != "" {
+		address += "?hidden"
 	}
-	if u.RawQuery != "" {
-		u.RawQuery = "hidden"
-	}
-	return u.String()
+	return address
 }
 
 // Knows reports whether a model's name is one of a provider in the set. The model itself may not exist.

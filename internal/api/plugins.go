@@ -1,0 +1,155 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	settings "github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/extend"
+	"github.com/pawl-runtime/pawl/internal/extend/plugin"
+	"github.com/pawl-runtime/pawl/internal/resource"
+)
+
+type pluginEntry struct {
+	ID          string `json:"id"`
+	Version     string `json:"version,omitempty"`
+	Description string `json:"description,omitempty"`
+	Source      string `json:"source"`
+	Ref         string `json:"ref,omitempty"`
+	Path        string `json:"path,omitempty"`
+	Commit      string `json:"commit,omitempty"`
+
+	Status   string          `json:"status" enum:"on,off,unusable,not_installed"`
+	Problems []string        `json:"problems,omitempty" doc:"Why it is unusable, and which of its parts are left out."`
+	Parts    []pluginPart    `json:"parts,omitempty"`
+	Settings []pluginSetting `json:"settings,omitempty"`
+}
+
+type pluginPart struct {
+	Kind string `json:"kind" enum:"skill,command,agent,hook,server"`
+	Name string `json:"name"`
+	Runs string `json:"runs,omitempty" doc:"What a hook or a server runs, outside the sandbox."`
+}
+
+type pluginSetting struct {
+	ID string `json:"id"`
+	plugin.Setting
+	Set   bool `json:"set"`
+	Value any  `json:"value,omitempty" doc:"Never that of a sensitive one."`
+}
+
+type pluginSource struct {
+	Source string `json:"source" maxLength:"4096" doc:"A Git URL, or the absolute path of a directory on the server."`
+	Ref    string `json:"ref,omitempty" maxLength:"256" doc:"A branch or a tag."`
+	Path   string `json:"path,omitempty" maxLength:"1024" doc:"The plugin's directory in the source."`
+	DryRun bool   `json:"dry_run,omitempty" doc:"Only show what it holds and would run."`
+}
+
+type pluginChange struct {
+	Enabled  *bool          `json:"enabled,omitempty"`
+	Settings map[string]any `json:"settings,omitempty" maxProperties:"256" doc:"Those that change; null removes one."`
+}
+
+func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) pluginEntry {
+	e := pluginEntry{ID: r.Name, Version: p.Version, Description: p.Description, Source: r.Location, Ref: r.Ref, Path: r.Path, Commit: r.Commit}
+	note := func(err error) { e.Problems = append(e.Problems, err.Error()) }
+	for _, problem := range p.Problems {
+		note(problem)
+	}
+	for _, entry := range extend.In(p, note) {
+		e.Parts = append(e.Parts, pluginPart{Kind: string(entry.Kind), Name: entry.Name})
+	}
+	for _, h := range p.Hooks() {
+		e.Parts = append(e.Parts, pluginPart{"hook", strings.TrimSpace(string(h.Event) + " " + h.Matcher), strings.Join(append([]string{h.Run}, h.Args...), " ")})
+	}
+	servers := p.Declared()
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		e.Parts = append(e.Parts, pluginPart{"server", name, servers[name]})
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
+		s := pluginSetting{ID: key, Setting: p.Settings[key], Set: values[key] != nil}
+		if s.Type = cmp.Or(s.Type, "string"); !s.Sensitive {
+			s.Value = values[key]
+		}
+		e.Settings = append(e.Settings, s)
+	}
+	return e
+}
+
+func (a *API) installedPlugin(c *settings.Config, r plugin.Record) pluginEntry {
+	p, err := a.hub.App.OpenPlugin(c, r)
+	e := describePlugin(r, p, c.Plugins[r.Name])
+	if e.Status = "on"; err != nil {
+		e.Status, e.Problems = "unusable", append([]string{err.Error()}, e.Problems...)
+	}
+	if c.Plugins.Off(r.Name) {
+		e.Status = "off"
+	}
+	return e
+}
+
+func (a *API) pluginNamed(name string) (pluginEntry, error) {
+	c, err := a.hub.App.UserConfig()
+	r, missing := a.hub.App.InstalledPlugin(name)
+	if err := cmp.Or(err, missing); err != nil {
+		return pluginEntry{}, err
+	}
+	return a.installedPlugin(c, r), nil
+}
+
+// Even to turn a plugin off needs a person: its hooks may be what holds an agent back.
+func (a *API) pluginRoutes() {
+	home := a.hub.App
+
+	route(a, op{admins(), "GET /v1/plugins", "listPlugins", "List the plugins, with what they hold and their declared settings"}, http.StatusOK,
+		func(context.Context, *none) (resource.Page[pluginEntry], error) {
+			c, err := home.UserConfig()
+			records, listErr := home.Shelf().List()
+			var items []pluginEntry
+			for _, r := range records {
+				items = append(items, a.installedPlugin(c, r))
+			}
+			return whole(items, cmp.Or(err, listErr))
+		})
+
+	route(a, op{signedInAdmins(), "POST /v1/plugins", "installPlugin", "Install a plugin, or update one from the same source"}, http.StatusOK, a.installPlugin)
+
+	route(a, op{admins(), "GET /v1/plugins/{name}", "getPlugin", "Get a plugin"}, http.StatusOK,
+		func(ctx context.Context, _ *none) (pluginEntry, error) { return a.pluginNamed(param(ctx, "name")) })
+
+	route(a, op{signedInAdmins(), "PATCH /v1/plugins/{name}", "changePlugin", "Turn a plugin on or off, or change its settings"}, http.StatusOK,
+		func(ctx context.Context, in *with[pluginChange]) (pluginEntry, error) {
+			if err := home.SetPlugin(param(ctx, "name"), in.Body.Enabled, in.Body.Settings); err != nil {
+				return pluginEntry{}, err
+			}
+			return a.pluginNamed(param(ctx, "name"))
+		})
+
+	action(a, op{signedInAdmins(), "DELETE /v1/plugins/{name}", "removePlugin", "Remove a plugin, with its data and its settings"},
+		func(ctx context.Context, _ *none) error { return home.RemovePlugin(param(ctx, "name")) })
+}
+
+func (a *API) installPlugin(ctx context.Context, in *with[pluginSource]) (e pluginEntry, _ error) {
+	from, err := plugin.ParseSource(in.Body.Source, in.Body.Ref, in.Body.Path)
+	if err == nil && filepath.IsAbs(from.Location) && !filepath.IsAbs(in.Body.Source) {
+		return e, resource.Invalidf("a plugin's directory is an absolute path on the server")
+	} else if err == nil {
+		err = a.hub.App.InstallPlugin(ctx, from, in.Body.DryRun, func(r plugin.Record, p plugin.Plugin) { e = describePlugin(r, p, nil) })
+	}
+	switch {
+	case errors.Is(err, plugin.ErrInvalid):
+		return e, resource.Invalidf("%v", err)
+	case err != nil && e.ID == "":
+		return e, resource.Problemf(http.StatusFailedDependency, "plugin_source", "%v", err)
+	case err != nil || in.Body.DryRun:
+		e.Status = "not_installed"
+		return e, err
+	}
+	return a.pluginNamed(e.ID)
+}
