@@ -52,6 +52,8 @@ type Settings struct {
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Finish says when the turn is done, for an agent that reads it.
 	Finish Finish `json:"finish,omitzero"`
+	// ClientTools describes the tools that a server's caller runs itself, for an agent that reads it.
+	ClientTools json.RawMessage `json:"client_tools,omitempty"`
 	// Parent is set in a child's turn.
 	Parent Parent `json:"parent,omitzero"`
 	Owner  Owner  `json:"owner,omitzero"`

@@ -71,6 +71,7 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 	}
 	for _, add := range []func(context.Context, *assembly) error{
 		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addTitles, a.narrowTools,
+		a.addClientTools,
 	} {
 		if failure := add(ctx, b); failure != nil {
 			err, b.running = cmp.Or(err, failure), false

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/agui"
 	"github.com/pawl-runtime/pawl/internal/api"
 	"github.com/pawl-runtime/pawl/internal/hub"
 )
@@ -41,6 +42,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	if o.Hub.Workers > 0 {
 		s.jobs["queue"] = h.RunQueue
 	}
+	o.API.AGUI = agui.New(h)
 	s.handler = api.New(h, o.API)
 	return s, nil
 }

@@ -1,0 +1,26 @@
+package clients_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAGUIOfficialClient(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `
+		cut Half a rep
+		think A greeting.
+		call tasks {"tasks":[{"text":"Paint","status":"in_progress"}]}
+		call paint {"colour":"teal"}
+		say Painted.
+		call bash {"command":"echo proposed >>note"}
+		say Noted.`)
+	r.node("agui.mjs")
+	for n, texts := range map[int][]string{2: {"checkout", "sepia"}, 5: {"Paint the page.", "The page is teal."}} {
+		for _, text := range texts {
+			if !strings.Contains(r.request(n), text) {
+				t.Errorf("the model's request %d lacks %q", n, text)
+			}
+		}
+	}
+}
