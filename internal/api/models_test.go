@@ -149,8 +149,9 @@ func TestAConnectionCanBeSentBackAsItWasShown(t *testing.T) {
 	equal(t, string(after), written+"tools = false\n")
 
 	for name, body := range map[string]string{
-		"a.b": `{"base_url": "https://model.test"}`, "no-address": `{}`, "groq": `{"credential": {"api_key": "two words"}}`,
-		"xai": `{"extra_body": {"a": null}, "credential": {"api_key": "k"}}`, "openai": `{"credential": {"oauth": {"client_id": "c", "issuer": "http://id.test"}}}`,
+		"a.b": `{"base_url": "https://model.test"}`, "no-address": `{}`, "mistral": `{"extra_body": {"a": ` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + `}}`,
+		"groq": `{"credential": {"api_key": "two words"}}`,
+		"xai":  `{"extra_body": {"a": null}, "credential": {"api_key": "k"}}`, "openai": `{"credential": {"oauth": {"client_id": "c", "issuer": "http://id.test"}}}`,
 	} {
 		s.Do("PUT /v1/connections/"+name, body).Want(http.StatusUnprocessableEntity)
 	}

@@ -127,6 +127,8 @@ func compose(kind Kind, name string, head Head, body string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
+	case strings.EqualFold(name, "README") || name == "node_modules":
+		return "", errors.New("files of that name are passed over")
 	case len(text) > maxText:
 		return "", errors.New("it is over 256 KiB")
 	case strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }):

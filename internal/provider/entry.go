@@ -14,6 +14,8 @@ import (
 	"github.com/pawl-runtime/pawl/model"
 )
 
+const maxNesting = 32
+
 // An Entry is a [providers.NAME] table of config.toml. It overrides a built-in
 // provider of the same name field by field.
 type Entry struct {
@@ -126,11 +128,25 @@ func (e Entry) extraBody() (json.RawMessage, error) {
 			return nil, fmt.Errorf("extra_body cannot set %q, which holds the conversation", history)
 		}
 	}
+	if nestsOver(maxNesting, e.Extra) {
+		return nil, fmt.Errorf("extra_body is nested more than %d deep", maxNesting)
+	}
 	body, err := json.Marshal(withNulls(e.Extra))
 	if err != nil {
 		return nil, fmt.Errorf("extra_body cannot be written as JSON: %w", err)
 	}
 	return body, nil
+}
+
+func nestsOver(depth int, value any) bool {
+	var inner []any
+	switch value := value.(type) {
+	case map[string]any:
+		inner = slices.Collect(maps.Values(value))
+	case []any:
+		inner = value
+	}
+	return depth < 0 || slices.ContainsFunc(inner, func(v any) bool { return nestsOver(depth-1, v) })
 }
 
 func withNulls(table map[string]any) map[string]any {
