@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/server"},
 	{"internal/demo", "internal/tui", "internal/acp", "internal/mcpserve", "internal/api", "internal/agui"},
-	{"internal/hub"},
+	{"internal/client", "internal/hub"},
 	{"internal/queue", "internal/access"},
 	{"internal/resource"},
 	{"internal/app", "internal/progress", "internal/attend"},

@@ -47,7 +47,11 @@ func Main(args []string) int {
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	root.PersistentFlags().String("server", "", "act on the Pawl server at this `URL`, in place of this home")
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		began = true
+		return aim(cmd, args)
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err != nil && !began {

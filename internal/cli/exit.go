@@ -62,7 +62,7 @@ func report(err error) int {
 		say("%s", waysOn(busy))
 	case errors.Is(err, store.ErrNotFound):
 		say("`pawl sessions list` and `pawl requests` show what there is.")
-	case usage, settings, errors.Is(err, pawl.ErrInvalid), errors.Is(err, pawl.ErrNoTurn), errors.Is(err, pawl.ErrDecided),
+	case usage, settings, isMisdirected(err), errors.Is(err, pawl.ErrInvalid), errors.Is(err, pawl.ErrNoTurn), errors.Is(err, pawl.ErrDecided),
 		errors.Is(err, pawl.ErrCursor), errors.Is(err, store.ErrHeld), errors.Is(err, vault.ErrInvalid):
 	default:
 		return int(exitFailed)
