@@ -95,7 +95,7 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		b.named, namedErr = findNamed(a.namedAgents(b.project, b.config), name)
 	}
 	withheld, errOwn := a.addOwnSecrets(b)
-	b.hidden = slices.Concat(providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
+	b.hidden = slices.Concat(a.providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
 	b.Secrets = slices.AppendSeq(withheld, maps.Values(b.vault))
 	// A cloud's general credentials are redacted even where commands get them.
 	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {
@@ -144,7 +144,7 @@ func (a *App) sideModel(ctx context.Context, b *assembly, name string) (model.Mo
 	if name == "" || name == b.settings.Model || a.options.Model != nil {
 		return b.Model, nil
 	}
-	opened, err := providersOf(b.config).Open(ctx, name, "")
+	opened, err := a.providersOf(b.config).Open(ctx, name, "")
 	b.redact(opened.Key)
 	return opened.Model, err
 }
@@ -176,14 +176,14 @@ func (a *App) openModels(ctx context.Context, c *config.Config, s event.Settings
 	if a.options.Model != nil {
 		return []provider.Opened{{Model: a.options.Model}}, nil
 	}
-	first, err := providersOf(c).Open(ctx, s.Model, s.BaseURL)
+	first, err := a.providersOf(c).Open(ctx, s.Model, s.BaseURL)
 	if err != nil && s.Model == c.Model && s.BaseURL == c.BaseURL {
 		err = c.Blame(err, "model")
 	}
 	chain := []provider.Opened{first}
 	for i := 0; err == nil && i < len(s.Fallback); i++ {
 		var next provider.Opened
-		if next, err = providersOf(c).Open(ctx, s.Fallback[i], ""); err != nil && slices.Contains(c.Fallback, s.Fallback[i]) {
+		if next, err = a.providersOf(c).Open(ctx, s.Fallback[i], ""); err != nil && slices.Contains(c.Fallback, s.Fallback[i]) {
 			err = c.Blame(err, "fallback")
 		}
 		chain = append(chain, next)

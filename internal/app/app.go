@@ -164,13 +164,11 @@ func (a *App) project(s event.Settings) (*config.Project, error) {
 	return config.FindProject(a.Paths, cmp.Or(s.Origin, s.Dir))
 }
 
-func providersOf(c *config.Config) provider.Set {
-	return provider.Set{Entries: c.Providers, Getenv: os.Getenv}
-}
+func (a *App) providersOf(c *config.Config) provider.Set { return a.providersWith(c.Providers) }
 
 // CheckModel reports whether a model's provider can be reached and accepts the key.
-func CheckModel(ctx context.Context, c *config.Config, name, baseURL string) error {
-	return providersOf(c).Check(ctx, name, baseURL)
+func (a *App) CheckModel(ctx context.Context, c *config.Config, name, baseURL string) error {
+	return a.providersOf(c).Check(ctx, name, baseURL)
 }
 
 // AllowInProject approves a request, and remembers its rules for all the sessions of its project.

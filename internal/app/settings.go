@@ -84,7 +84,7 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 	case s.BaseURL == "" && before.Model != "":
 		s.Model, s.BaseURL = before.Model, before.BaseURL
 	default:
-		if s.Model, err = providersOf(c).Default(ctx, s.BaseURL); err != nil {
+		if s.Model, err = a.providersOf(c).Default(ctx, s.BaseURL); err != nil {
 			err = noModelError{err}
 		}
 	}
@@ -106,7 +106,7 @@ func (a *App) checkPrice(ctx context.Context, s event.Settings) error {
 	}
 	c, _ := a.Config(s)
 	// A model that does not open is the turn's to report.
-	if opened, _ := providersOf(c).Open(ctx, s.Model, s.BaseURL); opened.Unpriced {
+	if opened, _ := a.providersOf(c).Open(ctx, s.Model, s.BaseURL); opened.Unpriced {
 		return fmt.Errorf("the price of %s is not known, so its cost cannot be limited: "+
 			"give its [providers] entry a price, or use --max-cost 0 and --max-tokens", s.Model)
 	}

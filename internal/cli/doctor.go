@@ -82,11 +82,11 @@ func (d *doctor) run(ctx context.Context) error {
 	if d.line("settings", file, err); err == nil {
 		settings, err := a.Complete(ctx, d.settings, event.Settings{})
 		if err == nil {
-			err = app.CheckModel(ctx, c, settings.Model, settings.BaseURL)
+			err = a.CheckModel(ctx, c, settings.Model, settings.BaseURL)
 		}
 		d.line("model", settings.Model, err)
 		for _, name := range settings.Fallback {
-			d.line("fallback", name, app.CheckModel(ctx, c, name, ""))
+			d.line("fallback", name, a.CheckModel(ctx, c, name, ""))
 		}
 	}
 	names, err := a.Vault.Read()

@@ -22,18 +22,6 @@ const maxKey = 8 << 10
 // A Keyring is a directory, and the file of the key that seals what is in it.
 type Keyring struct{ Dir, KeyFile string }
 
-// Find returns the keyring of the home that the environment names.
-func Find(getenv func(string) string) Keyring {
-	state := getenv("PAWL_HOME")
-	if state == "" {
-		if state = getenv("XDG_STATE_HOME"); !filepath.IsAbs(state) {
-			state = filepath.Join("/", getenv("HOME"), ".local/state")
-		}
-		state = filepath.Join(state, "pawl")
-	}
-	return Keyring{filepath.Join(state, "keys"), filepath.Join(state, "key")}
-}
-
 // CheckKey refuses what cannot be a key, without quoting it.
 func CheckKey(key string) error {
 	if key == "" || len(key) > maxKey || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {

@@ -53,7 +53,7 @@ func (s Set) keptKey(t target) (string, error) {
 		return "", nil
 	}
 	if t.entry.APIKeyStored {
-		key, err := s.keyring().Key(t.provider, t.address())
+		key, err := s.Keyring.Key(t.provider, t.address())
 		if key == "" && err == nil {
 			err = fmt.Errorf("no key is stored for %s at this address, and a key goes only where it was given for; run: pawl models login %[1]s", t.provider)
 		}

@@ -37,15 +37,8 @@ func (e Entry) validateOAuth(name string) error {
 	return e.OAuth.device(keyring.Keyring{}, name, "").Check()
 }
 
-func (s Set) keyring() keyring.Keyring {
-	if s.Keyring.Dir == "" {
-		return keyring.Find(s.getenv)
-	}
-	return s.Keyring
-}
-
 func (s Set) login(t target) oauth.Device {
-	return t.entry.OAuth.device(s.keyring(), t.provider, t.address())
+	return t.entry.OAuth.device(s.Keyring, t.provider, t.address())
 }
 
 // Login returns the login of a provider whose entry names an OAuth client.
@@ -68,7 +61,7 @@ func (s Set) Secrets() (secrets []string) {
 		}
 		if t, err := s.named(name); err == nil && e.OAuth != nil {
 			secrets = append(append(secrets, e.OAuth.ClientSecret), s.login(t).Account.Secrets()...)
-		} else if key, _ := s.keyring().Key(name, t.address()); key != "" {
+		} else if key, _ := s.Keyring.Key(name, t.address()); key != "" {
 			secrets = append(secrets, key)
 		}
 	}
