@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/server"},
 	{"internal/demo", "internal/tui", "internal/acp", "internal/mcpserve", "internal/api", "internal/agui"},
 	{"internal/client", "internal/hub"},
-	{"internal/queue", "internal/access"},
+	{"internal/metrics", "internal/handover", "internal/queue", "internal/access"},
 	{"internal/resource"},
 	{"internal/app", "internal/progress", "internal/attend"},
 	{"internal/extend", "internal/transcript"},

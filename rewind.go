@@ -166,7 +166,7 @@ func findTurn(s *state.State, turn string) (state.Mark, error) {
 // spansSince returns the changes after a mark, and how many of them have no checkpoint.
 func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoint.Span, gaps int, err error) {
 	if rt.checkpoints == nil {
-		return nil, 0, invalid("checkpoints are off, so only the conversation can be rewound")
+		return nil, 0, invalid("checkpoints are off, so only the conversation can be rewound, and changes to files are not known")
 	}
 	for _, span := range s.SpansSince(mark) {
 		if span.Before == "" || span.After == "" {
@@ -260,4 +260,21 @@ func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int,
 	}
 	redacted := redact.NewWriter(w, agent.Secrets)
 	return gaps, errors.Join(s.rt.checkpoints.Diff(ctx, redacted, info.Settings.Dir, spans), redacted.Flush())
+}
+
+// Changed returns the absolute paths that the session's turns have changed, added or removed, in order.
+func (s *Session) Changed(ctx context.Context) (paths []string, _ error) {
+	j, err := s.rt.peek(ctx, s.ref)
+	if err != nil {
+		return nil, err
+	}
+	spans, _, err := s.rt.spansSince(&j.state, state.Mark{})
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.rt.checkpoints.Changes(ctx, spans)
+	for _, c := range changes {
+		paths = append(paths, c.Path)
+	}
+	return paths, err
 }

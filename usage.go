@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -24,7 +25,10 @@ type Period struct {
 type DailyUsage struct {
 	Day, Model, Session string // the day is as in [time.DateOnly]
 	// Dir is where the session's latest turn worked, or the directory that its worktree stands in for.
-	Dir   string
+	Dir string
+	// Agent is that of the session's latest turn.
+	Agent string
+	Owner event.Owner
 	Calls int64
 	Usage event.Usage
 }
@@ -40,22 +44,15 @@ func (rt *Runtime) Usage(ctx context.Context, p Period) (sums []DailyUsage, err 
 	if err != nil {
 		return nil, err
 	}
-	sessions, err := rt.db.Sessions(ctx, store.Filter{})
-	if err != nil {
-		return nil, err
-	}
 	settings, rows := map[string]event.Settings{}, map[DailyUsage]int{}
-	for _, s := range sessions {
-		settings[s.ID] = s.Settings
-	}
 	for _, one := range spending {
-		root := one.Session
-		for range settings[root].Parent.Depth {
-			root = cmp.Or(settings[root].Parent.Session, root)
+		root, err := rt.rootOf(ctx, one.Session, settings)
+		if err != nil {
+			return nil, err
 		}
 		key := DailyUsage{
 			Day: one.Time.In(cmp.Or(p.Zone, time.Local)).Format(time.DateOnly), Model: one.Model,
-			Session: root, Dir: cmp.Or(settings[root].Origin, settings[root].Dir),
+			Session: root, Dir: cmp.Or(settings[root].Origin, settings[root].Dir), Agent: settings[root].Agent, Owner: settings[root].Owner,
 		}
 		if _, ok := rows[key]; !ok {
 			rows[key], sums = len(sums), append(sums, key)
@@ -67,6 +64,24 @@ func (rt *Runtime) Usage(ctx context.Context, p Period) (sums []DailyUsage, err 
 		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Session, b.Session), cmp.Compare(a.Model, b.Model))
 	})
 	return sums, nil
+}
+
+// rootOf returns the session at the top of a family. known keeps the settings of those that it has read.
+func (rt *Runtime) rootOf(ctx context.Context, session string, known map[string]event.Settings) (string, error) {
+	for depth := math.MaxInt; ; {
+		if _, ok := known[session]; !ok {
+			info, err := rt.db.Session(ctx, session)
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return "", err
+			}
+			known[session] = info.Settings
+		}
+		above := known[session].Parent
+		if above.Session == "" || above.Depth >= depth {
+			return session, nil
+		}
+		session, depth = above.Session, above.Depth
+	}
 }
 
 // Consult is [Consult] for code outside a turn: it asks once, and what that costs goes into this session's log.

@@ -115,7 +115,7 @@ func (r *Register) Actor(ctx context.Context, name, keyID string) (Caller, error
 	if name != LocalUser {
 		var err error
 		if u, err = r.users.Get(ctx, name); err != nil || u.Disabled {
-			return Caller{}, orStranger(err, "the user "+name+" has been disabled or deleted")
+			return Caller{}, orStranger(err, "the user "+name+" does not exist, or is disabled")
 		}
 	}
 	c := Caller{Caller: resource.Caller{User: u.ID, Admin: u.Admin, Projects: append([]string{}, u.Projects...)}}

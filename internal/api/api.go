@@ -47,7 +47,7 @@ type API struct {
 // New returns the API of a hub.
 func New(h *hub.Hub, o Options) *API {
 	a := &API{hub: h, options: o, mux: http.NewServeMux(), bodies: map[string]body{}, rates: rates{perMinute: o.Rate}}
-	a.huma = humago.New(a.mux, config(o.Version))
+	a.huma = humago.New(a.mux, humaConfig(o.Version))
 	a.serverRoutes()
 	a.signInRoutes()
 	a.peopleRoutes()
@@ -57,6 +57,9 @@ func New(h *hub.Hub, o Options) *API {
 	a.requestRoutes()
 	a.streamRoutes()
 	a.settingsRoutes()
+	a.workRoutes()
+	a.fileRoutes()
+	a.usageRoutes()
 	finishDocument(a.huma.OpenAPI())
 	return a
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
-func config(version string) huma.Config {
+func humaConfig(version string) huma.Config {
 	c := huma.DefaultConfig("Pawl", version)
 	// The default pages load scripts from other hosts, and the default hook adds a field to every answer.
 	c.DocsPath, c.OpenAPIPath, c.SchemasPath, c.CreateHooks = "", "", "", nil

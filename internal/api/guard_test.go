@@ -26,7 +26,7 @@ var open = map[string][]string{
 	"stranger": {"GET /healthz", "GET /openapi.json", "POST /v1/setup", "POST /v1/signin"},
 	"limited key": {
 		"GET /v1/me", "GET /v1/sessions", "POST /v1/sessions", "GET /v1/requests", "GET /v1/events", "GET /v1/errors", "GET /v1/agents",
-		"POST /agui",
+		"POST /agui", "GET /v1/usage",
 	},
 	"outsider": {
 		"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout",
@@ -48,7 +48,7 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	s.Do("PUT /v1/agents/pawl/secrets/OWN", `{"value": "of the server"}`).Want(http.StatusNoContent)
 	return map[string]string{
 		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "mcp-servers": "own",
-		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "users": secret, "members": secret,
+		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
 		"requests": st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
 		"keys":     st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,
 	}

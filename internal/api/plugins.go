@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	settings "github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/extend"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
 	"github.com/pawl-runtime/pawl/internal/resource"
@@ -82,7 +82,7 @@ func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) plu
 	return e
 }
 
-func (a *API) installedPlugin(c *settings.Config, r plugin.Record) pluginEntry {
+func (a *API) installedPlugin(c *config.Config, r plugin.Record) pluginEntry {
 	p, err := a.hub.App.OpenPlugin(c, r)
 	e := describePlugin(r, p, c.Plugins[r.Name])
 	if e.Status = "on"; err != nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
-	settings "github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/provider"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/policy"
@@ -67,7 +67,7 @@ type mcpEntry struct {
 	MCPSettings
 }
 
-func mcpEntryOf(name string, s settings.MCPServer) mcpEntry {
+func mcpEntryOf(name string, s config.MCPServer) mcpEntry {
 	s.OAuth.ClientSecret = ""
 	return mcpEntry{name, MCPSettings{
 		Command: s.Command, Args: s.Args, Env: withoutValues(s.Env), Cwd: s.Cwd,
@@ -76,10 +76,10 @@ func mcpEntryOf(name string, s settings.MCPServer) mcpEntry {
 	}}
 }
 
-func (s MCPSettings) server() settings.MCPServer {
-	return settings.MCPServer{
+func (s MCPSettings) server() config.MCPServer {
+	return config.MCPServer{
 		Command: s.Command, Args: s.Args, Env: s.Env, Cwd: s.Cwd,
-		URL: s.URL, SSE: s.SSE, Headers: s.Headers, OAuth: settings.MCPOAuth(s.OAuth),
+		URL: s.URL, SSE: s.SSE, Headers: s.Headers, OAuth: config.MCPOAuth(s.OAuth),
 		StartTimeout: s.StartTimeout, Timeout: s.Timeout, Tools: s.Tools, TrustHints: s.TrustHints, Disabled: s.Disabled,
 	}
 }
@@ -108,7 +108,7 @@ func (a *API) policyRoutes() {
 
 	route(a, op{signedInAdmins(), "PUT /v1/settings/policy", "setPolicy", "Set the default mode, sandbox, network and rules"}, http.StatusOK,
 		func(ctx context.Context, in *with[PolicySettings]) (serverPolicy, error) {
-			if err := home.EditConfig(func(c *settings.Config) error {
+			if err := home.EditConfig(func(c *config.Config) error {
 				p, to := &c.Permissions, in.Body
 				p.Mode, c.Sandbox, c.Network, p.Allow, p.Ask, p.Deny = to.Permissions, to.Sandbox, to.Network, to.Allow, to.Ask, to.Deny
 				return nil

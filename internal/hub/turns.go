@@ -132,10 +132,11 @@ func (h *Hub) Cancel(ctx context.Context, s store.Session) error {
 	slow := errors.New("the turn's holder is slow")
 	ctx, stop := context.WithTimeoutCause(context.WithoutCancel(ctx), 3*time.Second, slow)
 	defer stop()
-	if err := h.App.Session(s.ID).Cancel(ctx); !errors.Is(err, slow) && !errors.Is(err, context.DeadlineExceeded) {
-		return err
+	err := h.App.Session(s.ID).Cancel(ctx)
+	if errors.Is(err, slow) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, pawl.ErrClosed) {
+		return nil // whoever holds the turn next acts on it
 	}
-	return nil
+	return err
 }
 
 // Resume has a turn go on now that is paused, or that waits to call its model again. It may change the turn's limits first.

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/checkpoint"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/store"
@@ -82,6 +83,7 @@ func kinds() []kind {
 		{pawl.ErrNoTurn, http.StatusConflict, "no_turn"},
 		{store.ErrHeld, http.StatusConflict, "held"},
 		{backend.ErrExists, http.StatusConflict, "exists"},
+		{checkpoint.ErrExpired, http.StatusGone, "expired"},
 		{pawl.ErrQueueFull, http.StatusTooManyRequests, "queue_full"},
 		{pawl.ErrClosed, http.StatusServiceUnavailable, "stopping"},
 		{context.Canceled, http.StatusServiceUnavailable, "stopping"},

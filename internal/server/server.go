@@ -13,10 +13,11 @@ import (
 	"github.com/pawl-runtime/pawl/internal/agui"
 	"github.com/pawl-runtime/pawl/internal/api"
 	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/metrics"
 )
 
 // finishRequests is how long a server that is stopping waits for the answers that are under way.
-const finishRequests = 3500 * time.Millisecond
+const finishRequests = 3 * time.Second
 
 // Options say what is served.
 type Options struct {
@@ -34,10 +35,13 @@ type Server struct {
 
 // Open opens the home. Nothing runs before [Server.Serve].
 func Open(ctx context.Context, o Options) (*Server, error) {
+	figures := metrics.New(o.API.Version, o.Hub.Workers)
+	o.Hub.App.Observe = figures.Event
 	h, err := hub.Open(ctx, o.Hub)
 	if err != nil {
 		return nil, err
 	}
+	o.API.Observe, o.API.Metrics = figures.Request, figures.Handler(h.DB)
 	s := &Server{Hub: h, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
 	if o.Hub.Workers > 0 {
 		s.jobs["queue"] = h.RunQueue
@@ -57,25 +61,28 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		jobs.Go(func() { s.Hub.Lead(ctx, name, job) })
 	}
 
+	conns := &connections{}
 	web := &http.Server{
-		Handler: s.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: conns.closing(s.handler), ConnState: conns.track,
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.Hub.Log.Handler(), slog.LevelWarn),
 	}
-	var failure error
-	jobs.Go(func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			failure = err
-		}
+	accepting := make(chan error, 1)
+	go func() {
+		accepting <- web.Serve(listener)
 		stop()
-	})
+	}()
 	<-ctx.Done()
 
-	s.Hub.Drain()
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishRequests)
-	defer cancel()
-	if web.Shutdown(patience) != nil {
-		_ = web.Close()
+	_ = listener.Close()
+	failure := <-accepting
+	if errors.Is(failure, net.ErrClosed) {
+		failure = nil
 	}
+	s.Hub.Drain()
+	jobs.Go(func() { _ = s.Hub.App.Runtime.Close() }) // what requests still do needs only the store
+	conns.drain(finishRequests)
+	_ = web.Close()
 	jobs.Wait()
 	return errors.Join(failure, s.Hub.Close())
 }
