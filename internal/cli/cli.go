@@ -43,7 +43,7 @@ func Main(args []string) int {
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
-	add("serve", serveCommand())
+	add("serve", serveCommand(), usersCommand(), projectsCommand(), keysCommand(), upgradeCommand(), backupCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false

@@ -16,9 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/handover"
 	"github.com/pawl-runtime/pawl/internal/server"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
@@ -28,7 +28,7 @@ import (
 const (
 	defaultListen = "127.0.0.1:7295"
 	// letGoWithin bounds a stop. What is left undone then is as after a crash, which loses nothing.
-	letGoWithin = 4500 * time.Millisecond
+	letGoWithin = 4 * time.Second
 	minToken    = 16
 )
 
@@ -83,26 +83,75 @@ func (f *serveFlags) run(ctx context.Context) error {
 	if err := f.complete(); err != nil {
 		return usageError{err}
 	}
-	listener, err := net.Listen("tcp", f.listen)
-	if err != nil {
-		return usagef("%w; choose another address with --listen", err)
-	}
-	defer listener.Close()
-	if f.API.AnyHost = !listener.Addr().(*net.TCPAddr).IP.IsLoopback(); f.API.AnyHost && len(f.Hub.Token) < minToken {
-		return usagef("a token that other machines can try needs at least %d characters: set a longer PAWL_TOKEN, or none", minToken)
-	}
-
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	s, err := server.Open(ctx, f.Options)
+	if handover.OnTrial() {
+		return f.trial(ctx)
+	}
+	port, err := handover.Listen(ctx, f.listen)
+	if errors.Is(err, handover.ErrNotNeeded) {
+		return nil
+	} else if err != nil {
+		return usagef("%w; choose another address with --listen", err)
+	}
+	defer port.Close()
+	if f.API.AnyHost = !port.Addr().(*net.TCPAddr).IP.IsLoopback(); f.API.AnyHost && len(f.Hub.Token) < minToken {
+		return usagef("a token that other machines can try needs at least %d characters: set a longer PAWL_TOKEN, or none", minToken)
+	}
+	s, err := f.open(ctx)
 	if err != nil {
 		return err
 	}
-	if err := f.announce(ctx, s, "http://"+listener.Addr().String()); err != nil {
+	upgrades, err := port.Ready(f.Hub.App.Paths.Servers(), version(), f.Hub.Log)
+	if err == nil {
+		err = f.announce(ctx, s, "http://"+port.Addr().String())
+	}
+	if err != nil {
 		return errors.Join(err, s.Hub.Close())
 	}
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(letGoWithin, func() { os.Exit(0) }) })()
-	return s.Serve(ctx, listener)
+
+	serving, letGo := context.WithCancel(ctx)
+	defer letGo()
+	done := make(chan error, 1)
+	go func() { done <- s.Serve(serving, port.Listener) }()
+	var upgrade *handover.Upgrade
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	case upgrade = <-upgrades:
+	}
+	letGo()
+	select {
+	case err = <-done:
+	case <-time.After(letGoWithin):
+	}
+	if upgrade != nil && ctx.Err() == nil {
+		return upgrade.Exec()
+	}
+	return err
+}
+
+// open refuses settings that no turn could run with.
+func (f *serveFlags) open(ctx context.Context) (*server.Server, error) {
+	// First, since opening the store may upgrade its format.
+	if _, err := config.Load(f.Hub.App.Paths.ConfigFile()); err != nil {
+		return nil, err
+	}
+	return server.Open(ctx, f.Options)
+}
+
+// trial shows the server that is running that this build could take its place.
+func (f *serveFlags) trial(ctx context.Context) error {
+	s, err := f.open(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = s.Hub.DB.Unsettled(ctx)
+	if err = errors.Join(err, s.Hub.Close()); err == nil {
+		handover.PassTrial()
+	}
+	return err
 }
 
 // complete checks the flags, and fills in the options that follow from them.
@@ -165,11 +214,8 @@ func (f *serveFlags) override(c *config.Config) {
 	}
 }
 
-// announce refuses settings that no turn could run with, and says how to reach the server.
+// announce says how to reach the server.
 func (f *serveFlags) announce(ctx context.Context, s *server.Server, address string) error {
-	if _, err := s.Hub.App.Config(event.Settings{Dir: f.Hub.Dir}); err != nil {
-		return err
-	}
 	code, err := s.Hub.Access.SetupCode(ctx)
 	if err != nil {
 		return err

@@ -38,6 +38,9 @@ func (p Paths) Workspaces() string { return filepath.Join(p.DataDir, "workspaces
 // Token returns the path of a server's own bearer token.
 func (p Paths) Token() string { return filepath.Join(p.StateDir, "token") }
 
+// Servers returns the directory by which the servers of this home can be reached, to be upgraded.
+func (p Paths) Servers() string { return filepath.Join(p.StateDir, "servers") }
+
 // Output returns the directory of long results and of commands' records.
 func (p Paths) Output() string { return filepath.Join(p.StateDir, "output") }
 
