@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"slices"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -32,7 +35,13 @@ func New[In, Out any](name, description string, run func(context.Context, In) (O
 	return t
 }
 
+// schemas remembers each type's, since a server makes an agent's tools anew for every turn.
+var schemas sync.Map // reflect.Type → json.RawMessage
+
 func schemaOf[In any]() (json.RawMessage, error) {
+	if known, ok := schemas.Load(reflect.TypeFor[In]()); ok {
+		return slices.Clone(known.(json.RawMessage)), nil
+	}
 	schema, err := jsonschema.For[In](nil)
 	if err != nil {
 		return nil, err
@@ -40,7 +49,11 @@ func schemaOf[In any]() (json.RawMessage, error) {
 	if schema.Type != "object" {
 		return nil, fmt.Errorf("the input must be a struct, not %T", *new(In))
 	}
-	return json.Marshal(schema)
+	encoded, err := json.Marshal(schema)
+	if err == nil {
+		schemas.Store(reflect.TypeFor[In](), json.RawMessage(slices.Clone(encoded)))
+	}
+	return encoded, err
 }
 
 type typed[In, Out any] struct {

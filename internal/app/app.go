@@ -51,7 +51,8 @@ type App struct {
 	config    *config.Config // the user's own
 	configErr error
 	reloaded  atomic.Pointer[loadedConfig] // stands in for those two in later turns
-	scratch   string                       // removed on Close
+	pool      provider.Pool
+	scratch   string // removed on Close
 
 	mu     sync.Mutex
 	shells map[string]*shell.Shell // by their options
@@ -104,6 +105,7 @@ func (a *App) Close() error {
 	if a.Runtime != nil {
 		errs = append(errs, a.Runtime.Close())
 	}
+	a.pool.Close()
 	for _, sh := range a.shells {
 		errs = append(errs, sh.Close())
 	}

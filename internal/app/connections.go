@@ -190,5 +190,5 @@ func (a *App) keyring() keyring.Keyring {
 }
 
 func (a *App) providersWith(entries map[string]provider.Entry) provider.Set {
-	return provider.Set{Entries: entries, Getenv: os.Getenv, Keyring: a.keyring()}
+	return provider.Set{Entries: entries, Getenv: os.Getenv, Keyring: a.keyring(), Pool: &a.pool}
 }

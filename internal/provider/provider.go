@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -35,8 +34,9 @@ const (
 type Set struct {
 	Entries map[string]Entry
 	Getenv  func(string) string
-	// Keyring holds stored keys and logins. The zero value stands for that of the home which Getenv names.
+	// Keyring holds stored keys and logins.
 	Keyring keyring.Keyring
+	Pool    *Pool
 }
 
 // Opened is a model and what is known about it.
@@ -176,9 +176,7 @@ func (s Set) config(ctx context.Context, t target) (model.Config, error) {
 	// The entry is valid, so these fail only where a field is empty.
 	cfg.Extra, _ = t.entry.extraBody()
 	cfg.IdleTimeout, _ = time.ParseDuration(t.entry.IdleTimeout)
-	if proxy, _ := url.Parse(t.entry.Proxy); t.entry.Proxy != "" {
-		cfg.Client = &http.Client{Transport: wire.NewTransport(http.ProxyURL(proxy))}
-	}
+	cfg.Client = s.Pool.client(t.entry.Proxy)
 	if t.entry.OAuth != nil {
 		cfg = wire.WithTransport(cfg, func(next http.RoundTripper) http.RoundTripper { return bearer{next, s.login(t)} })
 	}
