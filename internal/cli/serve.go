@@ -110,6 +110,7 @@ func (f *serveFlags) run(ctx context.Context) error {
 		return errors.Join(err, s.Hub.Close())
 	}
 
+	server.TuneMemory(ctx)
 	serving, letGo := context.WithCancel(ctx)
 	defer letGo()
 	done := make(chan error, 1)

@@ -28,9 +28,9 @@ func (s *site) megabytes(field string) float64 {
 }
 
 // BenchmarkAThousandSessionsStreamAtOnce has a model that says nothing until all the turns have called
-// it, and then ten words a second to each for twenty seconds. Each session has a reader.
+// it, and then twenty words a second to each for half a minute. Each session has a reader.
 func BenchmarkAThousandSessionsStreamAtOnce(b *testing.B) {
-	const sessions, words = 1000, 200
+	const sessions, words = 1000, 600
 	for b.Loop() {
 		var arrived sync.WaitGroup
 		arrived.Add(sessions)
@@ -43,7 +43,7 @@ func BenchmarkAThousandSessionsStreamAtOnce(b *testing.B) {
 			for range words {
 				fmt.Fprint(w, "data: {\"choices\": [{\"delta\": {\"content\": \"word \"}}]}\n\n")
 				w.(http.Flusher).Flush()
-				time.Sleep(100 * time.Millisecond)
+				time.Sleep(50 * time.Millisecond)
 			}
 			fmt.Fprint(w, "data: {\"choices\": [{\"delta\": {}, \"finish_reason\": \"stop\"}]}\n\ndata: [DONE]\n\n")
 		}))

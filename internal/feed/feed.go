@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 )
@@ -22,9 +23,8 @@ const (
 // A Feed is safe for concurrent use.
 type Feed struct {
 	mu       sync.Mutex
-	events   []event.Event
-	after    []int64 // for each of events, the seq of the stored event before it
-	dropped  int     // the position of events[0]
+	events   []entry
+	dropped  int // the position of events[0]
 	head     int64
 	open     int // the position at which the reply under way began, or -1
 	progress int
@@ -62,16 +62,59 @@ func (f *Feed) Publish(events ...event.Event) {
 				f.progress = 0
 			}
 		}
-		f.events, f.after = append(f.events, e), append(f.after, f.head)
+		f.add(e)
 		f.head = max(f.head, e.Seq)
 	}
 	f.wake()
 }
 
-// trim copies, because watchers may still be reading the old array.
+// An entry is an event in few bytes, since a reply has a fragment for each word and a server has many replies.
+type entry struct {
+	*run
+	text string
+	at   time.Duration // after the run's time
+}
+
+// A run is an event, or the first of fragments that differ only in their text and time.
+type run struct {
+	event.Event
+	after int64 // the seq of the stored event before it
+}
+
+func fragment(d event.Data) (text string, reasoning, ok bool) {
+	if d, ok := d.(event.ReasoningDelta); ok {
+		return d.Text, true, true
+	}
+	delta, ok := d.(event.TextDelta)
+	return delta.Text, false, ok
+}
+
+func (f *Feed) add(e event.Event) {
+	text, reasoning, ok := fragment(e.Data)
+	if n := len(f.events); ok && n > 0 {
+		last := f.events[n-1].run
+		if _, was, ok := fragment(last.Data); ok && was == reasoning && last.Turn == e.Turn {
+			f.events = append(f.events, entry{last, text, e.Time.Sub(last.Time)})
+			return
+		}
+	}
+	f.events = append(f.events, entry{&run{e, f.head}, text, 0})
+}
+
+func (n entry) event() event.Event {
+	e := n.Event
+	if _, reasoning, ok := fragment(e.Data); reasoning {
+		e.Data = event.ReasoningDelta{Text: n.text}
+	} else if ok {
+		e.Data = event.TextDelta{Text: n.text}
+	}
+	e.Time = e.Time.Add(n.at)
+	return e
+}
+
 func (f *Feed) trim() {
 	if n := len(f.events) - keep; n > keep {
-		f.events, f.after, f.dropped = slices.Clone(f.events[n:]), slices.Clone(f.after[n:]), f.dropped+n
+		f.events, f.dropped = slices.Clone(f.events[n:]), f.dropped+n
 	}
 }
 
@@ -92,11 +135,11 @@ func (f *Feed) wake() {
 
 // A Batch is what a feed has from some position on.
 type Batch struct {
-	After  int64         // the seq of the stored event before Events
-	Events []event.Event // read-only
-	Open   int           // fragments from this index on belong to the reply under way
-	Next   int           // the position to ask for next
-	Last   bool          // the feed is closed
+	After  int64 // the seq of the stored event before Events
+	Events []event.Event
+	Open   int  // fragments from this index on belong to the reply under way
+	Next   int  // the position to ask for next
+	Last   bool // the feed is closed
 }
 
 // Next waits until there are events at or after position, which starts at 0, or the feed is closed.
@@ -118,12 +161,15 @@ func (f *Feed) read(position int) (Batch, <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	from := max(position-f.dropped, 0)
-	b := Batch{After: f.head, Events: f.events[from:], Next: f.dropped + len(f.events), Last: f.closed}
+	b := Batch{After: f.head, Events: make([]event.Event, len(f.events)-from), Next: f.dropped + len(f.events), Last: f.closed}
+	for i, n := range f.events[from:] {
+		b.Events[i] = n.event()
+	}
 	if b.Open = len(b.Events); f.open >= 0 {
 		b.Open = f.open - f.dropped - from
 	}
 	if len(b.Events) > 0 {
-		b.After = f.after[from]
+		b.After = f.events[from].after
 	} else if !f.closed {
 		if f.changed == nil {
 			f.changed = make(chan struct{})
