@@ -152,7 +152,8 @@ func checkBody(w http.ResponseWriter, r *http.Request, c access.Caller, want bod
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, want.limit)
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if needed := r.ContentLength != 0 || r.Method == http.MethodPost && c.SignedIn; needed && mediaType != want.mediaType {
+	needed := r.ContentLength != 0 || r.Method == http.MethodPost && c.SignedIn && mediaType != ""
+	if asBytes := want.mediaType == jsonLines && mediaType == bytesType; needed && mediaType != want.mediaType && !asBytes {
 		return resource.Problemf(http.StatusUnsupportedMediaType, "media_type", "send Content-Type: %s", want.mediaType)
 	}
 	r.Header.Set("Content-Type", want.mediaType)

@@ -123,7 +123,9 @@ func (a *API) historyRoutes() {
 		})
 
 	importing := op{users(), "POST /v1/imports", "importSession", "Make a session of an export"}
-	lines := &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{jsonLines: {Schema: &huma.Schema{Type: huma.TypeString}}}}
+	lines := &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+		jsonLines: {Schema: &huma.Schema{Type: huma.TypeString}}, bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+	}}
 	a.bodies[importing.pattern] = body{jsonLines, maxImport}
 	register(a, importing, huma.Operation{DefaultStatus: http.StatusCreated}, func(ctx context.Context, in *importQuery) (*reply[resource.Session], error) {
 		wish := resource.NewSession{Name: in.Name, Project: in.Project, Choices: resource.Choices{Cwd: in.Cwd}}

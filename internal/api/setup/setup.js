@@ -1,3 +1,5 @@
+export {}; // a module, so that its names are its own
+
 const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
 const status = /** @type {HTMLElement} */ (document.querySelector("[role=status]"));
 
