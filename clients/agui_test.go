@@ -24,3 +24,12 @@ func TestAGUIOfficialClient(t *testing.T) {
 		}
 	}
 }
+
+func TestAGUIDialect(t *testing.T) {
+	t.Parallel()
+	newRig(t, `
+		call read {"path":"note"}
+		call bash {"command":"echo noted >>note"}
+		think It is there.
+		say Gladly.`).node("agui_plurnk.mjs")
+}

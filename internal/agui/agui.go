@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"hash/fnv"
 	"io"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/agui/plurnk"
 	"github.com/pawl-runtime/pawl/internal/agui/run"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/resource"
@@ -22,17 +22,22 @@ import (
 
 // A Handler needs requests that carry their caller: see [access.From].
 type Handler struct {
-	hub *hub.Hub
+	hub    *hub.Hub
+	plurnk *plurnk.Dialect
 	// planning has the runs of a thread make up their minds one at a time, so that a retry finds its original.
 	planning [256]sync.Mutex
 }
 
 // New returns the handler of a hub.
-func New(h *hub.Hub) *Handler { return &Handler{hub: h} }
+func New(h *hub.Hub) *Handler { return &Handler{hub: h, plurnk: plurnk.New(h)} }
 
 // ServeHTTP answers a run.
 func (h *Handler) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	in, err := run.Read(r.Body)
+	if plurnk.Speaks(in) {
+		h.plurnk.Serve(rw, r, in, err)
+		return
+	}
 	c := &call{hub: h.hub, caller: access.From(r.Context())}
 	ctx, stop := h.hub.While(r.Context(), c.caller)
 	defer stop()
@@ -50,10 +55,7 @@ func (h *Handler) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c.w = run.Start(rw, in)
-	var outcome *run.Outcome
-	defer func() { c.w.End(outcome, err) }()
-	err = errors.New("the server failed: see its log") // stays after a panic
-	outcome, err = c.serve(ctx, h.lockOf(c.session.ID))
+	c.w.Serve(func() (*run.Outcome, error) { return c.serve(ctx, h.lockOf(c.session.ID)) })
 }
 
 func (h *Handler) lockOf(session string) *sync.Mutex {

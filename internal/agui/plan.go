@@ -167,7 +167,7 @@ func (c *call) act(ctx context.Context) (plan, error) {
 	}
 
 	wish := hub.Prompt{Key: keyOf(c.RunID, news[len(news)-1]).String(), Adjust: func(s *event.Settings) { s.ClientTools = c.tools }}
-	if wish.Prompt, err = promptOf(news); err != nil {
+	if wish.Prompt, err = run.PromptOf(news); err != nil {
 		return plan{}, err
 	}
 	if wish.Choices, wish.Context = c.props.Choices, c.situation; len(p.prompts) == 0 {

@@ -2,11 +2,8 @@ package agui
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -17,7 +14,7 @@ import (
 )
 
 const (
-	maxMessages, maxResumes, maxFiles = 10_000, 256, 20
+	maxMessages, maxResumes = 10_000, 256
 
 	// The tools are stored with each turn, and the situation is sent to the model with each.
 	maxTools, maxToolBytes = 64, 128 << 10
@@ -137,46 +134,4 @@ func history(messages []run.Message) string {
 		return ""
 	}
 	return "[The conversation before this message]\n" + digest.Clip(strings.Join(lines, "\n"), maxHistory, "\n[…]\n")
-}
-
-// promptOf joins the user's messages.
-func promptOf(messages []run.Message) (p resource.Prompt, _ error) {
-	var texts []string
-	for _, m := range messages {
-		if m.Role != run.User {
-			continue
-		}
-		for _, part := range m.Content.Parts() {
-			if part.Type == "text" {
-				texts = append(texts, part.Text)
-				continue
-			} else if len(p.Attachments) == maxFiles {
-				return p, resource.Invalidf("a prompt has at most %d files", maxFiles)
-			}
-			data, err := dataOf(part)
-			if err != nil {
-				return p, resource.Invalidf("the message's %.20s part: %v", part.Type, err)
-			}
-			name := cmp.Or(part.Filename, fmt.Sprintf("%s-%d", part.Type, len(p.Attachments)+1))
-			p.Attachments = append(p.Attachments, resource.Attachment{Name: name, Data: data})
-		}
-	}
-	if p.Prompt = strings.Join(texts, "\n\n"); strings.TrimSpace(p.Prompt) == "" && p.Attachments != nil {
-		p.Prompt = "See what is attached."
-	}
-	return p, nil
-}
-
-// dataOf fetches nothing, or a caller could have the server ask any address.
-func dataOf(p run.Part) ([]byte, error) {
-	value := cmp.Or(p.Source.Value, p.Data, p.URL)
-	if header, data, ok := strings.Cut(value, ","); ok && strings.HasPrefix(header, "data:") {
-		if value = data; !strings.HasSuffix(header, ";base64") {
-			text, err := url.PathUnescape(data)
-			return []byte(text), err
-		}
-	} else if p.Source.Type != "data" && p.Data == "" {
-		return nil, resource.Invalidf("the server fetches no files: send the data itself, or a data: URL")
-	}
-	return base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "=\r\n"))
 }

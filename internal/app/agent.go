@@ -71,7 +71,7 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 	}
 	for _, add := range []func(context.Context, *assembly) error{
 		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addTitles, a.narrowTools,
-		a.addClientTools,
+		a.addClientTools, a.addProjectBounds,
 	} {
 		if failure := add(ctx, b); failure != nil {
 			err, b.running = cmp.Or(err, failure), false
@@ -119,7 +119,10 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 
 // addModels adds the fallback chain, and the editing tool that its first model knows.
 func (a *App) addModels(ctx context.Context, b *assembly) error {
-	if !b.running {
+	if IsScript(b.settings) {
+		b.Model, b.Hooks = scriptModel{}, append(b.Hooks, linesHook())
+	}
+	if !b.running || b.Model != nil {
 		b.Tools = append(b.Tools, files.Edit(), files.ApplyPatch())
 		return nil
 	}

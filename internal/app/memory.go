@@ -58,7 +58,7 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 	}
 	index, err := m.Index()
 	a.warn(err)
-	if b.sections = append(b.sections, index); !c.Learns() || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
+	if b.sections = append(b.sections, index); !c.Learns() || IsScript(s) || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
 		return nil
 	}
 	with, err := a.sideModel(ctx, b, c.Model)

@@ -70,7 +70,7 @@ type Writer struct {
 	step, text, reasoning string // those that are open
 }
 
-// Start sends the headers and RUN_STARTED. [Writer.End] must follow.
+// Start sends the headers and RUN_STARTED. [Writer.Serve] must follow.
 func Start(rw http.ResponseWriter, in Input) *Writer {
 	w := &Writer{stream: stream.Open(rw), thread: in.ThreadID, run: in.RunID}
 	w.send(frame{Type: "RUN_STARTED", ThreadID: w.thread, RunID: w.run})
@@ -79,8 +79,15 @@ func Start(rw http.ResponseWriter, in Input) *Writer {
 
 func (w *Writer) send(f frame) { _ = w.stream.Send(0, f) }
 
-// End sends RUN_ERROR if there is an error, and otherwise RUN_FINISHED with the outcome, which may be nil.
-func (w *Writer) End(outcome *Outcome, err error) {
+// Serve calls f, and ends the run: with RUN_ERROR if that fails, and otherwise with its outcome, which may be nil.
+func (w *Writer) Serve(f func() (*Outcome, error)) {
+	var outcome *Outcome
+	err := errors.New("the server failed: see its log") // stays if f panics
+	defer func() { w.end(outcome, err) }()
+	outcome, err = f()
+}
+
+func (w *Writer) end(outcome *Outcome, err error) {
 	defer w.stream.Close()
 	if w.EndStep(); err == nil {
 		w.send(frame{Type: "RUN_FINISHED", ThreadID: w.thread, RunID: w.run, Outcome: outcome})

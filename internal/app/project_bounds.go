@@ -1,0 +1,54 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/store"
+)
+
+// ProjectBounds keep the turns of a server's project from some of its files. They are in
+// the store, and not in a file, so they hold whichever process takes a turn up.
+type ProjectBounds struct {
+	Root string `json:"root"`
+	// Hidden may be neither read nor written, and ReadOnly only read. Both are globs from Root.
+	Hidden   []string `json:"hidden,omitempty"`
+	ReadOnly []string `json:"read_only,omitempty"`
+}
+
+// Bounds returns those of all projects, by the project's id.
+func (a *App) Bounds() backend.Table[ProjectBounds] {
+	return backend.Table[ProjectBounds]{DB: a.Store.Backend(), Kind: "bounds"}
+}
+
+// Deny returns the rules for the project's files at a root, which is its own or a copy's.
+func (p ProjectBounds) Deny(root string) (rules []string) {
+	root = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(strings.TrimSuffix(root, "/"))
+	for _, glob := range p.Hidden {
+		rules = append(rules, "read("+root+"/"+glob+")") // which covers writing
+	}
+	for _, glob := range p.ReadOnly {
+		rules = append(rules, "write("+root+"/"+glob+")")
+	}
+	return rules
+}
+
+func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
+	s := b.settings
+	if s.Owner.Project == "" {
+		return nil
+	}
+	p, err := a.Bounds().Get(ctx, s.Owner.Project)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	b.Rules.Deny = slices.Concat(b.Rules.Deny, p.Deny(p.Root))
+	if up, outside := filepath.Rel(s.Origin, p.Root); s.Worktree != "" && outside == nil {
+		b.Rules.Deny = append(b.Rules.Deny, p.Deny(filepath.Join(s.Dir, up))...)
+	}
+	return err
+}
