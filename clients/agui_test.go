@@ -15,7 +15,9 @@ func TestAGUIOfficialClient(t *testing.T) {
 		say Painted.
 		call bash {"command":"echo proposed >>note"}
 		say Noted.`)
-	r.node("agui.mjs")
+	if said := r.node("agui.mjs"); said != "" {
+		t.Errorf("the client complains: %s", said)
+	}
 	for n, texts := range map[int][]string{2: {"checkout", "sepia"}, 5: {"Paint the page.", "The page is teal."}} {
 		for _, text := range texts {
 			if !strings.Contains(r.request(n), text) {

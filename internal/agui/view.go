@@ -64,7 +64,7 @@ func newView(w *run.Writer, in run.Input, session string, after int64) *view {
 func messageID(e event.Event) string { return fmt.Sprintf("%s-%d", e.Turn, e.Seq) }
 
 func (v *view) see(e event.Event) {
-	v.thread.fold(e)
+	v.fold(e)
 	v.foldStep(e)
 	v.foldCall(e)
 	if !v.live && e.Seq >= v.after {

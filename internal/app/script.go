@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	// ScriptModel makes the calls that its prompt lists. It exists only in sessions whose source is ScriptSource,
-	// which no caller can choose: otherwise a key that is limited to an agent could go past that agent.
-	ScriptModel, ScriptSource = "pawl/script", "script"
+	// ScriptModel makes the calls that its prompt lists.
+	ScriptModel = "pawl/script"
+	// ScriptSource is that of the only sessions in which ScriptModel exists. No caller can
+	// choose a source, so a key that is limited to an agent cannot go past that agent.
+	ScriptSource = "script"
 	// LinesHook refuses a [LineEdit] that does not fit its file.
 	LinesHook = "lines"
 

@@ -149,11 +149,12 @@ func (c *call) prompt(ctx context.Context) error {
 		return err
 	}
 	turn, err := c.enqueue(ctx, p)
-	if errors.Is(err, pawl.ErrInvalid) && !errors.Is(err, app.ErrNoModel) {
+	switch {
+	case errors.Is(err, pawl.ErrInvalid) && !errors.Is(err, app.ErrNoModel):
 		return resource.Problemf(http.StatusInternalServerError, "", "%v", err)
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if len(open) > 0 {
+	case len(open) > 0:
 		return c.proposeAgain(ctx, open)
 	}
 	// Any other cause is the server's doing, and cancels nothing.

@@ -85,11 +85,12 @@ func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\'
 func (s statement) filter() (string, error) {
 	filter := strings.TrimSpace(s.body)
 	end := strings.LastIndexByte(filter, '#')
-	if filter == "" {
+	switch {
+	case filter == "":
 		return "", nil
-	} else if filter[0] != '#' || end == 0 {
+	case filter[0] != '#' || end == 0:
 		return "", lacking("filter but #regex#flags")
-	} else if strings.Contains(filter[end:], "i") {
+	case strings.Contains(filter[end:], "i"):
 		return "(?i)" + filter[1:end], nil
 	}
 	return filter[1:end], nil

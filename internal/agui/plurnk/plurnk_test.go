@@ -312,6 +312,18 @@ func TestConstraintsBindEveryFrontEnd(t *testing.T) {
 	s.act("entry.read", "target", "file:///keys/a").has("heron")
 }
 
+func TestConstraintsBindAWorktreeToo(t *testing.T) {
+	m := modeltest.Script(reply(call("read", `{"path":"key"}`)), done)
+	s := open(t, m, "", "key", "heron")
+	s.act("op.exec", "command", "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a").result().has(`"status":200`)
+	s.act("workspace.constrain", "effect", "hide", "glob", "key")
+	session := s.Session(resource.NewSession{Project: "shop", Worktree: true})
+	s.Prompt(session, "Try")
+	s.Await(session, event.Completed)
+	sent, _ := json.Marshal(m.Requests()[1].Messages)
+	text{t, string(sent)}.has("Denied").lacks("heron")
+}
+
 func TestNoActionReachesWhatIsAnothers(t *testing.T) {
 	s := open(t, modeltest.Script(reply(call("bash", `{"command":"echo heron"}`)), done), asking, "heron", "heron")
 	owner := s.User("owner", s.project)

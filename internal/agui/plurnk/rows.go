@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -248,9 +249,9 @@ func (l *ledger) flush(signal int) {
 }
 
 func (l *ledger) call(id string) *row {
-	for i := len(l.calls) - 1; i >= 0; i-- {
-		if l.calls[i].call.ID == id {
-			return l.calls[i]
+	for _, r := range slices.Backward(l.calls) {
+		if r.call.ID == id {
+			return r
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -55,9 +56,8 @@ func Read(body io.Reader) (in Input, _ error) {
 		return in, resource.Problemf(http.StatusBadRequest, "invalid", "the body is no RunAgentInput: %v", err)
 	} else if in.ThreadID == "" {
 		return in, resource.Invalidf("the run needs a threadId")
-	} else if in.RunID == "" {
-		in.RunID = backend.NewID("run")
 	}
+	in.RunID = cmp.Or(in.RunID, backend.NewID("run"))
 	return in, nil
 }
 
