@@ -64,12 +64,9 @@ func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOpt
 			return nil, fmt.Errorf("%w: %d prompts are waiting; let some run, or recall them", ErrQueueFull, MaxQueue)
 		}
 		waiting := event.PromptQueued{Turn: turn, TurnQueued: p.TurnQueued}
-		// What was not asked for follows the session, whose mode may be another by then.
+		// The mode follows the session, as when a plan is approved. The sandbox does not: its sender was judged by this one.
 		if p.asked.Mode == "" && info.Settings.Mode != "" {
 			waiting.Settings.Mode = ""
-		}
-		if p.asked.Sandbox == "" && p.asked.Network == "" && info.Settings.Sandbox != "" {
-			waiting.Settings.Sandbox, waiting.Settings.Network = "", ""
 		}
 		return waiting, nil
 	})
@@ -142,7 +139,6 @@ func (s *Session) Advance(ctx context.Context) (turn string, _ error) {
 		q, was := events[0].Data.(event.PromptQueued).TurnQueued, info.Settings
 		q.Held, turn = next.Seq, next.Turn
 		q.Settings.Mode, q.Settings.Masked = cmp.Or(q.Settings.Mode, was.Mode), union(q.Settings.Masked, was.Masked)
-		q.Settings.Sandbox, q.Settings.Network = cmp.Or(q.Settings.Sandbox, was.Sandbox), cmp.Or(q.Settings.Network, was.Network)
 		return []event.Data{ofTurn{q, turn}}, nil
 	})
 	return turn, err

@@ -3,7 +3,7 @@ package event
 import "time"
 
 // PromptQueued is a prompt that waits for its time, or for the turn under way to end. The
-// [TurnQueued] that takes its place has the session's mode and sandbox of that moment, where these settings have none.
+// [TurnQueued] that takes its place has the session's mode of that moment, if these settings have none.
 type PromptQueued struct {
 	// Turn is the id that its turn will have.
 	Turn string `json:"turn"`

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
@@ -123,6 +124,14 @@ func TestOnlyASignedInAdministratorManagesUsersOrLoosensTheSandbox(t *testing.T)
 	fork := st.As[resource.Session](ada.Do("POST "+loose+"/fork", nil))
 	ada.Do("POST /v1/sessions/"+fork.ID+"/turns", `{"prompt": "Go."}`).Want(403)
 	s.Prompt(loose, "Go.")
+
+	// A member's prompt that waits does not gain by an administrator's that goes first.
+	shared := ada.Session(nil)
+	ada.Prompt(shared, resource.Prompt{Prompt: "Later.", NotBefore: time.Now().Add(time.Second)})
+	root.Prompt(shared, resource.Prompt{Prompt: "Now.", Choices: resource.Choices{Sandbox: "off"}})
+	var latest resource.Session
+	st.Eventually(func() bool { latest = st.As[resource.Session](ada.Do("GET "+shared, nil)); return len(latest.Queue) == 0 })
+	equal(t, latest.Settings.Sandbox, "workspace")
 
 	ada.Do("POST "+ada.Session(nil)+"/turns", `{"prompt": "Go.", "limits": {"steps": 51}}`).Want(403, "limits")
 }

@@ -85,12 +85,9 @@ func (a *App) Enqueue(ctx context.Context, before store.Session, w Wish, prompt 
 	if err != nil {
 		return "", settingsError{err}
 	}
-	// What was not asked for is left open, to be the session's when the turn begins.
+	// A mode that was not asked for is left open, to be the session's when the turn begins.
 	if w.Settings.Mode == "" && s.Mode == before.Settings.Mode {
 		s.Mode = ""
-	}
-	if w.Settings.Sandbox == "" && w.Settings.Network == "" && before.Settings.Sandbox != "" {
-		s.Sandbox, s.Network = "", ""
 	}
 	return a.Session(before.ID).Enqueue(ctx, prompt, append(options, pawl.WithSettings(s))...)
 }

@@ -149,12 +149,14 @@ func (h *Hub) Change(ctx context.Context, c access.Caller, s store.Session, chan
 func (h *Hub) configure(ctx context.Context, c access.Caller, s store.Session, ch resource.Choices) error {
 	session := h.App.Session(s.ID)
 	_, settings, err := h.choose(ctx, c, s.Settings, ch)
-	if err != nil {
+	switch light := reflect.DeepEqual(ch, resource.Choices{Model: ch.Model, Effort: ch.Effort, Permissions: ch.Permissions}); {
+	case err != nil:
 		return err
-	} else if !s.Status.Open() {
+	case !light && len(s.Queue) > 0:
+		return resource.Conflictf("the prompts that wait keep their agent, sandbox and directories: let them run, or recall them")
+	case !s.Status.Open():
 		return session.Configure(ctx, settings)
-	}
-	if !reflect.DeepEqual(ch, resource.Choices{Model: ch.Model, Effort: ch.Effort, Permissions: ch.Permissions}) {
+	case !light:
 		return fmt.Errorf("a turn keeps its agent, sandbox and directories: %w", &pawl.BusyError{Session: s.ID, Turn: s.Turn, Status: s.Status})
 	}
 	if _, err := policy.ParseMode(ch.Permissions); err != nil {
