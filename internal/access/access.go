@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
@@ -49,7 +50,7 @@ type Register struct {
 func New(db backend.Records, localToken, workspaces string) *Register {
 	r := &Register{
 		users: backend.Table[user]{DB: db, Kind: "user"}, keys: backend.Table[key]{DB: db, Kind: "key"},
-		logins: backend.Table[login]{DB: db, Kind: "login"}, projects: backend.Table[resource.Project]{DB: db, Kind: "project"},
+		logins: backend.Table[login]{DB: db, Kind: "login"}, projects: backend.Table[resource.Project]{DB: db, Kind: app.ProjectKind},
 		setup:      backend.Table[setup]{DB: db, Kind: "setup"},
 		workspaces: workspaces, hashing: make(chan struct{}, 2), changed: make(chan struct{}),
 	}

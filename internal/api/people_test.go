@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -175,7 +174,6 @@ func TestMembersStayInTheirProjectsDirectory(t *testing.T) {
 
 	session := st.As[resource.Session](ada.Do("POST /v1/sessions", `{"cwd": "sub"}`))
 	equal(t, session.Settings.Dir, sub)
-	equal(t, slices.Contains(session.Settings.Masked, lab.Root), true)
 	st.Check(t, os.Remove(sub))
 	st.Check(t, os.Symlink(t.TempDir(), sub))
 	ada.Do("POST /v1/sessions/"+session.ID+"/turns", `{"prompt": "Go."}`).Want(403, "outside the project")
@@ -232,4 +230,28 @@ func TestEachCallerHasARateOfItsOwn(t *testing.T) {
 	equal(t, s.Do("GET /v1/me", nil).Want(http.StatusTooManyRequests, "2 requests a minute").Header.Get("Retry-After"), "30")
 	s.Do("GET /healthz", nil).Want(http.StatusOK)
 	key.Do("GET /v1/me", nil).Want(http.StatusOK)
+}
+
+func TestAProjectsTurnsSeeNeitherOtherProjectsNorTheOwnersNotes(t *testing.T) {
+	lab := t.TempDir()
+	m := modeltest.Script(reply(call("read", `{"path": "`+lab+`/plans"}`), call("grep", `{"pattern": "her.n", "path": "`+filepath.Dir(lab)+`"}`)), done)
+	s := st.Start(t, m)
+	ada := s.User("ada", s.Project("shop"))
+	session := ada.Session(nil)
+	s.Do("POST /v1/projects", map[string]string{"name": "lab", "root": lab}).Want(201)
+	notes := config.PathsIn(s.Home).UserNotes()
+	st.Check(t, os.MkdirAll(notes, 0o700))
+	for _, path := range []string{filepath.Join(lab, "plans"), filepath.Join(notes, "heron.md")} {
+		st.Check(t, os.WriteFile(path, []byte("The heron."), 0o600))
+	}
+
+	ada.Prompt(session, "Look around.")
+	ada.Await(session, event.Completed)
+	if log := ada.Do("GET "+session+"/export", nil).Want(200, "is masked").Text; strings.Contains(log, "heron") {
+		t.Errorf("the turn saw what is not its project's:\n%s", log)
+	}
+	own := s.Session(nil)
+	s.Prompt(own, "Look around.")
+	s.Await(own, event.Completed)
+	s.Do("GET "+own+"/export", nil).Want(200, "user/heron", "The heron.")
 }

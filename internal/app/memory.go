@@ -49,6 +49,9 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 		return nil
 	}
 	m := a.scopes(b.project, b.named.name)
+	if s.Owner.Project != "" || s.Owner.Key != "" {
+		m = m[:len(m)-1] // the home's owner's notes are not for a team, nor for whoever has a key
+	}
 	for i, scope := range m {
 		m[i].ReadOnly = a.options.Ephemeral || s.Sandbox == string(sandbox.ReadOnly) ||
 			scope.Name == userScope && !c.WritesUser() || scope.Name != agentScope && s.Parent.Session != ""

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -42,6 +43,9 @@ func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
 	if s.Owner.Project == "" {
 		return nil
 	}
+	if err := a.maskOtherProjects(ctx, b); err != nil {
+		return err
+	}
 	p, err := a.Bounds().Get(ctx, s.Owner.Project)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -51,4 +55,25 @@ func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
 		b.Rules.Deny = append(b.Rules.Deny, p.Deny(filepath.Join(s.Dir, up))...)
 	}
 	return err
+}
+
+// ProjectKind is that of the records of a server's projects, each of which has at least an id and a root.
+const ProjectKind = "project"
+
+// maskOtherProjects keeps one project's turns out of the others, since a sandbox leaves the rest of the machine to be read.
+func (a *App) maskOtherProjects(ctx context.Context, b *assembly) error {
+	type project struct{ ID, Root string }
+	all, err := backend.Table[project]{DB: a.Store.Backend(), Kind: ProjectKind}.List(ctx, nil)
+	i := slices.IndexFunc(all, func(p project) bool { return p.ID == b.settings.Owner.Project })
+	if i < 0 {
+		return err
+	}
+	for _, p := range all {
+		_, ours := disk.Within(all[i].Root, p.Root)
+		_, masked := disk.Within(a.Paths.DataDir, p.Root)
+		if !ours && !masked && p.Root != "/" {
+			b.Sandbox.Masked = append(b.Sandbox.Masked, p.Root)
+		}
+	}
+	return nil
 }

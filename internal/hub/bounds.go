@@ -38,7 +38,7 @@ func (h *Hub) choose(ctx context.Context, c access.Caller, before event.Settings
 			asked.Fallback = before.Fallback
 		}
 	}
-	if err := cmp.Or(checkChoices(c, ch), h.chooseDirs(ctx, c, before, ch, &asked)); err != nil {
+	if err := cmp.Or(checkChoices(c, ch), h.chooseDirs(ctx, before, ch, &asked)); err != nil {
 		return asked, complete, err
 	}
 	if complete, err = h.App.CompletePolicy(asked, before); err != nil {
@@ -74,7 +74,7 @@ func (h *Hub) rootOf(ctx context.Context, o event.Owner) (string, error) {
 	return p.Root, err
 }
 
-func (h *Hub) chooseDirs(ctx context.Context, c access.Caller, before event.Settings, ch resource.Choices, s *event.Settings) error {
+func (h *Hub) chooseDirs(ctx context.Context, before event.Settings, ch resource.Choices, s *event.Settings) error {
 	root, err := h.rootOf(ctx, before.Owner)
 	if err != nil {
 		return err
@@ -102,17 +102,7 @@ func (h *Hub) chooseDirs(ctx context.Context, c access.Caller, before event.Sett
 		}
 		s.AddDirs = append(s.AddDirs, dir)
 	}
-	if c.Admin || root == "" {
-		return nil
-	}
-	// A sandbox bounds writes, and leaves the rest of the machine to be read.
-	others, err := h.Access.Projects(ctx, access.Owner())
-	for _, p := range others {
-		if p.Root != root && p.Root != "/" && !c.Reaches(p.ID) && !within(h.App.Paths.DataDir, p.Root) {
-			s.Masked = append(s.Masked, p.Root)
-		}
-	}
-	return err
+	return nil
 }
 
 func within(dir, path string) bool {
