@@ -129,7 +129,10 @@ func TestOnlyASignedInAdministratorManagesUsersOrLoosensTheSandbox(t *testing.T)
 	ada.Prompt(shared, resource.Prompt{Prompt: "Later.", NotBefore: time.Now().Add(time.Second)})
 	root.Prompt(shared, resource.Prompt{Prompt: "Now.", Choices: resource.Choices{Sandbox: "off"}})
 	var latest resource.Session
-	st.Eventually(func() bool { latest = st.As[resource.Session](ada.Do("GET "+shared, nil)); return len(latest.Queue) == 0 })
+	st.Eventually(func() bool {
+		latest = st.As[resource.Session](ada.Do("GET "+shared, nil))
+		return len(latest.Queue) == 0
+	})
 	equal(t, latest.Settings.Sandbox, "workspace")
 
 	ada.Do("POST "+ada.Session(nil)+"/turns", `{"prompt": "Go.", "limits": {"steps": 51}}`).Want(403, "limits")

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -16,12 +14,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
 )
-
-// problem turns a route's error into its answer.
-func (a *API) problem(ctx context.Context, err error) *resource.Problem {
-	x := exchangeOf(ctx)
-	return a.problemOf(x.w, x.r, err)
-}
 
 func (a *API) problemOf(w http.ResponseWriter, r *http.Request, err error) *resource.Problem {
 	p := resource.ProblemOf(err)
@@ -49,9 +41,7 @@ func (a *API) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if r.URL.Path == "/agui" {
 		answer.Error = answer.Detail
 	}
-	w.Header().Set("Content-Type", answer.ContentType(""))
-	w.WriteHeader(answer.Status)
-	_ = json.NewEncoder(w).Encode(answer)
+	writeJSON(w, answer.Status, answer.ContentType(""), answer)
 }
 
 // reword makes a problem of what the framework found wrong with a request. It leaves out

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -40,8 +41,6 @@ type (
 	// with is the input of a route that has a body besides, and maybe that of one whose body can be left out.
 	with[T any]  struct{ Body T }
 	maybe[T any] struct{ Body *T }
-	// reply is an answer in JSON.
-	reply[T any] struct{ Body T }
 )
 
 func (m *maybe[T]) body() (v T) {
@@ -59,44 +58,67 @@ type Paging struct {
 
 // route adds one that answers with a status and JSON.
 func route[I, O any](a *API, o op, status int, handle func(context.Context, *I) (O, error)) {
-	register(a, o, huma.Operation{DefaultStatus: status}, func(ctx context.Context, in *I) (*reply[O], error) {
-		out, err := handle(ctx, in)
-		return &reply[O]{out}, err
+	register(a, o, a.answering(status, "application/json", reflect.TypeFor[O](), o.id), func(ctx context.Context, in *I) (any, error) {
+		return handle(ctx, in)
 	})
+}
+
+// answering describes a route's answer. With no schema it is text or bytes.
+func (a *API) answering(status int, mediaType string, schema reflect.Type, hint string) huma.Operation {
+	content := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	if schema != nil {
+		content.Schema = a.huma.OpenAPI().Components.Schemas.Schema(schema, true, hint+"Answer")
+	}
+	return huma.Operation{DefaultStatus: status, Responses: map[string]*huma.Response{
+		strconv.Itoa(status): {Description: http.StatusText(status), Content: map[string]*huma.MediaType{mediaType: content}},
+	}}
 }
 
 // action adds one that answers 204.
 func action[I any](a *API, o op, handle func(context.Context, *I) error) {
-	register(a, o, huma.Operation{DefaultStatus: http.StatusNoContent}, func(ctx context.Context, in *I) (*none, error) {
-		return nil, handle(ctx, in)
-	})
+	base := huma.Operation{DefaultStatus: http.StatusNoContent, Responses: map[string]*huma.Response{"204": {Description: "Done"}}}
+	register(a, o, base, func(ctx context.Context, in *I) (any, error) { return nil, handle(ctx, in) })
 }
 
 // download adds one that writes its own answer, once prepare has found nothing wrong. schema may be nil.
 func download[I any](a *API, o op, mediaType string, schema reflect.Type, prepare func(context.Context, *I) (http.HandlerFunc, error)) {
-	content := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
-	if schema != nil {
-		content.Schema = a.huma.OpenAPI().Components.Schemas.Schema(schema, true, "")
-	}
-	ok := &huma.Response{Description: "OK", Content: map[string]*huma.MediaType{mediaType: content}}
-	register(a, o, huma.Operation{Responses: map[string]*huma.Response{"200": ok}}, func(ctx context.Context, in *I) (*huma.StreamResponse, error) {
-		write, err := prepare(ctx, in)
-		return &huma.StreamResponse{Body: func(c huma.Context) {
-			r, w := humago.Unwrap(c)
-			w.Header().Set("Content-Type", mediaType)
-			write(w, r.WithContext(ctx))
-		}}, err
+	register(a, o, a.answering(http.StatusOK, mediaType, schema, o.id), func(ctx context.Context, in *I) (any, error) {
+		exchangeOf(ctx).w.Header().Set("Content-Type", mediaType)
+		return prepare(ctx, in)
 	})
 }
 
-func register[I, O any](a *API, o op, base huma.Operation, handle func(context.Context, *I) (*O, error)) {
-	huma.Register(a.huma, a.operation(o, base), func(ctx context.Context, in *I) (*O, error) {
+// register leaves the framework the reading of requests, and writes answers itself. The framework's code is
+// compiled anew for each pair of types that it is given, which with typed answers is megabytes more for every command to map.
+func register[I any](a *API, o op, base huma.Operation, handle func(context.Context, *I) (any, error)) {
+	huma.Register(a.huma, a.operation(o, base), func(ctx context.Context, in *I) (*huma.StreamResponse, error) {
 		out, err := handle(ctx, in)
-		if err != nil {
-			return nil, a.problem(ctx, err)
-		}
-		return out, nil
+		return a.answer(ctx, base.DefaultStatus, out, err), nil
 	})
+}
+
+func (a *API) answer(ctx context.Context, status int, out any, err error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(huma.Context) {
+		x := exchangeOf(ctx)
+		switch write, own := out.(http.HandlerFunc); {
+		case err != nil:
+			a.refuse(x.w, x.r, err)
+		case own:
+			write(x.w, x.r.WithContext(ctx))
+		case status == http.StatusNoContent:
+			x.w.WriteHeader(status)
+		default:
+			writeJSON(x.w, status, "application/json", out)
+		}
+	}}
+}
+
+func writeJSON(w http.ResponseWriter, status int, mediaType string, v any) {
+	w.Header().Set("Content-Type", mediaType)
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // which fails only if the caller has gone
 }
 
 func (a *API) operation(o op, h huma.Operation) huma.Operation {
@@ -109,9 +131,6 @@ func (a *API) operation(o op, h huma.Operation) huma.Operation {
 	}
 	for _, name := range regexp.MustCompile(`\{(\w+)\}`).FindAllStringSubmatch(h.Path, -1) {
 		h.Parameters = append(h.Parameters, &huma.Param{Name: name[1], In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
-	}
-	if h.Responses == nil {
-		h.Responses = map[string]*huma.Response{}
 	}
 	problem := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[resource.Problem](), true, "")
 	h.Responses["default"] = &huma.Response{Description: "A problem", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: problem}}}

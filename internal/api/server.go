@@ -52,8 +52,7 @@ func (a *API) mount(o op, mediaType string, input *huma.Schema, handler http.Han
 	if handler == nil {
 		return
 	}
-	ok := &huma.Response{Description: "OK", Content: map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: huma.TypeString}}}}
-	operation := a.operation(o, huma.Operation{Responses: map[string]*huma.Response{"200": ok}})
+	operation := a.operation(o, a.answering(http.StatusOK, mediaType, nil, ""))
 	if input != nil {
 		operation.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/json": {Schema: input}}}
 	}

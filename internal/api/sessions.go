@@ -127,10 +127,9 @@ func (a *API) historyRoutes() {
 		jsonLines: {Schema: &huma.Schema{Type: huma.TypeString}}, bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 	}}
 	a.bodies[importing.pattern] = body{jsonLines, maxImport}
-	register(a, importing, huma.Operation{DefaultStatus: http.StatusCreated}, func(ctx context.Context, in *importQuery) (*reply[resource.Session], error) {
+	route(a, importing, http.StatusCreated, func(ctx context.Context, in *importQuery) (resource.Session, error) {
 		wish := resource.NewSession{Name: in.Name, Project: in.Project, Choices: resource.Choices{Cwd: in.Cwd}}
-		s, err := a.view(a.hub.Import(ctx, access.From(ctx), exchangeOf(ctx).r.Body, wish))
-		return &reply[resource.Session]{s}, err
+		return a.view(a.hub.Import(ctx, access.From(ctx), exchangeOf(ctx).r.Body, wish))
 	})
 	a.huma.OpenAPI().Paths["/v1/imports"].Post.RequestBody = lines // afterwards, or the framework would read it all first
 }

@@ -78,11 +78,7 @@ func (a *API) streamRoutes() {
 				}
 				page.Items = append(page.Items, e)
 			}
-			return func(w http.ResponseWriter, _ *http.Request) {
-				encoder := json.NewEncoder(w)
-				encoder.SetEscapeHTML(false)
-				_ = encoder.Encode(page)
-			}, nil
+			return func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, "application/json", page) }, nil
 		})
 }
 
