@@ -347,6 +347,10 @@ func TestNoActionReachesWhatIsAnothers(t *testing.T) {
 			}
 		}
 	}
+	for _, kind := range []string{"op.parse", "op.look"} {
+		action := obj{"kind": kind, "text": "<<READ(../" + filepath.Base(s.project.Root) + "/heron)::READ"}
+		outsider.post(input(obj{"workspace": "other", "action": action})).result().has(`"status":404`)
+	}
 	limited.act("op.exec", "command", "true").has(`"ok":false`)
 	limited.act("workspace.create", "name", "shop").has(`"ok":true`)
 	text{t, limited.as.Do("GET /v1/sessions", nil).Text}.lacks(`"source":"script"`)
