@@ -56,6 +56,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.turnRoutes()
 	a.requestRoutes()
 	a.streamRoutes()
+	a.outlookRoutes()
 	a.settingsRoutes()
 	a.workRoutes()
 	a.fileRoutes()

@@ -26,7 +26,7 @@ var open = map[string][]string{
 	"stranger": {"GET /healthz", "GET /openapi.json", "POST /v1/setup", "POST /v1/signin"},
 	"limited key": {
 		"GET /v1/me", "GET /v1/sessions", "POST /v1/sessions", "GET /v1/requests", "GET /v1/events", "GET /v1/errors", "GET /v1/agents",
-		"POST /agui", "GET /v1/usage",
+		"POST /agui", "GET /v1/outlook", "GET /v1/usage",
 	},
 	"outsider": {
 		"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout",

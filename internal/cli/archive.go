@@ -12,16 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/transcript"
 	"github.com/pawl-runtime/pawl/store"
 )
-
-func archiveCommands() []*cobra.Command {
-	return []*cobra.Command{searchCommand(), titleCommand(), exportCommand(), importCommand()}
-}
 
 // realDir resolves a directory that the user named as a turn's is. The empty name is the current one.
 func realDir(dir string) (string, error) {
@@ -32,21 +27,29 @@ func realDir(dir string) (string, error) {
 	return resolved, err
 }
 
+// existingDir is realDir in a place.
+func existingDir(ctx context.Context, p place, dir string) (string, error) {
+	if p.server != nil {
+		return p.Dir(ctx, dir)
+	}
+	return realDir(dir)
+}
+
 func searchCommand() *cobra.Command {
 	var asJSON bool
 	var filter store.Filter
 	cmd := &cobra.Command{
 		Use: "search WORDS", Short: "Find the sessions that hold all these words, the most recently active first",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) (err error) {
+		RunE: withPlace(func(ctx context.Context, p place, args []string) (err error) {
 			if filter.Limit < 0 {
 				return usagef("--limit is a number of sessions, or 0 for all")
 			} else if filter.Dir != "" {
-				if filter.Dir, err = realDir(filter.Dir); err != nil {
+				if filter.Dir, err = existingDir(ctx, p, filter.Dir); err != nil {
 					return err
 				}
 			}
-			hits, err := searchBelow(ctx, a, strings.Join(args, " "), filter)
+			hits, err := searchBelow(ctx, p, strings.Join(args, " "), filter)
 			switch {
 			case err != nil:
 				return err
@@ -75,15 +78,15 @@ func searchCommand() *cobra.Command {
 }
 
 // searchBelow takes the filter's directory with all below it, and the worktrees that stand in for those.
-func searchBelow(ctx context.Context, a *app.App, query string, f store.Filter) ([]store.Hit, error) {
+func searchBelow(ctx context.Context, p place, query string, f store.Filter) ([]store.Hit, error) {
 	if f.Dir == "" {
-		return a.Search(ctx, query, f)
+		return p.Search(ctx, query, f)
 	}
 	isBelow := func(dir string) bool {
 		rel, err := filepath.Rel(f.Dir, dir)
 		return err == nil && filepath.IsLocal(rel)
 	}
-	hits, err := a.Search(ctx, query, store.Filter{})
+	hits, err := p.Search(ctx, query, store.Filter{})
 	hits = slices.DeleteFunc(hits, func(h store.Hit) bool { return !isBelow(h.Settings.Dir) && !isBelow(h.Settings.Origin) })
 	return hits[:min(len(hits), cmp.Or(f.Limit, len(hits)))], err
 }
@@ -92,12 +95,12 @@ func titleCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "title SESSION [TEXT]", Short: "Set a session's title, or with no TEXT have a model write one",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			session := a.Session(args[0])
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			session := p.Session(args[0])
 			if len(args) > 1 {
 				return session.SetTitle(ctx, strings.Join(args[1:], " "))
 			}
-			title, err := a.GenerateTitle(ctx, session)
+			title, err := session.GenerateTitle(ctx)
 			if err == nil {
 				_, err = fmt.Println(plain.Visible(title))
 			}
@@ -110,8 +113,8 @@ func exportCommand() *cobra.Command {
 	var markdown bool
 	cmd := &cobra.Command{
 		Use: "export SESSION", Short: "Print a session's log and its children's as JSON lines, for import", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			session := a.Session(args[0])
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			session := p.Session(args[0])
 			if !markdown {
 				return session.Export(ctx, os.Stdout)
 			}
@@ -130,8 +133,8 @@ func importCommand() *cobra.Command {
 	var name, dir string
 	cmd := &cobra.Command{
 		Use: "import FILE", Short: "Make a new session of an export, and print its id; - reads standard input", Args: cobra.ExactArgs(1),
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			dir, err := realDir(dir)
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			dir, err := existingDir(ctx, p, dir)
 			if err != nil {
 				return err
 			}
@@ -144,11 +147,7 @@ func importCommand() *cobra.Command {
 				}
 				defer file.Close()
 			}
-			settings := event.Settings{Agent: app.AgentName, Dir: dir}
-			if c, _ := a.Config(settings); app.CheckBaseURL(c.BaseURL) == nil { // for a compaction before its first turn
-				settings.Model, settings.BaseURL = c.Model, c.BaseURL
-			}
-			session, err := a.Import(ctx, file, name, settings)
+			session, err := p.Import(ctx, file, name, dir)
 			if err != nil {
 				return fmt.Errorf("%s was not imported: %w", file.Name(), err)
 			}

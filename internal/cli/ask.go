@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
+	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
 // askInPlace puts requests to the person at the terminal, and reports whether all are resolved.
@@ -25,7 +27,7 @@ func (w *watcher) askInPlace(ctx context.Context, requests []event.RequestOpened
 	}
 	defer tty.Close()
 	for _, r := range requests {
-		if current, err := w.app.Request(ctx, r.ID); err == nil && current.Decision != "" {
+		if current, err := w.place.Request(ctx, r.ID); err == nil && current.Decision != "" {
 			continue
 		}
 		switch err := w.ask(ctx, tty, r); {
@@ -46,11 +48,15 @@ func (w *watcher) ask(ctx context.Context, tty *terminal, r event.RequestOpened)
 	// What was typed before the request was on the screen is no answer to it.
 	tty.discardInput()
 	fmt.Fprint(os.Stderr, progress.StyleOf(os.Stderr).Request(r))
+	var looked time.Time
 	stillOpen := func() error {
 		if w.signalled() {
 			return io.EOF
+		} else if w.place.server != nil && time.Since(looked) < time.Second { // each look counts against a server's rate
+			return nil
 		}
-		current, err := w.app.Request(ctx, r.ID)
+		looked = time.Now()
+		current, err := w.place.Request(ctx, r.ID)
 		if err == nil && current.Decision != "" {
 			err = pawl.ErrDecided
 		}
@@ -91,15 +97,15 @@ func (w *watcher) act(ctx context.Context, r event.RequestOpened, line string) (
 	switch {
 	case line == "":
 	case r.Kind == event.Question:
-		return true, w.app.Answer(ctx, r.ID, pickOption(r, line), pawl.By(person()))
+		return true, w.place.Decide(ctx, r.ID, resource.Decision{Answer: pickOption(r, line)})
 	case approves && rest == "":
-		return true, approve(ctx, w.app, r.ID, always)
+		return true, w.place.Decide(ctx, r.ID, resource.Decision{Decision: event.Approve, Always: always})
 	case word == "e" && rest == "":
 		say("Type e and the arguments that it should have. They are now:\n%s", r.Args)
 	case word == "e":
-		return true, approve(ctx, w.app, r.ID, "", pawl.WithArgs(json.RawMessage(rest)))
+		return true, w.place.Decide(ctx, r.ID, resource.Decision{Decision: event.Approve, Args: json.RawMessage(rest)})
 	case word == "n" || word == "no":
-		return true, w.app.Deny(ctx, r.ID, rest, pawl.By(person()))
+		return true, w.place.Decide(ctx, r.ID, resource.Decision{Decision: event.Deny, Reason: rest})
 	}
 	return false, nil
 }

@@ -51,12 +51,9 @@ func printAudit(log iter.Seq2[event.Event, error], after int64, asJSON bool) err
 func auditOf(data event.Data, requests map[string]event.RequestOpened) auditEntry {
 	switch d := data.(type) {
 	case event.TurnQueued:
-		s := d.Settings
-		subject := fmt.Sprintf("mode %s, sandbox %s, network %s, in %s", s.Mode, s.Sandbox, s.Network, strings.Join(append([]string{s.Dir}, s.AddDirs...), " and "))
-		if s.Unattended {
-			subject += ", unattended"
-		}
-		return auditEntry{Decision: "turn", By: "settings", Subject: subject}
+		return auditEntry{Decision: "turn", By: cmp.Or(d.By, "settings"), Subject: boundsOf(d.Settings)}
+	case event.SessionConfigured:
+		return auditEntry{Decision: "settings", Subject: boundsOf(d.Settings)}
 	case event.ToolStarted:
 		return auditEntry{Decision: "allow", By: d.By, Tool: d.Name, Subject: d.Subject}
 	case event.ToolFinished:
@@ -84,4 +81,12 @@ func auditOf(data event.Data, requests map[string]event.RequestOpened) auditEntr
 		return auditEntry{Decision: "rewind", By: d.By, Subject: fmt.Sprintf("to before event %d %s", d.To, strings.Join(d.Paths, ", "))}
 	}
 	return auditEntry{}
+}
+
+func boundsOf(s event.Settings) string {
+	text := fmt.Sprintf("mode %s, sandbox %s, network %s, in %s", s.Mode, s.Sandbox, s.Network, strings.Join(append([]string{s.Dir}, s.AddDirs...), " and "))
+	if s.Unattended {
+		text += ", unattended"
+	}
+	return text
 }

@@ -1,8 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/client"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -37,29 +40,42 @@ func (b *boundsFlags) register(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("network", completeWords("off", "local", "on"))
 }
 
-func (b *boundsFlags) dir() (string, error) {
-	dir, err := filepath.Abs(b.settings.Dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+func (b *boundsFlags) dir() (string, error) { return front.RealDir(b.settings.Dir) }
+
+// dirAfter returns where a turn works that follows one in the directory before, if any.
+// A conversation is full of paths, so it stays in its directory while that exists.
+func (b *boundsFlags) dirAfter(before string) (string, error) {
+	dir, err := b.dir()
+	if err == nil && b.settings.Dir == "" && before != dir && isDir(before) {
+		say("The session works in %s; use -C to move it.", before)
+		return before, nil
 	}
-	if err != nil {
-		return "", usagef("working directory: %w", err)
+	return dir, err
+}
+
+// dirOn is dirAfter on a server.
+func (b *boundsFlags) dirOn(ctx context.Context, server *client.Client, before string) (string, error) {
+	switch asked := b.settings.Dir; {
+	case before == "":
+		return server.Dir(ctx, asked)
+	case !server.Shares(before) || !isDir(cmp.Or(asked, ".")):
+		return cmp.Or(asked, before), nil // for the server to resolve, in the session's project
 	}
-	return dir, nil
+	return b.dirAfter(before)
 }
 
 // within returns the settings that the flags ask of a session, which is the zero value if it is new.
 func (b *boundsFlags) within(session store.Session) (event.Settings, error) {
-	s, before := b.settings, session.Settings
-	dir, err := b.dir()
+	dir, err := b.dirAfter(session.Settings.Dir)
 	if err != nil {
-		return s, err
+		return b.settings, err
 	}
-	// A conversation is full of paths, so it stays in its directory while that exists.
-	if s.Dir == "" && before.Dir != dir && isDir(before.Dir) {
-		say("The session works in %s; use -C to move it.", before.Dir)
-		dir = before.Dir
-	}
+	return b.after(session.Settings, dir), nil
+}
+
+// after is within once the directory is known.
+func (b *boundsFlags) after(before event.Settings, dir string) event.Settings {
+	s := b.settings
 	s.Dir = dir
 	// A session keeps its sandbox. Only a flag changes that, not whatever is in the environment today.
 	keep := func(flag string, value *string, was string) {
@@ -76,7 +92,7 @@ func (b *boundsFlags) within(session store.Session) (event.Settings, error) {
 		say("PAWL_PERMISSIONS changes the session's mode from %s to %s.", before.Mode, s.Mode)
 	}
 	s.Unattended = s.Unattended || before.Unattended && !app.IsReview(before) && !b.flags.Changed("unattended")
-	return s, nil
+	return s
 }
 
 func isDir(path string) bool {

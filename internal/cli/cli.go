@@ -22,7 +22,7 @@ import (
 
 // Main runs the command that args name, and returns the exit code.
 func Main(args []string) int {
-	root := rootCommand()
+	root := inProject(rootCommand())
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.Example = `  pawl                               # open the terminal interface
   pawl demo                          # see it survive kill -9; needs no key
@@ -37,9 +37,10 @@ func Main(args []string) int {
 			root.AddCommand(c)
 		}
 	}
-	add("turns", execCommand(), goalCommand(), reviewCommand(), resumeCommand(), drainCommand())
+	add("turns", inProject(execCommand()), inProject(goalCommand()), reviewCommand(), onServer(resumeCommand()), drainCommand())
 	add("turns", acpCommand())
-	add("people", requestsCommand(), approveCommand(), denyCommand(), answerCommand(), steerCommand(), pauseCommand(), cancelCommand())
+	add("people", inProject(requestsCommand()), onServer(approveCommand()), onServer(denyCommand()), onServer(answerCommand()))
+	add("people", onServer(steerCommand()), onServer(pauseCommand()), onServer(cancelCommand()))
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
@@ -57,7 +58,7 @@ func Main(args []string) int {
 	if err != nil && !began {
 		err = usagef("%s\nSee: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	return report(err)
+	return report(err, readTarget(cmd).program())
 }
 
 func version() string {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/front"
+	"github.com/pawl-runtime/pawl/internal/worktree"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -66,6 +68,9 @@ func (f *execFlags) command(use, short, long string, run func(context.Context, [
 			if err := fromEnvironment(cmd.Flags(), append(typed, f.refused...)...); err != nil {
 				return err
 			}
+			if err := f.checkForServer(targetOf(cmd.Context())); err != nil {
+				return err
+			}
 			for flag, value := range map[string]string{"session": f.session, "check": f.settings.Finish.Check, "schema": f.schema} {
 				if cmd.Flags().Changed(flag) && strings.TrimSpace(value) == "" {
 					return usagef("--%s needs %s", flag, map[string]string{"session": "a name", "check": "a command", "schema": "a file"}[flag])
@@ -94,6 +99,23 @@ func (f *execFlags) command(use, short, long string, run func(context.Context, [
 	_ = cmd.RegisterFlagCompletionFunc("session", completeSessions)
 	_ = cmd.RegisterFlagCompletionFunc("effort", completeWords("none", "minimal", "low", "medium", "high", "xhigh", "max"))
 	return cmd
+}
+
+const noBaseURL = "a server calls only the models that it has connections to, so --base-url does not go with --server: name one with --model"
+
+// checkForServer refuses what only a turn of this process can have.
+func (f *execFlags) checkForServer(t target) error {
+	switch {
+	case t.url == "":
+	case f.ephemeral:
+		return usagef("a server stores every turn, so --ephemeral does not go with --server")
+	case f.flags.Changed("base-url"):
+		return usagef("%s", noBaseURL)
+	case f.settings.BaseURL != "":
+		f.settings.BaseURL = ""
+		say("pawl: warning: PAWL_BASE_URL is for this machine, and is not sent to the server")
+	}
+	return nil
 }
 
 func (f *execFlags) registerFinish(cmd *cobra.Command) {
@@ -144,27 +166,30 @@ func (f *execFlags) runTurn(ctx context.Context, prompt string, piped bool) (out
 		return outcome, err
 	}
 
-	a, err := openApp(ctx, f.ephemeral)
+	p, err := openPlace(ctx, app.Options{Ephemeral: f.ephemeral, Warn: warn}, sayAway)
 	if err != nil {
 		return outcome, err
 	}
-	defer a.Close()
-	session, before, err := f.choose(ctx, a)
+	defer p.Close()
+	session, before, err := f.choose(ctx, p)
 	if err != nil {
 		return outcome, err
 	}
-	w := newWatcher(a, f.json)
+	wish, err := f.wishAt(ctx, p, before)
+	if err != nil {
+		return outcome, err
+	}
+	w := newWatcher(p, f.json)
 	defer w.close()
 	w.ephemeral, w.pipedPrompt = f.ephemeral, piped
-	wish, err := f.wish(before)
+	turn, err := session.Start(ctx, before, front.Prompt{Wish: wish, Text: prompt, Files: files})
 	if err != nil {
-		return outcome, err
+		return outcome, w.unlessInterrupted(err)
 	}
-	turn, tree, err := a.Start(ctx, session, before, wish, prompt, pawl.WithFiles(files...))
-	if err != nil {
-		return outcome, err
-	} else if tree.Root != "" {
-		say("Working in %s, on the branch %s.", tree.Root, tree.Branch)
+	if f.worktree && before.ID == "" {
+		if info, err := session.Info(ctx); err == nil {
+			say("Working in %s, on the branch %s.", info.Settings.Worktree, worktree.BranchOf(info.Settings.Worktree))
+		}
 	}
 	if f.ephemeral {
 		defer session.Delete(ctx) //nolint:errcheck // it stops the jobs that nobody could reach again
@@ -174,33 +199,42 @@ func (f *execFlags) runTurn(ctx context.Context, prompt string, piped bool) (out
 }
 
 // choose finds the session, and describes it if it exists.
-func (f *execFlags) choose(ctx context.Context, a *app.App) (_ *pawl.Session, info store.Session, err error) {
+func (f *execFlags) choose(ctx context.Context, p place) (_ front.Session, info store.Session, err error) {
 	switch {
 	case f.latest:
-		dir, err := f.dir()
+		dir, err := p.Dir(ctx, f.settings.Dir)
 		if err != nil {
 			return nil, info, err
 		}
-		latest, err := a.Sessions(ctx, store.Filter{Dir: dir, Limit: 1, Roots: true})
+		latest, err := p.Sessions(ctx, store.Filter{Dir: dir, Limit: 1, Roots: true})
 		if err != nil {
 			return nil, info, err
 		} else if len(latest) == 0 {
 			return nil, info, usagef("there is no session to continue in %s: leave out --continue to start one", dir)
 		}
-		return a.Session(latest[0].ID), latest[0], nil
+		return p.Session(latest[0].ID), latest[0], nil
 	case f.session != "":
-		if info, err = a.Session(f.session).Info(ctx); errors.Is(err, store.ErrNotFound) {
+		if info, err = p.Session(f.session).Info(ctx); errors.Is(err, store.ErrNotFound) {
 			err = nil
 		}
-		return a.Session(f.session), info, err
+		return p.Session(f.session), info, err
 	}
-	return a.NewSession(), info, nil
+	return p.NewSession(), info, nil
 }
 
 // wish returns what the flags ask of a session, which is the zero value if it is new.
 func (f *execFlags) wish(before store.Session) (app.Wish, error) {
 	settings, err := f.within(before)
 	return app.Wish{Settings: settings, Limits: f.limits.over, Worktree: f.worktree}, err
+}
+
+// wishAt is wish in a place.
+func (f *execFlags) wishAt(ctx context.Context, p place, before store.Session) (app.Wish, error) {
+	if p.server == nil {
+		return f.wish(before)
+	}
+	dir, err := f.dirOn(ctx, p.server, before.Settings.Dir)
+	return app.Wish{Settings: f.after(before.Settings, dir), Limits: f.limits.over, Worktree: f.worktree}, err
 }
 
 // refuse hides flags that a command has no use for.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
@@ -46,7 +47,7 @@ func (e usageError) Unwrap() error { return e.error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // report explains an error, with the way out, and returns the exit code.
-func report(err error) int {
+func report(err error, program string) int {
 	if err == nil {
 		return 0
 	}
@@ -59,9 +60,11 @@ func report(err error) int {
 	busy, isBusy := errors.AsType[*pawl.BusyError](err)
 	switch {
 	case isBusy:
-		say("%s", waysOn(busy))
+		say("%s", waysOn(busy, program))
 	case errors.Is(err, store.ErrNotFound):
-		say("`pawl sessions list` and `pawl requests` show what there is.")
+		if !strings.HasPrefix(err.Error(), "project ") {
+			say("`%s sessions list` and `%[1]s requests` show what there is.", program)
+		}
 	case usage, settings, isMisdirected(err), errors.Is(err, pawl.ErrInvalid), errors.Is(err, pawl.ErrNoTurn), errors.Is(err, pawl.ErrDecided),
 		errors.Is(err, pawl.ErrCursor), errors.Is(err, store.ErrHeld), errors.Is(err, vault.ErrInvalid):
 	default:
@@ -70,13 +73,13 @@ func report(err error) int {
 	return int(exitUsage)
 }
 
-func waysOn(busy *pawl.BusyError) string {
-	first := "Go on with it:  pawl resume " + busy.Session
+func waysOn(busy *pawl.BusyError, program string) string {
+	first := "Go on with it:  %[1]s resume %[2]s"
 	switch busy.Status {
 	case event.Running:
-		first = "Add to it:      pawl steer " + busy.Session + " TEXT"
+		first = "Add to it:      %[1]s steer %[2]s TEXT"
 	case event.Waiting:
-		first = "See what for:   pawl resume " + busy.Session
+		first = "See what for:   %[1]s resume %[2]s"
 	}
-	return "  " + first + "\n  Or end it:      pawl cancel " + busy.Session
+	return fmt.Sprintf("  "+first+"\n  Or end it:      %[1]s cancel %[2]s", program, busy.Session)
 }

@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/tui"
 )
@@ -44,41 +46,50 @@ func (f *execFlags) open(ctx context.Context, prompt string) error {
 	if f.session != "" && f.latest {
 		return usagef("choose one of --session and --continue")
 	}
-	warnings := make(chan error, 64)
-	a, err := openAppWith(ctx, app.Options{Warn: func(err error) {
-		select {
-		case warnings <- err:
-		default:
-		}
-	}})
+	warnings, away := make(chan error, 64), make(chan bool, 64)
+	p, err := openPlace(ctx, app.Options{Warn: offer(warnings)}, offer(away))
 	if err != nil {
 		return err
 	}
-	defer a.Close()
-	session, before, err := f.choose(ctx, a)
+	defer p.Close()
+	session, before, err := f.choose(ctx, p)
 	if err != nil {
 		return err
 	}
-	wish, err := f.wish(before)
+	wish, err := f.wishAt(ctx, p, before)
 	if err != nil {
 		return err
 	}
-	if _, err := a.CompletePolicy(wish.Settings, before.Settings); err != nil {
+	if _, err := p.Foresee(ctx, wish.Settings, before.Settings); err != nil {
 		return usageError{err}
 	}
 	o := tui.Options{
+		Host: p.Host, Home: p.home, Server: p.server, Program: p.program, Away: away,
 		Session: session, Wish: wish, Typed: f.typed(), Prompt: prompt, Offer: f.session == "" && !f.latest,
-		Person: person(), Version: version(), Warnings: warnings,
+		Version: version(), Warnings: warnings,
+	}
+	if paths, err := config.FindPaths(); err == nil {
+		o.History = filepath.Join(paths.StateDir, "history")
 	}
 	// A bare word, as in "pawl status", may be a guess at a command. It waits for Enter.
 	if strings.Trim(prompt, "abcdefghijklmnopqrstuvwxyz-") == "" {
 		o.Prompt, o.Draft = "", prompt
 	}
-	sig, err := tui.Run(ctx, a, o)
+	sig, err := tui.Run(ctx, o)
 	if sig != 0 {
 		return exitCode(128 + sig)
 	}
 	return err
+}
+
+// offer returns a function that sends to a channel, unless that is full.
+func offer[T any](to chan<- T) func(T) {
+	return func(v T) {
+		select {
+		case to <- v:
+		default:
+		}
+	}
 }
 
 // typed returns what was asked for by flags that a turn under way can take, or should be warned of.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +15,8 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/progress"
-	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
 func requestsCommand() *cobra.Command {
@@ -25,8 +25,8 @@ func requestsCommand() *cobra.Command {
 		Use:   "requests",
 		Short: "List the open approvals and questions",
 		Args:  cobra.NoArgs,
-		RunE: withApp(func(ctx context.Context, a *app.App, _ []string) error {
-			requests, err := a.Requests(ctx)
+		RunE: withPlace(func(ctx context.Context, p place, _ []string) error {
+			requests, err := p.Requests(ctx)
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -47,17 +47,23 @@ func requestsCommand() *cobra.Command {
 
 // resolveCommand makes a command that resolves the request in its first argument, with the rest as text.
 func resolveCommand(use, short string, args cobra.PositionalArgs,
-	resolve func(ctx context.Context, a *app.App, r event.RequestOpened, text string) error,
+	decide func(r event.RequestOpened, text string) (resource.Decision, error),
 ) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: args, ValidArgsFunction: completeRequests,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			r, err := a.Request(ctx, args[0])
-			if err == nil {
-				err = resolve(ctx, a, r.RequestOpened, strings.Join(args[1:], " "))
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			r, err := p.Request(ctx, args[0])
+			if err != nil {
+				return err
 			}
+			d, err := decide(r.RequestOpened, strings.Join(args[1:], " "))
 			if err == nil {
-				say("Recorded. Unless a process is waiting on it, go on with: pawl resume %s", r.Session)
+				err = p.Decide(ctx, r.ID, d)
+			}
+			if err == nil && p.server != nil {
+				say("Recorded. Follow the turn with: %s resume %s", p.program, r.Session)
+			} else if err == nil {
+				say("Recorded. Unless a process is waiting on it, go on with: %s resume %s", p.program, r.Session)
 			}
 			return err
 		}),
@@ -69,12 +75,15 @@ func resolveCommand(use, short string, args cobra.PositionalArgs,
 func approveCommand() *cobra.Command {
 	var always, args, mode string
 	cmd := resolveCommand("approve REQUEST", "Let a call run, or accept a plan", cobra.ExactArgs(1),
-		func(ctx context.Context, a *app.App, r event.RequestOpened, _ string) error {
-			options := []pawl.DecisionOption{pawl.ThenMode(policy.Mode(mode))}
+		func(event.RequestOpened, string) (resource.Decision, error) {
+			d := resource.Decision{Decision: event.Approve, Always: strings.ToLower(always), Mode: mode}
 			if args != "" {
-				options = append(options, pawl.WithArgs(json.RawMessage(args)))
+				d.Args = json.RawMessage(args)
 			}
-			return approve(ctx, a, r.ID, strings.ToLower(always), options...)
+			if !slices.Contains([]string{"", "session", "project"}, d.Always) {
+				return d, usagef("--always is session or project")
+			}
+			return d, nil
 		})
 	flags := cmd.Flags()
 	flags.SetInterspersed(true)
@@ -85,30 +94,17 @@ func approveCommand() *cobra.Command {
 	return cmd
 }
 
-func approve(ctx context.Context, a *app.App, request, always string, options ...pawl.DecisionOption) error {
-	options = append(options, pawl.By(person()))
-	switch always {
-	case "":
-		return a.Approve(ctx, request, options...)
-	case "session":
-		return a.Approve(ctx, request, append(options, pawl.Always())...)
-	case "project":
-		return a.AllowInProject(ctx, request, options...)
-	}
-	return usagef("--always is session or project")
-}
-
 func denyCommand() *cobra.Command {
 	return resolveCommand("deny REQUEST [REASON]", "Refuse a call, or decline a question", cobra.MinimumNArgs(1),
-		func(ctx context.Context, a *app.App, r event.RequestOpened, reason string) error {
-			return a.Deny(ctx, r.ID, reason, pawl.By(person()))
+		func(_ event.RequestOpened, reason string) (resource.Decision, error) {
+			return resource.Decision{Decision: event.Deny, Reason: reason}, nil
 		})
 }
 
 func answerCommand() *cobra.Command {
 	return resolveCommand("answer REQUEST TEXT", "Answer a question, in words or with an option's number", cobra.MinimumNArgs(2),
-		func(ctx context.Context, a *app.App, r event.RequestOpened, text string) error {
-			return a.Answer(ctx, r.ID, pickOption(r, text), pawl.By(person()))
+		func(r event.RequestOpened, text string) (resource.Decision, error) {
+			return resource.Decision{Answer: pickOption(r, text)}, nil
 		})
 }
 
@@ -118,16 +114,16 @@ func steerCommand() *cobra.Command {
 		Short:             "Send a message to a turn under way, for its next step",
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			session := a.Session(args[0])
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			session := p.Session(args[0])
 			err := session.Steer(ctx, strings.Join(args[1:], " "))
 			if errors.Is(err, pawl.ErrNoTurn) {
-				return fmt.Errorf("%w; start one with pawl exec --session", err)
+				return fmt.Errorf("%w; start one with %s exec --session", err, p.program)
 			} else if err != nil {
 				return err
 			}
 			if info, err := session.Info(ctx); err == nil && info.Status.Open() && info.Status != event.Running {
-				say("Recorded. The turn is %s, and gets it after: pawl resume %s", info.Status, cmp.Or(info.Settings.Parent.Session, info.ID))
+				say("Recorded. The turn is %s, and gets it after: %s resume %s", info.Status, p.program, cmp.Or(info.Settings.Parent.Session, info.ID))
 			}
 			return nil
 		}),
@@ -142,10 +138,10 @@ func pauseCommand() *cobra.Command {
 		Short:             "Pause a running turn once its model call or its tool calls have ended",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			err := a.Session(args[0]).Pause(ctx)
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			err := p.Session(args[0]).Pause(ctx)
 			if err == nil {
-				say("Recorded. Once it has paused, go on with: pawl resume %s", args[0])
+				say("Recorded. Once it has paused, go on with: %s resume %s", p.program, args[0])
 			}
 			return err
 		}),
@@ -158,11 +154,11 @@ func cancelCommand() *cobra.Command {
 		Short:             "End a turn and its commands, and keep the text so far",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
 			slow := errors.New("the cancel is recorded, but the process that holds the turn has not acted on it; it may be suspended")
 			ctx, stop := context.WithTimeoutCause(ctx, 15*time.Second, slow)
 			defer stop()
-			err := a.Session(args[0]).Cancel(ctx)
+			err := p.Session(args[0]).Cancel(ctx)
 			if err != nil && ctx.Err() != nil {
 				return slow
 			}

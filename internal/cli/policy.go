@@ -108,11 +108,11 @@ func modeCommand() *cobra.Command {
 		Use:   "mode SESSION MODE",
 		Short: "Change a session's mode, from its next call on",
 		Args:  cobra.ExactArgs(2), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
 			if args[1] == "" {
 				return usagef("the mode is plan, ask, edit or all")
 			}
-			return a.Session(args[0]).SetMode(ctx, policy.Mode(args[1]), person())
+			return p.Session(args[0]).SetMode(ctx, policy.Mode(args[1]))
 		}),
 	}
 }

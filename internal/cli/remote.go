@@ -10,8 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
@@ -110,10 +112,10 @@ func (t target) program() string {
 }
 
 // serverOf returns a client of the server that a command is for, or nil if it is for this home. The caller closes it.
-func serverOf(ctx context.Context) (*client.Client, error) {
-	return targetOf(ctx).connect(func(away bool) {
-		say("%s", map[bool]string{true: "pawl: the server does not answer; waiting for it", false: "pawl: the server is back"}[away])
-	})
+func serverOf(ctx context.Context) (*client.Client, error) { return targetOf(ctx).connect(sayAway) }
+
+func sayAway(away bool) {
+	say("%s", map[bool]string{true: "pawl: the server does not answer; waiting for it", false: "pawl: the server is back"}[away])
 }
 
 func (t target) connect(away func(bool)) (*client.Client, error) {
@@ -129,6 +131,42 @@ func (t target) connect(away func(bool)) (*client.Client, error) {
 		return nil, usagef("--server: %w", err)
 	}
 	return c, nil
+}
+
+// A place is where a command acts: this home, or a server.
+type place struct {
+	front.Host
+	// One of these two is set. It is the host.
+	home   *app.App
+	server *client.Client
+	// program is as in [target.program].
+	program string
+}
+
+// withPlace makes a command of a function that works the same in both.
+func withPlace(run func(ctx context.Context, p place, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p, err := openPlace(cmd.Context(), app.Options{Warn: warn}, sayAway)
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		return run(cmd.Context(), p, args)
+	}
+}
+
+// openPlace opens the home only if no server is meant.
+func openPlace(ctx context.Context, o app.Options, away func(bool)) (place, error) {
+	t := targetOf(ctx)
+	if c, err := t.connect(away); c != nil || err != nil {
+		return place{Host: c, server: c, program: t.program()}, err
+	}
+	a, err := openAppWith(ctx, o)
+	return homePlace(ctx, a), err
+}
+
+func homePlace(ctx context.Context, a *app.App) place {
+	return place{Host: &front.Local{App: a, Person: person()}, home: a, program: targetOf(ctx).program()}
 }
 
 // isMisdirected reports whether a server refused what was asked, or the address is not a server's. Either way nothing was started.

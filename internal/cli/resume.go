@@ -1,17 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -35,16 +38,19 @@ If the turn has finished, print its answer again. Output and exit codes are thos
 			typed = len(limits)
 			return fromEnvironment(cmd.Flags(), "model", "base-url", "effort")
 		},
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			session := a.Session(args[0])
-			if err := adjust(ctx, session, limits[:typed], limits[typed:], change); err != nil {
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			if p.server != nil && change.BaseURL != "" {
+				return usagef("%s", noBaseURL)
+			}
+			session := p.Session(args[0])
+			if err := adjust(ctx, p, session, limits[:typed], limits[typed:], change); err != nil {
 				return err
 			}
-			w := newWatcher(a, asJSON)
+			w := newWatcher(p, asJSON)
 			defer w.close()
 			turn, err := session.Resume(ctx)
 			if err != nil {
-				return err
+				return w.unlessInterrupted(err)
 			}
 			return w.see(ctx, turn)
 		}),
@@ -60,10 +66,10 @@ If the turn has finished, print its answer again. Output and exit codes are thos
 }
 
 // adjust changes the limits and the model of a turn that is about to be resumed.
-func adjust(ctx context.Context, session *pawl.Session, typed, variables limitFlags, change event.ModelChanged) error {
+func adjust(ctx context.Context, p place, session front.Session, typed, variables limitFlags, change event.ModelChanged) error {
 	info, err := session.Info(ctx)
-	if err != nil || !info.Status.Open() || info.Status == event.Running {
-		return err // a busy session is refused with nothing changed
+	if err != nil || !info.Status.Open() || info.Status == event.Running && p.server == nil {
+		return err // a busy session is refused with nothing changed, whereas a server's is followed
 	}
 	if change != (event.ModelChanged{}) {
 		if err = app.CheckBaseURL(change.BaseURL); err != nil {
@@ -84,6 +90,7 @@ func drainCommand() *cobra.Command {
 		Use:   "drain",
 		Short: "Continue every turn that can go on, then exit",
 		Long: `Continue every turn that can go on, eight at a time, and print each session's id and state.
+Prompts that are due in a session's queue follow its turn.
 
 Turns that are running or waiting for a person are left alone, and so are those
 that only a person should resume: paused by a limit, by a person, by a block,
@@ -95,11 +102,19 @@ the turns that were taken up completed, and otherwise that of the worst.`,
 }
 
 func drain(ctx context.Context, a *app.App, _ []string) error {
-	sessions, err := a.Sessions(ctx, store.Filter{Open: true, Roots: true})
+	sessions, err := a.Store.Backend().Unsettled(ctx)
 	if err != nil {
 		return err
 	}
 	sessions = slices.DeleteFunc(sessions, func(s store.Session) bool {
+		_, due := s.Next(time.Now())
+		return s.Status.Open() || !due || !app.Owns(s.Settings)
+	})
+	open, err := a.Sessions(ctx, store.Filter{Open: true, Roots: true})
+	if err != nil {
+		return err
+	}
+	open = slices.DeleteFunc(open, func(s store.Session) bool {
 		why := map[event.PauseReason]string{
 			event.Crashes: "after repeated crashes", event.Limit: "at a limit", event.Blocked: "as blocked", event.Asked: "by a person",
 		}[s.Paused]
@@ -108,13 +123,13 @@ func drain(ctx context.Context, a *app.App, _ []string) error {
 		}
 		return s.Status == event.Running || s.Status == event.Waiting || why != "" || !app.Owns(s.Settings)
 	})
-	if len(sessions) == 0 {
+	slices.Reverse(open)
+	if sessions = append(open, sessions...); len(sessions) == 0 {
 		say("No turn can go on.")
 		return nil
 	}
-	slices.Reverse(sessions)
 
-	w := newWatcher(a, false)
+	w := newWatcher(homePlace(ctx, a), false)
 	defer w.close()
 	codes := make([]exitCode, len(sessions))
 	slots := make(chan struct{}, drainAtOnce)
@@ -125,7 +140,7 @@ func drain(ctx context.Context, a *app.App, _ []string) error {
 		}
 		turns.Go(func() {
 			defer func() { <-slots }()
-			codes[i] = exitCode(report(w.drainOne(ctx, s.ID)))
+			codes[i] = exitCode(report(w.drainSession(ctx, s.ID), w.place.program))
 		})
 	}
 	turns.Wait()
@@ -140,8 +155,23 @@ func drain(ctx context.Context, a *app.App, _ []string) error {
 	return nil
 }
 
+// drainSession goes on with a session's turn, and then with the prompts that are due in its queue. It returns the first failure.
+func (w *watcher) drainSession(ctx context.Context, id string) (worst error) {
+	session := w.place.home.Session(id)
+	for first := true; !w.signalled(); first = false {
+		_, err := session.Advance(ctx)
+		if _, open := errors.AsType[*pawl.BusyError](err); errors.Is(err, pawl.ErrNoTurn) || open && !first {
+			break
+		} else if err != nil && !open {
+			return fmt.Errorf("%s: %w", id, err)
+		}
+		worst = cmp.Or(worst, w.drainOne(ctx, id))
+	}
+	return worst
+}
+
 func (w *watcher) drainOne(ctx context.Context, session string) error {
-	turn, err := w.app.Session(session).Resume(ctx)
+	turn, err := w.place.Session(session).Resume(ctx)
 	if _, taken := errors.AsType[*pawl.BusyError](err); taken {
 		return nil
 	} else if err != nil {
@@ -152,6 +182,6 @@ func (w *watcher) drainOne(ctx context.Context, session string) error {
 		return err
 	}
 	fmt.Println(session, outcome.Status)
-	explainStop(turn, outcome)
+	w.explainStop(turn, outcome)
 	return exitFor(outcome.Status)
 }

@@ -35,6 +35,8 @@ func TestMain(m *testing.M) {
 //	start COMMAND...           run a command in the background
 //	signal NAME                send it a signal
 //	finish CODE                wait for it; -1 stands for death by a signal
+//	serve [FLAGS]              run pawl serve at $SERVER, and after the first time with the same home and port
+//	unserve SIGNAL             end it, and wait for that
 //	await PATTERN FILE         wait until the file matches
 //	capture NAME PATTERN FILE  set a variable to the first match
 func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata")) }
@@ -44,6 +46,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "PAWL_SANDBOX=off", "USER=ada", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
+			env.Values["server"] = &served{}
 			env.Values["background"] = &background{}
 			return nil
 		},
@@ -73,6 +76,8 @@ func scripts(t *testing.T, dir string) testscript.Params {
 				_, _ = ts.Stdout().Write([]byte(ts.ReadFile(filepath.Join(ts.Getenv("PAWL_HOME"), "out"))))
 				expectExit(ts, err, args[0])
 			},
+			"serve":   func(ts *testscript.TestScript, _ bool, args []string) { ts.Value("server").(*served).start(ts, args) },
+			"unserve": func(ts *testscript.TestScript, _ bool, args []string) { ts.Value("server").(*served).end(args[0]) },
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				if !eventually(func() bool {
 					text, _ := os.ReadFile(ts.MkAbs(args[1]))

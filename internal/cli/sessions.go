@@ -11,15 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/store"
 )
 
 func sessionsCommand() *cobra.Command {
-	return group("sessions", "List, show, search, rewind, fork, move and delete sessions", append(archiveCommands(),
-		listCommand(), showCommand(), diffCommand(), rewindCommand(), forkCommand(), modeCommand(), compactCommand(), deleteCommand())...)
+	return group("sessions", "List, show, search, rewind, fork, move and delete sessions",
+		inProject(listCommand()), inProject(searchCommand()), inProject(importCommand()), onServer(exportCommand()), onServer(titleCommand()),
+		onServer(showCommand()), onServer(diffCommand()), onServer(rewindCommand()), onServer(forkCommand()), onServer(modeCommand()),
+		onServer(compactCommand()), onServer(deleteCommand()))
 }
 
 func listCommand() *cobra.Command {
@@ -27,16 +28,16 @@ func listCommand() *cobra.Command {
 	var filter store.Filter
 	cmd := &cobra.Command{
 		Use: "list", Short: "List sessions, the most recently active first", Args: cobra.NoArgs,
-		RunE: withApp(func(ctx context.Context, a *app.App, _ []string) error {
+		RunE: withPlace(func(ctx context.Context, p place, _ []string) error {
 			filter.Roots = !children
-			sessions, err := a.Sessions(ctx, filter)
+			sessions, err := p.Sessions(ctx, filter)
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
 				return printArray(sessions)
 			case len(sessions) == 0:
-				say("There are no sessions. Start one with: pawl exec PROMPT")
+				say("There are no sessions. Start one with: %s exec PROMPT", p.program)
 				return nil
 			}
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -67,8 +68,8 @@ func showCommand() *cobra.Command {
 	var after int64
 	cmd := &cobra.Command{
 		Use: "show SESSION", Short: "Show a session's conversation", Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			session := a.Session(args[0])
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			session := p.Session(args[0])
 			info, err := session.Info(ctx)
 			if err != nil {
 				return err
@@ -111,8 +112,8 @@ func compactCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "compact SESSION [FOCUS]", Short: "Replace a conversation with a summary, which attends to FOCUS",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			done, err := a.Session(args[0]).Compact(ctx, strings.Join(args[1:], " "))
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			done, err := p.Session(args[0]).Compact(ctx, strings.Join(args[1:], " "))
 			if err == nil && done.Reason == "" {
 				say("Recorded. The turn under way does it before its next step.")
 			} else if err == nil {
@@ -128,18 +129,18 @@ func deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "delete SESSION", Short: "Delete a session, its children and its output, and stop its jobs",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			info, err := a.Session(args[0]).Info(ctx)
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			info, err := p.Session(args[0]).Info(ctx)
 			if err == nil && !yes {
 				err = confirm(fmt.Sprintf("Delete session %s (%s) for good?", info.ID, plain.Line(info.Title, 50)))
 			}
 			if err != nil {
 				return err
 			}
-			if err := a.Session(info.ID).Delete(ctx); err != nil {
+			if err := p.Session(info.ID).Delete(ctx); err != nil {
 				return err
 			}
-			if tree := info.Settings.Worktree; isDir(tree) {
+			if tree := info.Settings.Worktree; isDir(tree) || tree != "" && p.server != nil {
 				say("Its worktree is kept, with any work in it. Remove it with: git worktree remove %s", tree)
 			}
 			return nil

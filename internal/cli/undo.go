@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl-runtime/pawl"
-	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 )
@@ -29,13 +28,13 @@ func diffCommand() *cobra.Command {
 		Short: "Show what a session did to files",
 		Long:  "Show what a session did to files, in all or from a turn on. TURN is a turn's id, or its number from 1.",
 		Args:  cobra.RangeArgs(1, 2), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
 			var forTerminal strings.Builder
 			var w io.Writer = os.Stdout
 			if progress.IsTerminal(os.Stdout) {
 				w = &forTerminal
 			}
-			gaps, err := a.Session(args[0]).Diff(ctx, w, optional(args, 1))
+			gaps, err := p.Session(args[0]).Diff(ctx, w, optional(args, 1))
 			if fmt.Print(progress.StyleOf(os.Stdout).Diff(forTerminal.String())); gaps > 0 {
 				say("pawl: warning: %d calls had no checkpoint or left a job running, so not all that they did may be shown", gaps)
 			}
@@ -54,9 +53,9 @@ func rewindCommand() *cobra.Command {
 Only files that those turns changed are restored. If you have changed one of them
 since, nothing happens and the exit code is 1. A rewind can itself be undone.`,
 		Args: cobra.RangeArgs(1, 2), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			r.Turn, r.By = optional(args, 1), person()
-			done, err := a.Session(args[0]).Rewind(ctx, r)
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			r.Turn = optional(args, 1)
+			done, err := p.Session(args[0]).Rewind(ctx, r)
 			if _, changed := errors.AsType[*pawl.ChangedError](err); changed {
 				return fmt.Errorf("%w\nAdd --force to overwrite them, or --conversation to leave all files alone", err)
 			} else if err != nil {
@@ -71,7 +70,7 @@ since, nothing happens and the exit code is 1. A rewind can itself be undone.`,
 			if done.Gaps > 0 {
 				say("pawl: warning: %d calls had no checkpoint or left a job running, so not all that they did may be undone", done.Gaps)
 			}
-			say("Rewound; files restored: %d. To take this back: pawl sessions rewind %s --undo", len(done.Restored), args[0])
+			say("Rewound; files restored: %d. To take this back: %s sessions rewind %s --undo", len(done.Restored), p.program, args[0])
 			return nil
 		}),
 	}
@@ -95,8 +94,8 @@ func forkCommand() *cobra.Command {
 		Short: "Branch a conversation, and print the new session's id",
 		Long:  "Branch a conversation, and print the new session's id. The two share their directory, and no file changes.",
 		Args:  cobra.ExactArgs(1), ValidArgsFunction: completeSessions,
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
-			fork, err := a.Session(args[0]).Fork(ctx, name, at)
+		RunE: withPlace(func(ctx context.Context, p place, args []string) error {
+			fork, err := p.Session(args[0]).Fork(ctx, name, at)
 			if err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -16,9 +17,11 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
+	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
 // A usageRow is the sum for the day, model, project or session that is its id.
@@ -34,12 +37,19 @@ func recordCommands() []*cobra.Command {
 	var by, since, until string
 	cmd := &cobra.Command{
 		Use: "usage", Short: "Add up model calls, tokens and cost", Args: cobra.NoArgs,
-		RunE: withApp(func(ctx context.Context, a *app.App, _ []string) error {
+		RunE: withPlace(func(ctx context.Context, p place, _ []string) error {
 			period, err := parsePeriod(since, until)
 			if err != nil {
 				return err
 			}
-			rows, err := usageBy(ctx, a, strings.ToLower(by), period)
+			var rows []usageRow
+			if by := strings.ToLower(by); !slices.Contains([]string{"day", "model", "project", "session"}, by) {
+				return usagef("--by is day, model, project or session, not %q", by)
+			} else if p.server != nil {
+				rows, err = usageOnServer(ctx, p.server, by, period)
+			} else {
+				rows, err = usageBy(ctx, p.home, by, period)
+			}
 			switch {
 			case err != nil:
 				return err
@@ -57,7 +67,7 @@ func recordCommands() []*cobra.Command {
 	cmd.Flags().StringVar(&until, "until", "", "up to this `time`, or the end of this day")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	_ = cmd.RegisterFlagCompletionFunc("by", completeWords("day", "model", "project", "session"))
-	return []*cobra.Command{cmd}
+	return []*cobra.Command{inProject(cmd)}
 }
 
 func parsePeriod(since, until string) (p pawl.Period, err error) {
@@ -104,9 +114,6 @@ func usageBy(ctx context.Context, a *app.App, by string, period pawl.Period) (ro
 			return projects[u.Dir]
 		},
 	}[by]
-	if key == nil {
-		return nil, usagef("--by is day, model, project or session, not %q", by)
-	}
 	daily, err := a.Usage(ctx, period)
 	at := map[string]int{}
 	for _, u := range daily {
@@ -128,6 +135,46 @@ func usageBy(ctx context.Context, a *app.App, by string, period pawl.Period) (ro
 		})
 	}
 	return rows, err
+}
+
+// usageOnServer takes a project for one of the server's, where usageBy takes it for a directory.
+func usageOnServer(ctx context.Context, c *client.Client, by string, period pawl.Period) ([]usageRow, error) {
+	stamp := func(t time.Time) string {
+		if t.IsZero() {
+			return ""
+		}
+		return t.Format(time.RFC3339Nano)
+	}
+	rows, err := client.List[usageRow](ctx, c, client.Query("/v1/usage",
+		"by", by, "since", stamp(period.Since), "until", stamp(period.Until), "zone", zoneName(), "project", c.Project(), "limit", "500"))
+	for i := range rows {
+		switch row := &rows[i]; {
+		case by == "session":
+			info, _ := c.Session(row.ID).Info(ctx) // it may have been deleted since
+			row.Title = info.Title
+		case by == "project" && row.ID == "":
+			row.ID = "(none)"
+		case by == "project":
+			project, _ := client.Call[resource.Project](ctx, c, http.MethodGet, client.Path("/v1/projects", row.ID), nil)
+			row.Title = project.Name
+		}
+	}
+	return rows, err
+}
+
+// zoneName returns this machine's time zone by a name that another can look up, or "" if it has none.
+func zoneName() string {
+	name, set := os.LookupEnv("TZ")
+	if name = strings.TrimPrefix(name, ":"); !set {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, inDatabase, ok := strings.Cut(name, "zoneinfo/"); ok {
+		name = inDatabase
+	}
+	if _, err := time.LoadLocation(name); err != nil {
+		return ""
+	}
+	return name
 }
 
 func printUsage(by string, rows []usageRow) error {

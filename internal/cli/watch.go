@@ -12,7 +12,8 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/client"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/store"
@@ -21,7 +22,7 @@ import (
 // A watcher shows turns as they run, and stands between them and signals.
 // Ctrl-C cancels. SIGTERM, SIGHUP and a second Ctrl-C only interrupt.
 type watcher struct {
-	app         *app.App
+	place       place
 	json        bool
 	ephemeral   bool
 	pipedPrompt bool
@@ -36,8 +37,8 @@ type watcher struct {
 	close       func()
 }
 
-func newWatcher(a *app.App, asJSON bool) *watcher {
-	w := &watcher{app: a, json: asJSON}
+func newWatcher(p place, asJSON bool) *watcher {
+	w := &watcher{place: p, json: asJSON}
 	var cancel context.CancelFunc
 	var interrupt context.CancelCauseFunc
 	w.cancelled, cancel = context.WithCancel(context.Background())
@@ -57,7 +58,7 @@ func newWatcher(a *app.App, asJSON bool) *watcher {
 			}
 			signal.Stop(signals) // one more ends the process, whatever it is waiting for
 			interrupt(exitCode(128 + sig.(syscall.Signal)))
-			_ = a.Runtime.Close()
+			p.Interrupt()
 		}
 	})
 	w.close = func() {
@@ -71,8 +72,7 @@ func newWatcher(a *app.App, asJSON bool) *watcher {
 func (w *watcher) signalled() bool { return w.cancelled.Err() != nil || w.interrupted.Err() != nil }
 
 // see shows a turn to its end, asking in place where there is a terminal, and returns its exit code.
-func (w *watcher) see(ctx context.Context, turn *pawl.Turn) error {
-	session := w.app.Session(turn.Session)
+func (w *watcher) see(ctx context.Context, turn *front.Turn) error {
 	for {
 		outcome, streamed, err := w.follow(ctx, turn, "")
 		if err != nil {
@@ -83,25 +83,24 @@ func (w *watcher) see(ctx context.Context, turn *pawl.Turn) error {
 			return w.conclude(ctx, turn, outcome, streamed)
 		}
 		if w.cancelled.Err() != nil {
-			if err := session.Cancel(ctx); err != nil && !errors.Is(err, pawl.ErrNoTurn) {
+			if err := turn.Cancel(ctx); err != nil && !errors.Is(err, pawl.ErrNoTurn) {
 				return err
 			}
 		}
-		if turn, err = session.Resume(ctx); err != nil {
-			return err
+		if turn, err = turn.Resume(ctx); err != nil {
+			return w.unlessInterrupted(err)
 		}
 	}
 }
 
 // follow shows a turn until it next stops, and reports whether its answer was streamed.
-func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_ pawl.Outcome, streamed bool, _ error) {
-	session := w.app.Session(turn.Session)
+func (w *watcher) follow(ctx context.Context, turn *front.Turn, prefix string) (_ pawl.Outcome, streamed bool, _ error) {
 	cancelDone := make(chan struct{})
 	spare := context.AfterFunc(w.cancelled, func() {
 		defer close(cancelDone)
-		if err := session.Cancel(w.interrupted); err != nil && !errors.Is(err, pawl.ErrNoTurn) && w.interrupted.Err() == nil {
+		if err := turn.Cancel(w.interrupted); err != nil && !errors.Is(err, pawl.ErrNoTurn) && w.interrupted.Err() == nil {
 			say("pawl: the cancel could not be recorded: %v", err)
-			_ = w.app.Runtime.Close()
+			w.place.Interrupt()
 		}
 	})
 	defer func() {
@@ -117,7 +116,7 @@ func (w *watcher) follow(ctx context.Context, turn *pawl.Turn, prefix string) (_
 			w.fill = step.Fill
 		}
 		if err = failure; err == nil && w.json {
-			err = w.printJSON(ctx, session, e)
+			err = w.printJSON(ctx, e)
 		} else if err == nil {
 			printer.Print(e)
 		}
@@ -158,9 +157,9 @@ func (w *watcher) printerFor(prefix string) *progress.Printer {
 }
 
 // printJSON prints an event, after any that were appended while the turn stood still.
-func (w *watcher) printJSON(ctx context.Context, session *pawl.Session, e event.Event) error {
+func (w *watcher) printJSON(ctx context.Context, e event.Event) error {
 	if w.printed > 0 && e.Seq > w.printed+1 {
-		if err := w.printLog(ctx, session, e.Seq-1); err != nil {
+		if err := w.printLog(ctx, e.Session, e.Seq-1); err != nil {
 			return err
 		}
 	}
@@ -168,8 +167,8 @@ func (w *watcher) printJSON(ctx context.Context, session *pawl.Session, e event.
 	return printLine(e)
 }
 
-func (w *watcher) printLog(ctx context.Context, session *pawl.Session, upTo int64) error {
-	for e, err := range session.Log(ctx, w.printed) {
+func (w *watcher) printLog(ctx context.Context, session string, upTo int64) error {
+	for e, err := range w.place.Session(session).Log(ctx, w.printed) {
 		if err != nil || e.Seq > upTo {
 			return err
 		}
@@ -181,20 +180,34 @@ func (w *watcher) printLog(ctx context.Context, session *pawl.Session, upTo int6
 	return nil
 }
 
-func (w *watcher) explainInterruption(turn *pawl.Turn, err error) error {
+func (w *watcher) explainInterruption(turn *front.Turn, err error) error {
 	code := context.Cause(w.interrupted)
 	if code == nil {
 		say("pawl: %v", err)
 		code = exitFailed
 	}
-	if !w.ephemeral && !errors.Is(err, store.ErrFenced) {
-		say("The turn is interrupted, and its commands keep running. Go on with: pawl resume %s", turn.Session)
+	switch {
+	case w.ephemeral, errors.Is(err, store.ErrFenced), errors.Is(err, store.ErrNotFound):
+	case w.place.server == nil:
+		say("The turn is interrupted, and its commands keep running. Go on with: %s resume %s", w.place.program, turn.Session)
+	case errors.Is(err, client.ErrAway):
+		say("The turn goes on when the server is back. Follow it then with: %s resume %s", w.place.program, turn.Session)
+	default:
+		say("The turn goes on in the server. Follow it with: %s resume %s", w.place.program, turn.Session)
 	}
 	return code
 }
 
+// unlessInterrupted makes a signal's exit code of an error that the signal caused.
+func (w *watcher) unlessInterrupted(err error) error {
+	if w.interrupted.Err() != nil && errors.Is(err, context.Canceled) {
+		return context.Cause(w.interrupted)
+	}
+	return err
+}
+
 // conclude prints the answer, or else what the turn needs.
-func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Outcome, streamed bool) error {
+func (w *watcher) conclude(ctx context.Context, turn *front.Turn, outcome pawl.Outcome, streamed bool) error {
 	w.outcome = outcome
 	var err error
 	switch onTerminal := progress.IsTerminal(os.Stdout); {
@@ -203,7 +216,7 @@ func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Ou
 		if w.printed == 0 {
 			w.printed = outcome.Seq - 1
 		}
-		err = w.printLog(ctx, w.app.Session(turn.Session), outcome.Seq)
+		err = w.printLog(ctx, turn.Session, outcome.Seq)
 	case outcome.Status != event.Completed, streamed && onTerminal:
 	case onTerminal:
 		_, err = fmt.Println(plain.Visible(strings.TrimSuffix(outcome.Text, "\n")))
@@ -211,7 +224,7 @@ func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Ou
 		_, err = fmt.Println(strings.TrimSuffix(outcome.Text, "\n"))
 	}
 	if err != nil {
-		return fmt.Errorf("%w; `pawl resume %s` prints the answer again", err, turn.Session)
+		return fmt.Errorf("%w; `%s resume %s` prints the answer again", err, w.place.program, turn.Session)
 	}
 
 	summary := fmt.Sprintf("%s · %s", outcome.Status, progress.Usage(outcome.Usage))
@@ -229,7 +242,7 @@ func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Ou
 	} else {
 		summary += " · session " + turn.Session
 	}
-	explainStop(turn, outcome)
+	w.explainStop(turn, outcome)
 	if !w.json {
 		fmt.Fprintln(os.Stderr, progress.StyleOf(os.Stderr).Dim(summary))
 	}
@@ -240,28 +253,32 @@ func (w *watcher) conclude(ctx context.Context, turn *pawl.Turn, outcome pawl.Ou
 }
 
 // explainStop says why a turn did not complete, and which commands take it further.
-func explainStop(turn *pawl.Turn, outcome pawl.Outcome) {
+func (w *watcher) explainStop(turn *front.Turn, outcome pawl.Outcome) {
+	program := w.place.program
 	for _, r := range outcome.Requests {
 		fmt.Fprint(os.Stderr, progress.StyleOf(os.Stderr).Request(r))
-		say("%s", waysToResolve(r))
+		say("%s", waysToResolve(r, program))
 	}
 	if outcome.Reason != "" {
 		say("pawl: %s: %s", outcome.Status, outcome.Reason)
 	}
-	if outcome.Paused == event.Limit {
-		say("Raise it to go on, as in: pawl resume %s %s", turn.Session, raising(outcome.Limit))
-	} else if outcome.Status.Open() {
-		say("Then go on with: pawl resume %s", turn.Session)
+	switch {
+	case outcome.Paused == event.Limit:
+		say("Raise it to go on, as in: %s resume %s %s", program, turn.Session, raising(outcome.Limit))
+	case w.place.server != nil && (outcome.Status == event.Waiting || outcome.Paused == event.Outage):
+		say("The server goes on with it once it can. Follow it with: %s resume %s", program, turn.Session)
+	case outcome.Status.Open():
+		say("Then go on with: %s resume %s", program, turn.Session)
 	}
 }
 
-func waysToResolve(r event.RequestOpened) string {
+func waysToResolve(r event.RequestOpened, program string) string {
 	if r.Kind == event.Question {
-		return fmt.Sprintf("Answer it:  pawl answer %s TEXT\nOr decline: pawl deny %[1]s", r.ID)
+		return fmt.Sprintf("Answer it:  %s answer %s TEXT\nOr decline: %[1]s deny %[2]s", program, r.ID)
 	}
-	ways := "Allow it:   pawl approve " + r.ID + "\n"
+	ways := fmt.Sprintf("Allow it:   %s approve %s\n", program, r.ID)
 	if len(r.Remember) > 0 {
-		ways += fmt.Sprintf("And always: pawl approve %s --always[=project]   (adds %s)\n", r.ID, strings.Join(r.Remember, ", "))
+		ways += fmt.Sprintf("And always: %s approve %s --always[=project]   (adds %s)\n", program, r.ID, strings.Join(r.Remember, ", "))
 	}
-	return ways + "Or refuse:  pawl deny " + r.ID + " [REASON]"
+	return ways + fmt.Sprintf("Or refuse:  %s deny %s [REASON]", program, r.ID)
 }

@@ -39,6 +39,7 @@ type Printer struct {
 	uncovered bool   // the lack of checkpoints has been said
 	streamed  bool   // the text of the latest reply is on the screen
 	held      string // the text of a reply, until it is known not to be the answer
+	keeping   Keeping
 	running   []event.ToolStarted
 	awaiting  map[string]bool // calls that wait for a child
 	lastLine  string          // the call whose line was printed last
@@ -61,6 +62,9 @@ func (p *Printer) Streamed() bool { return p.streamed }
 
 // Print shows an event.
 func (p *Printer) Print(e event.Event) {
+	if news := p.keeping.News(e.Data); news != "" {
+		p.note(news)
+	}
 	switch d := e.Data.(type) {
 	case event.SessionForked:
 		p.note("forked from " + d.Parent)
@@ -80,6 +84,10 @@ func (p *Printer) Print(e event.Event) {
 		p.said(d.Prompt)
 		for _, f := range d.Files {
 			p.said("[" + f.Name + "]")
+		}
+	case event.PromptQueued:
+		if p.Transcript {
+			p.lines(p.style.Dim(plain.Line(Queued(d)+": "+d.Prompt, lineWidth)))
 		}
 	case event.TurnSteered:
 		p.lines(p.style.bold("> " + plain.Visible(d.Text)))

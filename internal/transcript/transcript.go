@@ -16,6 +16,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -28,9 +29,13 @@ func Write(w io.Writer, s store.Session, log iter.Seq2[event.Event, error]) erro
 	p := page{bufio.NewWriter(w)}
 	fmt.Fprintf(p, "# %s\n", code(s.Title))
 	p.line("Session %s, begun %s.", code(s.ID), stamp(s.Created))
+	var keeping progress.Keeping
 	for e, err := range log {
 		if err != nil {
 			return err
+		}
+		if news := keeping.News(e.Data); news != "" {
+			p.line("Noted: %s", code(news))
 		}
 		p.event(e)
 	}
@@ -43,6 +48,8 @@ func (p page) event(e event.Event) {
 		p.line("## User, %s", stamp(e.Time))
 		p.block("text", d.Prompt)
 		p.files(d.Files)
+	case event.PromptQueued:
+		p.line("A prompt was %s: %s", code(progress.Queued(d)), code(d.Prompt))
 	case event.TurnSteered:
 		p.line("### User, during the turn")
 		p.block("text", d.Text)

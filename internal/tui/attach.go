@@ -13,6 +13,8 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/client"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/tui/conversation"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
@@ -28,9 +30,9 @@ const (
 
 // begin shows the session that the interface was opened with.
 func (m *model) begin() {
-	m.print(m.theme.Bold("Pawl") + m.theme.Dim(look.Fit(" "+m.options.Version+" · "+look.Clean(tilde(m.wish.Settings.Dir))+" · /help", m.width-4)))
+	m.print(m.theme.Bold("Pawl") + m.theme.Dim(look.Fit(" "+m.options.Version+" · "+look.Clean(m.where())+" · /help", m.width-4)))
 	m.attach(m.options.Session)
-	if m.next.Model == "" {
+	if m.next.Model == "" && m.options.Home != nil {
 		m.chooseModel(true)
 	}
 	m.composer.Prepend(m.options.Draft)
@@ -45,14 +47,15 @@ func (m *model) begin() {
 }
 
 // attach turns the screen to a session. It reads a bounded part of the log, so the loop can wait for that.
-func (m *model) attach(session *pawl.Session) {
+func (m *model) attach(session front.Session) {
 	m.unwatch()
 	m.view.Abandon()
 	m.print()
 	from := m.reading.ID
-	m.session, m.reading, m.driving, m.ours, m.told, m.offered = session, reading{}, nil, false, nil, nil
+	m.session, m.reading, m.driving, m.ours, m.told, m.offered = session, reading{served: m.options.Server != nil}, nil, false, nil, nil
+	m.queued, m.lost = nil, false
 	m.view = conversation.New(m.theme, m.width)
-	info, err := session.Info(m.ctx)
+	info, err := m.describe(session)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		m.fail(err)
 	}
@@ -75,7 +78,9 @@ func (m *model) recall(info store.Session, from string) {
 		header = "Session " + cmp.Or(info.Name, info.ID) + " is a fork of the above, and goes on from here."
 	}
 	m.say(header)
-	for e, err := range m.session.Log(m.ctx, max(info.Seq-tail, 0)) {
+	ctx, stop := m.briefly()
+	defer stop()
+	for e, err := range m.session.Log(ctx, max(info.Seq-tail, 0)) {
 		if err != nil {
 			m.fail(err)
 		}
@@ -86,13 +91,13 @@ func (m *model) recall(info store.Session, from string) {
 			m.view.Add(e)
 		}
 	}
-	open, _ := m.app.Requests(m.ctx)
+	open, _ := m.host.Requests(ctx)
 	for _, r := range open {
 		if r.Session == info.ID {
 			m.reading.ask(r.RequestOpened)
 		}
 	}
-	if info.Status == event.Interrupted {
+	if info.Status == event.Interrupted && !m.reading.served {
 		m.view.Abandon()
 	}
 	// A conversation keeps its directory and its model, unless this start asked for others.
@@ -106,20 +111,18 @@ func (m *model) recall(info store.Session, from string) {
 	s.Effort = cmp.Or(flags.Effort, info.Settings.Effort)
 }
 
-// foresee works out the settings of the next turn, for the status line. It asks no server.
+// foresee works out the settings of the next turn, for the status line.
 func (m *model) foresee() {
-	s := m.wish.Settings
-	m.next, _ = m.app.CompletePolicy(s, m.reading.Settings)
-	if c, err := m.app.Config(m.next); err == nil {
-		m.next.Model, m.next.Effort = cmp.Or(m.next.Model, c.Model, s.BaseURL, c.BaseURL), cmp.Or(m.next.Effort, c.Effort)
-	}
+	ctx, stop := m.briefly()
+	defer stop()
+	m.next, _ = m.host.Foresee(ctx, m.wish.Settings, m.reading.Settings)
 }
 
 // watch follows the log from where the reading stands.
 func (m *model) watch() {
 	ctx, stop := context.WithCancel(m.ctx)
 	session, after := m.session, m.reading.Seq
-	m.unwatch = stop
+	m.unwatch, m.lost = stop, false
 	if after > 0 {
 		m.spawn(func() then {
 			pending, _ := session.Pending(ctx)
@@ -140,7 +143,7 @@ func (m *model) learnPending(ctx context.Context, upTo int64, pending []pawl.Pen
 		}
 	}
 	if !m.reading.Status.Open() {
-		m.takeBack(m.reading.pending...)
+		m.takeBack(m.reading.stranded()...)
 	}
 }
 
@@ -153,7 +156,10 @@ func (m *model) follow(ctx context.Context, events iter.Seq2[event.Event, error]
 		for e, err := range events {
 			next := func() { see(e) }
 			if err != nil {
-				next = func() { m.fail(err) }
+				next = func() {
+					m.fail(err)
+					m.lost = m.lost || errors.Is(err, client.ErrAway)
+				}
 			}
 			select {
 			case news <- next:
@@ -181,13 +187,13 @@ func (m *model) follow(ctx context.Context, events iter.Seq2[event.Event, error]
 
 // see takes the next event of the session.
 func (m *model) see(e event.Event) {
-	if _, resumed := e.Data.(event.TurnResumed); resumed && m.driving == nil {
+	if _, resumed := e.Data.(event.TurnResumed); resumed && m.driving == nil && !m.reading.served {
 		m.ours = false
 	}
 	m.reading.add(e)
 	m.view.Add(e)
 	switch d := e.Data.(type) {
-	case event.TurnQueued, event.ModeChanged, event.ModelChanged:
+	case event.TurnQueued, event.ModeChanged, event.ModelChanged, event.SessionConfigured:
 		m.foresee()
 	case event.RequestOpened:
 		m.ring("Pawl waits for you", cmp.Or(d.Question, d.Tool+" "+d.Subject))
@@ -216,7 +222,10 @@ func (m *model) ring(title, body string) {
 // checkHolder notices that the process which drove the turn has died, since that leaves no event.
 func (m *model) checkHolder() {
 	r := &m.reading
-	if r.Status != event.Running || m.driving != nil || time.Since(r.checked) < time.Second {
+	if r.served {
+		m.checkServer()
+		return
+	} else if r.Status != event.Running || m.driving != nil || time.Since(r.checked) < time.Second {
 		return
 	}
 	r.checked = time.Now()
@@ -228,9 +237,11 @@ func (m *model) checkHolder() {
 
 // offerInterrupted finds the latest turn in this directory whose process is gone, for Enter to resume.
 func (m *model) offerInterrupted() {
-	open, _ := m.app.Sessions(m.ctx, store.Filter{Open: true, Roots: true, Dir: m.next.Dir})
+	ctx, stop := m.briefly()
+	defer stop()
+	open, _ := m.host.Sessions(ctx, store.Filter{Open: true, Roots: true, Dir: m.next.Dir})
 	for _, s := range open {
-		if s.Status != event.Running && app.Owns(s.Settings) {
+		if r := (reading{Session: s, served: m.reading.served}); !r.working() && app.Owns(s.Settings) {
 			m.offered = &s
 			m.warn(fmt.Sprintf("A turn here is %s: %s", s.Status, s.Title))
 			return

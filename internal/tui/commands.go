@@ -75,7 +75,9 @@ func (m *model) completions() (all []compose.Command) {
 	for _, c := range m.commands() {
 		all = append(all, c.Command)
 	}
-	own, _ := m.app.Commands(m.next)
+	ctx, stop := m.briefly()
+	defer stop()
+	own, _ := m.host.Commands(ctx, m.next)
 	for _, c := range own {
 		if !slices.ContainsFunc(all, func(have compose.Command) bool { return have.Name == c.Name }) {
 			all = append(all, compose.Command{Name: c.Name, Hint: c.ArgumentHint, Description: c.Description})
@@ -175,7 +177,10 @@ func (m *model) goal(objective string) {
 // review has a session of its own, so that the reviewer does not share the author's view.
 func (m *model) review(base string) {
 	dir := m.next.Dir
-	if !m.mayLeave() {
+	if m.options.Home == nil {
+		m.say("/review reads the change on this machine, and the session is on a server. Ask for a review in a prompt.")
+		return
+	} else if !m.mayLeave() {
 		return
 	}
 	m.do("Reading the change", func(ctx context.Context) then {
@@ -189,7 +194,7 @@ func (m *model) review(base string) {
 				m.fail(err)
 				return
 			}
-			m.switchTo(m.app.NewSession())
+			m.switchTo(m.host.NewSession())
 			m.say("The review has a session of its own, in which you can then ask for mends.")
 			m.send(message{text: prompt, turn: func(s *event.Settings) { _, _ = app.Review(s, "", diff) }})
 		}
@@ -199,7 +204,7 @@ func (m *model) review(base string) {
 func (m *model) abandon(string) {
 	session := m.session
 	if m.offered != nil {
-		session, m.offered = m.app.Session(m.offered.ID), nil
+		session, m.offered = m.host.Session(m.offered.ID), nil
 	} else if !m.reading.Status.Open() {
 		m.say("No turn is under way.")
 		return

@@ -28,7 +28,14 @@ func (m *model) delegate(name, usual string) func(string) {
 			m.fail(err)
 			return
 		}
-		argv, dir := append([]string{self, name}, args...), m.next.Dir
+		server := "none" // whatever PAWL_SERVER says
+		if c := m.options.Server; c != nil && name != "usage" {
+			m.say("/" + name + " is about this machine, and the session is on a server: run `pawl " + name + "` there.")
+			return
+		} else if c != nil {
+			server, args = c.URL(), append([]string{"--project", c.Project()}, args...)
+		}
+		argv, dir := append([]string{self, "--server", server, name}, args...), m.sharedDir()
 		if len(args) > 0 && slices.Contains([]string{"login", "install", "update"}, args[0]) {
 			cmd := exec.Command(argv[0], argv[1:]...)
 			cmd.Dir = dir

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/internal/keeper"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/state"
@@ -122,7 +121,7 @@ func childItems(log *folded) (items []pick.Item) {
 }
 
 func (m *model) directChild(c pick.Choice) {
-	child := m.app.Session(c.Value)
+	child := m.host.Session(c.Value)
 	switch c.Key {
 	case "ctrl+x":
 		m.try(child.Cancel)
@@ -141,30 +140,36 @@ func (m *model) directChild(c pick.Choice) {
 }
 
 func (m *model) jobs(string) {
+	session := m.session
 	m.inspect(func(log *folded) {
-		jobs := m.app.Jobs(m.reading.ID)
-		if len(jobs) == 0 {
+		ctx, stop := m.briefly()
+		defer stop()
+		jobs, err := session.Jobs(ctx)
+		if err != nil {
+			m.fail(err)
+			return
+		} else if len(jobs) == 0 {
 			m.say("No command of this session is running.")
 			return
 		}
 		var items []pick.Item
 		for _, job := range jobs {
-			items = append(items, pick.Item{Label: cmp.Or(log.commands[job.Name()], "a check or a hook"), Detail: job.Name(), Value: string(job)})
+			items = append(items, pick.Item{Label: cmp.Or(log.commands[job], "a check or a hook"), Detail: job, Value: job})
 		}
 		m.pick(pick.Options{Title: "Jobs", Hint: "enter shows the output · ctrl+x stops", Items: items, Keys: []string{"ctrl+x"}}, m.directJob)
 	})
 }
 
 func (m *model) directJob(c pick.Choice) {
-	job := keeper.Record(c.Value)
+	session := m.session
 	m.aside("Working", func(ctx context.Context) then {
 		if c.Key == "ctrl+x" {
-			if _, err := job.Stop(ctx); err != nil {
+			if err := session.StopJob(ctx, c.Value); err != nil {
 				return m.failure(err)
 			}
 			return func() { m.say("Stopped: " + c.Label) }
 		}
-		output, _, err := job.Output(0, 8<<10)
+		output, err := session.JobOutput(ctx, c.Value)
 		if err != nil {
 			return m.failure(err)
 		}

@@ -67,8 +67,10 @@ func (m *model) shortcut(key, hint string) bool {
 		m.takeBack(r.pending[len(r.pending)-1])
 	case key != "enter" || !empty:
 		return false
+	case m.lost:
+		m.rewatch()
 	case m.offered != nil:
-		m.switchTo(m.app.Session(m.offered.ID))
+		m.switchTo(m.host.Session(m.offered.ID))
 		if m.reading.stalled() {
 			m.resume()
 		}
@@ -89,7 +91,7 @@ func (m *model) stop() {
 		m.slow().cancel()
 	case m.current != nil: // it is about to start the turn that is meant
 		m.do("Cancelling", func(context.Context) then { return m.cancelIfOpen })
-	case status == event.Running || status == event.Waiting || m.driving != nil:
+	case m.reading.working() || status == event.Waiting || m.driving != nil:
 		m.cancel()
 	}
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,9 +10,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/tui/compose"
 	"github.com/pawl-runtime/pawl/internal/tui/conversation"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
@@ -28,7 +27,7 @@ const (
 // may block is given to do or spawn, and returns a then.
 type model struct {
 	ctx     context.Context
-	app     *app.App
+	host    front.Host
 	options Options
 	workers sync.WaitGroup
 	lent    atomic.Bool // another program has the terminal
@@ -36,10 +35,10 @@ type model struct {
 	lending    context.Context
 	endLending context.CancelFunc
 
-	session *pawl.Session
+	session front.Session
 	reading reading
 	unwatch context.CancelFunc
-	driving *pawl.Turn // if this process has the turn
+	driving *front.Turn // if this process has the turn
 	// ours says that this screen began or resumed the turn, and so goes on with it after a decision.
 	ours bool
 	// wish is what the next turn is asked for, and next what that comes to.
@@ -47,6 +46,10 @@ type model struct {
 	next    event.Settings
 	offered *store.Session // another session, whose turn Enter takes up
 	told    []string       // for the first prompt of a session that does not exist yet
+
+	queued []string // the prompts that this screen has left in a server's queue
+	// away says that the server does not answer, and lost that the log is no longer followed.
+	away, lost bool
 
 	theme         look.Theme
 	width, height int
@@ -76,15 +79,13 @@ type overlay interface {
 	View(width, maxRows int) (lines []string, cursorX, cursorY int)
 }
 
-func newModel(ctx context.Context, a *app.App, o Options) *model {
-	m := &model{ctx: ctx, app: a, options: o, wish: o.Wish, width: 80, height: 24, unwatch: func() {}}
+func newModel(ctx context.Context, o Options) *model {
+	m := &model{ctx: ctx, host: o.Host, options: o, wish: o.Wish, width: 80, height: 24, unwatch: func() {}}
 	m.lending, m.endLending = context.WithCancel(ctx)
 	m.theme = look.Theme{Plain: os.Getenv("NO_COLOR") != "", Light: strings.HasSuffix(os.Getenv("COLORFGBG"), ";15")}
 	m.view = conversation.New(m.theme, m.width)
 	m.composer = compose.New(compose.Options{
-		Theme: m.theme, History: filepath.Join(a.Paths.StateDir, "history"),
-		Redact:   func(text string) string { return a.Redact(o.Wish.Settings.Dir, text) },
-		Dir:      func() string { return m.next.Dir },
+		Theme: m.theme, History: o.History, Redact: m.redact, Dir: m.sharedDir,
 		Commands: m.completions, Exec: m.lend,
 		MayQueue: func() bool { return m.reading.Status.Open() || m.current != nil },
 	})
@@ -176,7 +177,7 @@ func (m *model) flush() {
 
 // tick redraws while something is under way, and leaves an idle screen with no timer at all.
 func (m *model) tick() {
-	if m.ticking || m.current == nil && len(m.asides) == 0 && m.reading.Status != event.Running {
+	if m.ticking || m.current == nil && len(m.asides) == 0 && !m.reading.working() {
 		return
 	}
 	m.ticking = true

@@ -6,8 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/tui/conversation"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
 	"github.com/pawl-runtime/pawl/internal/tui/pick"
@@ -75,7 +75,7 @@ type chooser struct {
 }
 
 func (m *model) chooseModel(firstRun bool) {
-	flow, cmd := setup.New(m.ctx, m.app, m.theme, m.next, firstRun)
+	flow, cmd := setup.New(m.ctx, m.options.Home, m.theme, m.next, firstRun)
 	m.overlay = chooser{flow, m}
 	m.run(cmd)
 }
@@ -89,7 +89,7 @@ func (c chooser) update(msg tea.Msg) {
 		c.m.setModel(event.ModelChanged{Model: result.Model, BaseURL: result.BaseURL})
 	}
 	if result.Saved {
-		c.m.say("It is saved as your default in " + tilde(c.m.app.Paths.ConfigFile()) + ".")
+		c.m.say("It is saved as your default in " + tilde(c.m.options.Home.Paths.ConfigFile()) + ".")
 	}
 }
 
@@ -99,8 +99,8 @@ type pager struct {
 	stop context.CancelFunc
 }
 
-func (m *model) openPager(session *pawl.Session) {
-	info, err := session.Info(m.ctx)
+func (m *model) openPager(session front.Session) {
+	info, err := m.describe(session)
 	if errors.Is(err, store.ErrNotFound) {
 		m.hint = "There is nothing to look back on yet."
 		return

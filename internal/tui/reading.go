@@ -13,6 +13,9 @@ import (
 // the store lists, so that a long log need not be read to open it.
 type reading struct {
 	store.Session
+	// served says that a server takes up the turn whenever it can go on, and trouble why it cannot.
+	served   bool
+	trouble  string
 	requests []event.RequestOpened
 	pending  []pawl.Pending
 	fill     event.Fill
@@ -46,6 +49,8 @@ func (r *reading) add(e event.Event) {
 		r.pend(pawl.Pending{Seq: e.Seq, Text: d.Text})
 	case event.PromptHeld:
 		r.pend(pawl.Pending{Seq: e.Seq, Text: d.Text, Held: true})
+	case event.PromptQueued:
+		r.pend(pawl.Pending{Seq: e.Seq, Text: d.Prompt, Held: true, Turn: d.Turn})
 
 	case event.RequestOpened:
 		r.ask(d)
@@ -99,5 +104,15 @@ func (r *reading) usage() event.Usage {
 
 // stalled reports whether the turn goes on only if somebody resumes it.
 func (r *reading) stalled() bool {
-	return r.Status == event.Interrupted || r.Status == event.Paused || r.Status == event.Queued
+	return r.Status == event.Paused || !r.served && (r.Status == event.Interrupted || r.Status == event.Queued)
+}
+
+// working reports whether the turn goes on by itself.
+func (r *reading) working() bool {
+	return r.Status == event.Running || r.served && (r.Status == event.Interrupted || r.Status == event.Queued)
+}
+
+// stranded returns the pending messages that nothing delivers once the turn has ended. A queue delivers its own.
+func (r *reading) stranded() []pawl.Pending {
+	return slices.DeleteFunc(slices.Clone(r.pending), func(p pawl.Pending) bool { return p.Turn != "" })
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/progress"
+	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/tui/conversation"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
 	"github.com/pawl-runtime/pawl/internal/tui/markdown"
@@ -43,7 +44,7 @@ type dialog struct {
 
 type choice struct {
 	label  string
-	decide func(ctx context.Context, words string) error
+	decide func(words string) resource.Decision
 }
 
 // syncDialog shows the oldest open request, whoever opened or closed it, and arms it when the keyboard has been quiet.
@@ -58,7 +59,7 @@ func (m *model) syncDialog() {
 		return
 	}
 	if m.dialog == nil {
-		m.dialog = &dialog{RequestOpened: requests[0], choices: m.choices(requests[0]), shown: time.Now()}
+		m.dialog = &dialog{RequestOpened: requests[0], choices: choicesFor(requests[0]), shown: time.Now()}
 	}
 	d := m.dialog
 	if !d.printed && (d.Plan || len(m.body(d)) > m.height-len(d.choices)-12) {
@@ -78,35 +79,30 @@ func (m *model) syncDialog() {
 	}
 }
 
-func (m *model) choices(r event.RequestOpened) (choices []choice) {
-	by := pawl.By(m.options.Person)
-	approve := func(label string, options ...pawl.DecisionOption) {
-		choices = append(choices, choice{label, func(ctx context.Context, _ string) error {
-			return m.app.Approve(ctx, r.ID, append(options, by)...)
-		}})
+func choicesFor(r event.RequestOpened) (choices []choice) {
+	add := func(label string, d resource.Decision) {
+		choices = append(choices, choice{label, func(string) resource.Decision { return d }})
 	}
-	deny := func(ctx context.Context, reason string) error { return m.app.Deny(ctx, r.ID, reason, by) }
+	deny := func(reason string) resource.Decision { return resource.Decision{Decision: event.Deny, Reason: reason} }
 	switch {
 	case r.Kind == event.Question:
 		for _, option := range r.Options {
-			choices = append(choices, choice{option, func(ctx context.Context, _ string) error { return m.app.Answer(ctx, r.ID, option, by) }})
+			add(option, resource.Decision{Answer: option})
 		}
-		return append(choices, choice{"Your own answer, or none:", func(ctx context.Context, words string) error {
+		return append(choices, choice{"Your own answer, or none:", func(words string) resource.Decision {
 			if strings.TrimSpace(words) == "" {
-				return deny(ctx, "")
+				return deny("")
 			}
-			return m.app.Answer(ctx, r.ID, words, by)
+			return resource.Decision{Answer: words}
 		}})
 	case r.Plan:
-		approve("Carry it out", pawl.ThenMode(policy.Edit))
-		approve("Carry it out, and ask before each change", pawl.ThenMode(policy.Ask))
+		add("Carry it out", resource.Decision{Decision: event.Approve, Mode: string(policy.Edit)})
+		add("Carry it out, and ask before each change", resource.Decision{Decision: event.Approve, Mode: string(policy.Ask)})
 		return append(choices, choice{"Plan on; what to change:", deny})
 	}
-	if approve("Allow once"); len(r.Remember) > 0 {
-		approve("Always in this session", pawl.Always())
-		choices = append(choices, choice{"Always in this project", func(ctx context.Context, _ string) error {
-			return m.app.AllowInProject(ctx, r.ID, by)
-		}})
+	if add("Allow once", resource.Decision{Decision: event.Approve}); len(r.Remember) > 0 {
+		add("Always in this session", resource.Decision{Decision: event.Approve, Always: "session"})
+		add("Always in this project", resource.Decision{Decision: event.Approve, Always: "project"})
 	}
 	return append(choices, choice{"Deny, with any reason:", deny})
 }
@@ -149,14 +145,14 @@ func (m *model) decide(d *dialog) {
 	chosen, words := d.choices[d.chosen], d.field.Text()
 	d.decided = true
 	m.do("Deciding", func(ctx context.Context) then {
-		err := chosen.decide(ctx, words)
+		err := m.host.Decide(ctx, d.ID, chosen.decide(words))
 		return func() {
 			switch d.decided = err == nil; {
 			case errors.Is(err, pawl.ErrDecided):
 				m.say("It had been decided elsewhere.")
 			case err != nil:
 				m.fail(err)
-			case !m.ours:
+			case !m.ours && !m.reading.served:
 				// A process that waits on the request at its own terminal gets the first go.
 				session := m.session
 				m.run(after(quiet, func() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/transcript"
 	"github.com/pawl-runtime/pawl/internal/tui/conversation"
@@ -32,9 +33,9 @@ func (m *model) mayLeave() bool {
 }
 
 // switchTo keeps the model and the limits. A new session also keeps the mode and the sandbox, whereas one that exists has its own.
-func (m *model) switchTo(session *pawl.Session) {
+func (m *model) switchTo(session front.Session) {
 	s := &m.wish.Settings
-	if info, err := session.Info(m.ctx); err == nil {
+	if info, err := m.describe(session); err == nil {
 		m.wish.Worktree, s.Dir, s.Agent, s.Mode, s.Sandbox, s.Network, s.AddDirs = false, info.Settings.Dir, "", "", "", "", nil
 	} else {
 		flags := m.options.Wish
@@ -51,7 +52,7 @@ func (m *model) newSession(prompt string) {
 	if !m.mayLeave() {
 		return
 	}
-	m.switchTo(m.app.NewSession())
+	m.switchTo(m.host.NewSession())
 	if m.say("A new session."); prompt != "" {
 		m.send(message{text: prompt})
 	}
@@ -62,8 +63,8 @@ func (m *model) pickSession(ref string) {
 		return
 	}
 	open := func(ref string) {
-		session := m.app.Session(ref)
-		if _, err := session.Info(m.ctx); err != nil {
+		session := m.host.Session(ref)
+		if _, err := m.describe(session); err != nil {
 			m.fail(err)
 		} else {
 			m.switchTo(session)
@@ -73,7 +74,9 @@ func (m *model) pickSession(ref string) {
 		open(ref)
 		return
 	}
-	sessions, err := m.app.Sessions(m.ctx, store.Filter{Roots: true, Limit: maxListed})
+	ctx, stop := m.briefly()
+	defer stop()
+	sessions, err := m.host.Sessions(ctx, store.Filter{Roots: true, Limit: maxListed})
 	if err != nil {
 		m.fail(err)
 		return
@@ -107,7 +110,7 @@ func (m *model) searchSessions(list *picker, items []pick.Item, query string) {
 			return
 		}
 		m.spawn(func() then {
-			hits, _ := m.app.Search(m.ctx, query, store.Filter{Roots: true, Limit: 50})
+			hits, _ := m.host.Search(m.ctx, query, store.Filter{Roots: true, Limit: 50})
 			found := slices.Clone(items)
 			for _, hit := range hits {
 				if i := slices.IndexFunc(found, func(item pick.Item) bool { return item.Value == hit.ID }); i >= 0 {
@@ -169,7 +172,6 @@ func (m *model) rewind(args string) {
 // takeBackTurns puts the first prompt that goes into the composer, to be tried again.
 func (m *model) takeBackTurns(r pawl.Rewind, prompt string) {
 	session := m.session
-	r.By = m.options.Person
 	m.do("Rewinding", func(ctx context.Context) then {
 		done, err := session.Rewind(ctx, r)
 		return func() {
@@ -222,7 +224,7 @@ func (m *model) diff(turn string) {
 
 func (m *model) export(path string) {
 	session, info := m.session, m.reading.Session
-	path = m.resolve(cmp.Or(path, info.ID+".md"))
+	path = resolve(m.sharedDir(), cmp.Or(path, info.ID+".md"))
 	m.aside("Exporting", func(ctx context.Context) then {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {

@@ -34,7 +34,10 @@ func (m *model) choose(typed, title, current string, set func(string), options .
 }
 
 func (m *model) model(name string) {
-	if name == "" {
+	if name == "" && m.options.Server != nil {
+		m.pickServersModel()
+		return
+	} else if name == "" {
 		m.chooseModel(false)
 		return
 	}
@@ -50,7 +53,7 @@ func (m *model) model(name string) {
 	}
 	s.Model = name
 	m.do("Opening the model", func(ctx context.Context) then {
-		if _, err := m.app.For(ctx, s); err != nil {
+		if err := m.host.CheckModel(ctx, s); err != nil {
 			return m.failure(err)
 		}
 		return func() { m.setModel(event.ModelChanged{Model: name, BaseURL: s.BaseURL}) }
@@ -107,7 +110,7 @@ func (m *model) setMode(mode policy.Mode) {
 			return func(context.Context) then { return nil }
 		}
 		m.wish.Settings.Mode = ""
-		return func(ctx context.Context) then { return m.failure(session.SetMode(ctx, mode, m.options.Person)) }
+		return func(ctx context.Context) then { return m.failure(session.SetMode(ctx, mode)) }
 	}})
 }
 
@@ -132,8 +135,8 @@ func (m *model) addDir(dir string) {
 		m.say("The workspace is: " + strings.Join(slices.Concat([]string{m.next.Dir}, m.reading.Settings.AddDirs, m.wish.Settings.AddDirs), ", "))
 		return
 	}
-	dir = m.resolve(dir)
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	dir = resolve(m.next.Dir, dir)
+	if !m.isDir(dir) {
 		m.fail(fmt.Errorf("%s is not a directory", dir))
 		return
 	}
@@ -141,14 +144,14 @@ func (m *model) addDir(dir string) {
 	m.say("From the next turn on, " + dir + " is in the workspace.")
 }
 
-// resolve reads a path as a shell in the session's directory would.
-func (m *model) resolve(path string) string {
+// resolve reads a path as a shell in dir would.
+func resolve(dir, path string) string {
 	path = strings.Trim(strings.TrimPrefix(path, "@"), `"'`)
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
 		path = home + path[1:]
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(m.next.Dir, path)
+		path = filepath.Join(dir, path)
 	}
 	return path
 }
@@ -176,8 +179,7 @@ func (m *model) limits(args string) {
 	}
 	m.wish.Limits = func(l event.Limits) event.Limits { return apply(before(l)) }
 
-	c, _ := m.app.Config(m.next)
-	limits, r := m.wish.Limits(c.Limits.Event()), &m.reading
+	limits, r := m.wish.Limits(m.next.Limits), &m.reading
 	if r.Status.Open() {
 		limits = apply(r.Settings.Limits)
 	}

@@ -16,15 +16,20 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/client"
+	"github.com/pawl-runtime/pawl/internal/front"
 )
 
 // Options say what the interface opens with.
 type Options struct {
+	// Host is one of Home and Server, whichever is set. Those two are for what only it can do.
+	Host   front.Host
+	Home   *app.App
+	Server *client.Client
 	// Session need not exist yet.
-	Session *pawl.Session
+	Session front.Session
 	// Wish is what the flags ask of turns.
 	Wish app.Wish
 	// Typed is the part of Wish that flags asked for, and not variables. It also holds for a turn that is resumed.
@@ -34,15 +39,18 @@ type Options struct {
 	// Offer has a turn of this directory that stands still offered for resuming.
 	Offer bool
 
-	Person, Version string
-	Warnings        <-chan error
+	// Program is how a command begins that acts on the same host, and History is the file of what was typed.
+	Program, History, Version string
+	Warnings                  <-chan error
+	// Away says when the server stops answering, and when it is back.
+	Away <-chan bool
 }
 
 // Run returns when the person leaves, or with the signal that ended it. A turn that
-// is still running is interrupted when the app closes, and can be resumed.
-func Run(ctx context.Context, a *app.App, o Options) (syscall.Signal, error) {
+// is still running is interrupted when the app closes, and can be resumed. A server's goes on.
+func Run(ctx context.Context, o Options) (syscall.Signal, error) {
 	ctx, stop := context.WithCancel(ctx)
-	m := newModel(ctx, a, o)
+	m := newModel(ctx, o)
 	program := tea.NewProgram(m, tea.WithoutSignalHandler())
 
 	signals, ended := make(chan os.Signal, 1), syscall.Signal(0)
@@ -55,6 +63,8 @@ func Run(ctx context.Context, a *app.App, o Options) (syscall.Signal, error) {
 				return
 			case err := <-o.Warnings:
 				program.Send(then(func() { m.warn(err.Error()) }))
+			case away := <-o.Away:
+				program.Send(then(func() { m.away = away }))
 			case sig := <-signals:
 				// While another program has the terminal, Ctrl-C is meant for that.
 				if sig != syscall.SIGINT || !m.lent.Load() {
@@ -77,8 +87,10 @@ func Run(ctx context.Context, a *app.App, o Options) (syscall.Signal, error) {
 	if r := m.reading; r.ID != "" {
 		if r.Status == event.Running && m.driving != nil {
 			fmt.Println("The turn is interrupted, and its commands keep running.")
+		} else if r.served && r.working() {
+			fmt.Println("The turn goes on in the server.")
 		}
-		fmt.Println("Go on with: pawl --session", r.ID)
+		fmt.Println("Go on with:", o.Program, "--session", r.ID)
 	}
 	if errors.Is(err, tea.ErrProgramKilled) && ended != 0 {
 		err = nil

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/tui/compose"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
@@ -16,9 +18,14 @@ import (
 
 // submit acts on what was typed. If a turn is under way, later holds it for the next.
 func (m *model) submit(text string, later bool) {
+	m.rewatch()
+	own := strings.HasPrefix(text, "!") && strings.TrimSpace(text[1:]) != ""
 	switch {
 	case m.command(text):
-	case strings.HasPrefix(text, "!") && strings.TrimSpace(text[1:]) != "":
+	case m.options.Home == nil && (own || isNote(text)):
+		m.warn("!command and #note act on this machine, and the session is on a server. To send it as it is, put a space before it.")
+		m.composer.Prepend(text)
+	case own:
 		m.runOwn(strings.TrimSpace(text[1:]))
 	case isNote(text):
 		m.jot(strings.Trim(text, "# \n"))
@@ -51,12 +58,13 @@ func (m *model) send(msg message) {
 	}
 	m.queue = append(m.queue, t)
 	t.prepare = func() func(context.Context) then {
-		session, wish, told := m.session, m.wish, m.told
+		session, wish, dir := m.session, m.wish, m.sharedDir()
 		if msg.turn != nil {
 			msg.turn(&wish.Settings)
 		}
+		p := front.Prompt{Wish: wish, Text: msg.text, Context: strings.Join(m.told, "\n\n"), Held: msg.held}
 		return func(ctx context.Context) then {
-			turn, status, err := m.deliver(ctx, session, wish, msg, told)
+			turn, status, err := m.deliver(ctx, session, p, msg, dir)
 			return func() {
 				switch {
 				case errors.Is(err, pawl.ErrDelivered):
@@ -64,7 +72,7 @@ func (m *model) send(msg message) {
 					if msg.held == 0 && !app.IsReview(wish.Settings) {
 						m.composer.Prepend(msg.text)
 					} else if msg.held != 0 {
-						m.takeBack(m.reading.pending...)
+						m.takeBack(m.reading.stranded()...)
 					}
 					if !errors.Is(err, context.Canceled) {
 						m.fail(err)
@@ -84,13 +92,16 @@ func (m *model) added(msg message, status event.Status) {
 	if m.reading.ID == "" { // another process has created the session
 		m.attach(m.session)
 	}
+	if msg.later && m.reading.served {
+		m.queued = append(m.queued, msg.text)
+	}
 	if msg.later || msg.held != 0 {
 		return
 	}
-	if status == event.Interrupted || status == event.Paused {
+	if status == event.Interrupted && !m.reading.served || status == event.Paused {
 		m.resume()
 	}
-	dir := m.next.Dir
+	dir := m.sharedDir()
 	m.spawn(func() then {
 		if files, _ := compose.Images(msg.text, dir); len(files) > 0 {
 			return func() { m.say("Steering attaches no files. The model gets the path, and can read it.") }
@@ -100,7 +111,7 @@ func (m *model) added(msg message, status event.Status) {
 }
 
 // deliver runs off the loop. It returns the turn that it started, or else how the one stood that it added to.
-func (m *model) deliver(ctx context.Context, session *pawl.Session, wish app.Wish, msg message, told []string) (*pawl.Turn, event.Status, error) {
+func (m *model) deliver(ctx context.Context, session front.Session, p front.Prompt, msg message, dir string) (*front.Turn, event.Status, error) {
 	for {
 		info, err := session.Info(ctx)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -112,14 +123,19 @@ func (m *model) deliver(ctx context.Context, session *pawl.Session, wish app.Wis
 		case open && msg.turn != nil:
 			return nil, "", errors.New("a turn is under way: let it finish, or cancel it with esc")
 		case open && msg.later:
-			err = session.Hold(ctx, msg.text)
-		case open:
-			var text string
-			if text, err = m.app.Expand(ctx, info.Settings, msg.text); err == nil {
-				err = session.Steer(ctx, text)
+			if m.options.Server != nil { // which begins it with no word from here
+				p.Files, err = images(p, dir)
 			}
+			if err == nil {
+				err = session.Hold(ctx, info, p)
+			}
+		case open:
+			err = session.Steer(ctx, msg.text)
 		default:
-			turn, err := m.start(ctx, session, info, wish, msg, told)
+			if p.Files, err = images(p, dir); err != nil {
+				return nil, "", err
+			}
+			turn, err := session.Start(ctx, info, p)
 			if _, busy := errors.AsType[*pawl.BusyError](err); !busy {
 				return turn, "", err
 			}
@@ -131,24 +147,19 @@ func (m *model) deliver(ctx context.Context, session *pawl.Session, wish app.Wis
 	}
 }
 
-func (m *model) start(ctx context.Context, session *pawl.Session, info store.Session, wish app.Wish, msg message, told []string) (*pawl.Turn, error) {
-	var files []event.File
-	var err error
-	if !app.IsReview(wish.Settings) { // whose text is a diff, and not the person's
-		if files, err = compose.Images(msg.text, wish.Settings.Dir); err != nil {
-			return nil, err
-		}
+// images loads those of this machine that a prompt names, from dir or else the current directory.
+func images(p front.Prompt, dir string) ([]event.File, error) {
+	if app.IsReview(p.Settings) { // whose text is a diff, and not the person's
+		return nil, nil
 	}
-	turn, _, err := m.app.Start(ctx, session, info, wish, msg.text,
-		pawl.WithFiles(files...), pawl.WithHeld(msg.held), pawl.WithContext(strings.Join(told, "\n\n")))
-	return turn, err
+	return compose.Images(p.Text, dir)
 }
 
 // began takes up a new turn. The mode that was asked for is the session's from here on, for a plan or another process to change.
-func (m *model) began(turn *pawl.Turn, asked event.Settings) {
+func (m *model) began(turn *front.Turn, asked event.Settings) {
 	s := &m.wish.Settings
-	info, _ := m.session.Info(m.ctx)
-	if s.Dir, m.options.Typed = info.Settings.Dir, (app.Wish{}); s.Mode == asked.Mode {
+	info, _ := m.describe(m.session)
+	if s.Dir, m.options.Typed = cmp.Or(info.Settings.Dir, s.Dir), (app.Wish{}); s.Mode == asked.Mode {
 		s.Mode = ""
 	}
 	if m.told = nil; m.reading.ID == "" {
@@ -158,7 +169,10 @@ func (m *model) began(turn *pawl.Turn, asked event.Settings) {
 	m.drive(turn)
 }
 
-func (m *model) drive(turn *pawl.Turn) {
+func (m *model) drive(turn *front.Turn) {
+	if m.reading.served {
+		return
+	}
 	m.driving, m.ours = turn, true
 	m.spawn(func() then {
 		_, err := turn.Wait(m.ctx)
@@ -176,12 +190,12 @@ func (m *model) drive(turn *pawl.Turn) {
 }
 
 func (m *model) resume() {
-	session, typed, was, by := m.session, m.options.Typed, m.reading.Settings, m.options.Person
+	session, typed, was := m.session, m.options.Typed, m.reading.Settings
 	if m.options.Typed = (app.Wish{}); typed.Settings.Sandbox != "" || typed.Settings.Network != "" {
 		m.warn("A turn keeps the sandbox that it began with. The one that you asked for holds from the next turn on.")
 	}
 	m.do("Resuming", func(ctx context.Context) then {
-		if err := adjust(ctx, session, was, typed, by); err != nil {
+		if err := adjust(ctx, session, was, typed); err != nil {
 			return m.failure(err)
 		}
 		turn, err := session.Resume(ctx)
@@ -195,13 +209,13 @@ func (m *model) resume() {
 }
 
 // adjust gives a turn that is open what flags asked for.
-func adjust(ctx context.Context, session *pawl.Session, was event.Settings, typed app.Wish, by string) (err error) {
+func adjust(ctx context.Context, session front.Session, was event.Settings, typed app.Wish) (err error) {
 	s := typed.Settings
 	if change := (event.ModelChanged{Model: s.Model, BaseURL: s.BaseURL, Effort: s.Effort}); change != (event.ModelChanged{}) {
 		err = session.SetModel(ctx, change)
 	}
 	if s.Mode != "" && err == nil {
-		err = session.SetMode(ctx, policy.Mode(s.Mode), by)
+		err = session.SetMode(ctx, policy.Mode(s.Mode))
 	}
 	if typed.Limits != nil && typed.Limits(was.Limits) != was.Limits && err == nil {
 		err = session.SetLimits(ctx, typed.Limits(was.Limits))
@@ -211,18 +225,23 @@ func adjust(ctx context.Context, session *pawl.Session, was event.Settings, type
 
 // cancel does not queue behind other tasks, one of which may be what hangs.
 func (m *model) cancel() {
+	// A server would begin this screen's follow-ups as soon as the turn ends, so they come back first.
 	session := m.session
+	mine := slices.DeleteFunc(slices.Clone(m.reading.pending), func(p pawl.Pending) bool { return p.Turn == "" || !slices.Contains(m.queued, p.Text) })
 	m.spawn(func() then {
-		if err := session.Cancel(m.ctx); !errors.Is(err, pawl.ErrNoTurn) {
-			return m.failure(err)
+		recalled := m.recallAll(m.ctx, session, mine)
+		err := unlessEnded(session.Cancel(m.ctx))
+		return func() {
+			if recalled(); err != nil {
+				m.fail(err)
+			}
 		}
-		return nil
 	})
 }
 
 // afterTurn starts the first held prompt after a turn that completed. After any other, what is pending comes back.
 func (m *model) afterTurn(status event.Status) {
-	pending := m.reading.pending
+	pending := m.reading.stranded()
 	if held := slices.IndexFunc(pending, func(p pawl.Pending) bool { return p.Held }); held >= 0 && status == event.Completed {
 		m.send(message{text: pending[held].Text, held: pending[held].Seq})
 		return
@@ -236,31 +255,34 @@ func (m *model) takeBack(pending ...pawl.Pending) {
 		return
 	}
 	session, pending := m.session, slices.Clone(pending)
-	m.do("Recalling", func(ctx context.Context) then {
-		var texts []string
-		var errs []error
-		for _, p := range pending {
-			if err := session.Recall(ctx, p.Seq); err == nil {
-				texts = append(texts, p.Text)
-			} else if !errors.Is(err, pawl.ErrDelivered) {
-				errs = append(errs, err)
-			}
+	m.do("Recalling", func(ctx context.Context) then { return m.recallAll(ctx, session, pending) })
+}
+
+// recallAll runs off the loop.
+func (m *model) recallAll(ctx context.Context, session front.Session, pending []pawl.Pending) then {
+	var texts []string
+	var errs []error
+	for _, p := range pending {
+		if err := session.Recall(ctx, p.Seq); err == nil {
+			texts = append(texts, p.Text)
+		} else if !errors.Is(err, pawl.ErrDelivered) {
+			errs = append(errs, err)
 		}
-		return func() {
-			if len(texts) > 0 {
-				m.composer.Prepend(strings.Join(texts, "\n"))
-			}
-			if len(errs) > 0 {
-				m.fail(errs[0])
-			}
+	}
+	return func() {
+		if len(texts) > 0 {
+			m.composer.Prepend(strings.Join(texts, "\n"))
 		}
-	})
+		if len(errs) > 0 {
+			m.fail(errs[0])
+		}
+	}
 }
 
 func (m *model) runOwn(command string) {
 	session, dir := m.session, m.next.Dir
 	m.aside("Running "+command, func(ctx context.Context) then {
-		account, err := m.app.RunOwn(ctx, dir, command)
+		account, err := m.options.Home.RunOwn(ctx, dir, command)
 		if errors.Is(err, context.Canceled) {
 			return func() { m.say("The command was stopped.") }
 		} else if err != nil {
@@ -271,7 +293,7 @@ func (m *model) runOwn(command string) {
 }
 
 // tell waits its turn in the queue, where a first prompt may be about to create the session.
-func (m *model) tell(session *pawl.Session, account string) {
+func (m *model) tell(session front.Session, account string) {
 	m.do("Working", func(ctx context.Context) then {
 		if err := session.Tell(ctx, account); !errors.Is(err, store.ErrNotFound) {
 			return m.failure(err)
@@ -286,7 +308,7 @@ func (m *model) tell(session *pawl.Session, account string) {
 func (m *model) jot(text string) {
 	dir := m.next.Dir
 	m.aside("Saving", func(ctx context.Context) then {
-		note, err := m.app.Jot(ctx, dir, text)
+		note, err := m.options.Home.Jot(ctx, dir, text)
 		return func() {
 			if err != nil {
 				m.composer.Prepend("#" + text)

@@ -77,11 +77,17 @@ func (m *model) viewActivity(now time.Time) []string {
 	switch slow := m.slow(); {
 	case slow != nil:
 		text, since = plain.Line(slow.what, m.width), slow.since
-	case r.Status != event.Running:
+	case !r.working() || m.lost:
 		return nil
+	case m.away:
+		text = "Waiting for the server"
+	case r.trouble != "" && r.Status != event.Running:
+		text, since = "The server cannot take the turn up: "+plain.Line(r.trouble, m.width), time.Time{}
+	case r.Status != event.Running:
+		text, since = "Queued", time.Time{}
 	case retrying:
 		keys = "enter tries now · " + keys
-	case m.driving == nil && !m.ours:
+	case m.driving == nil && !m.ours && !r.served:
 		keys = "in another process · " + keys
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -120,14 +126,18 @@ func (m *model) placeholder() string {
 	switch r := &m.reading; {
 	case m.dialog != nil:
 		return ""
+	case m.lost:
+		return "The server is away: enter tries again"
 	case m.offered != nil:
 		return "Enter takes it up; or type, to start afresh"
-	case r.Status == event.Running:
+	case r.working():
 		return "Enter steers, tab queues for after the turn"
 	case r.Paused == event.Limit:
 		return "At a limit: /limits raises it, /abandon ends the turn"
 	case r.stalled() && m.current == nil && m.driving == nil:
 		return "The turn is " + string(r.Status) + ": enter resumes, /abandon ends it"
+	case r.served:
+		return "Ask anything · / commands"
 	}
 	return "Ask anything · / commands · @ files · ! shell"
 }
@@ -137,6 +147,8 @@ func (m *model) viewStatus() string {
 	switch d := m.dialog; {
 	case m.hint != "":
 		return t.Warn(look.Fit("  "+m.hint, m.width))
+	case m.away:
+		return t.Warn(look.Fit("  The server does not answer.", m.width))
 	case d != nil && d.decided:
 		return t.Dim("  Decided.")
 	case d != nil && m.overlay == nil && d.armed:
@@ -166,7 +178,7 @@ func (m *model) viewStatus() string {
 	}
 	// The model's name gives way first, from its start.
 	after := t.Dim(" · ") + strings.Join(rest, t.Dim(" · "))
-	name := plain.Line(cmp.Or(s.Model, "no model")+" "+s.Effort, 100)
+	name := plain.Line(cmp.Or(s.Model, map[bool]string{true: "the server's model", false: "no model"}[m.reading.served])+" "+s.Effort, 100)
 	room := max(m.width-3-look.Width(after), 8)
 	if look.Width(name) > room {
 		name = name[strings.LastIndex(name, "/")+1:]

@@ -58,6 +58,9 @@ func Add(ctx context.Context, dir, parent string) (Worktree, error) {
 	return w, os.MkdirAll(w.Dir, 0o777) // Git has no directory without a tracked file
 }
 
+// BranchOf returns the branch that the worktree at root was made with.
+func BranchOf(root string) string { return "pawl/" + root[strings.LastIndexByte(root, '-')+1:] }
+
 // Discard removes a worktree that was never used, and its branch.
 func (w Worktree) Discard(ctx context.Context) {
 	_, _ = git(ctx, w.origin, "worktree", "remove", w.Root)

@@ -84,7 +84,9 @@ func (c *Composer) suggest() (cmd tea.Cmd) {
 		}
 	}
 	if p.seen, p.query = now, query; sign == '@' && c.o.Dir != nil {
-		if s := sourceOf(c.o.Dir(), query); s != p.source {
+		if dir := c.o.Dir(); dir == "" {
+			p.all, c.notice = nil, "The files are on the server, so their names are not completed."
+		} else if s := sourceOf(dir, query); s != p.source {
 			p.source, p.all, cmd = s, nil, s.list
 		}
 	}

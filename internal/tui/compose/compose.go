@@ -23,7 +23,7 @@ type Options struct {
 	Theme    look.Theme
 	History  string              // a file, or "" for none
 	Redact   func(string) string // applied before history is saved, on another goroutine; may be nil
-	Dir      func() string       // for @file; may change
+	Dir      func() string       // for @file; may change, and is "" if on another machine
 	Commands func() []Command    // called when a slash is typed
 	// MayQueue, if set, says whether tab submits for later. Otherwise it always does.
 	MayQueue func() bool

@@ -15,6 +15,9 @@ func (s *story) note(style look.Style, text string) { s.tell(note{style: style, 
 
 // remark puts into words the events that need nothing more.
 func (s *story) remark(d event.Data) {
+	if news := s.keeping.News(d); news != "" {
+		s.note(look.Dim, strings.ToUpper(news[:1])+news[1:])
+	}
 	switch d := d.(type) {
 	case event.SessionForked:
 		s.note(look.Dim, "Forked from "+d.Parent)

@@ -17,6 +17,7 @@ type story struct {
 	// A call joins them when it ends, so that a slow one holds up nothing.
 	entries []entry
 
+	keeping   progress.Keeping
 	steering  []steering
 	uncovered bool // the lack of checkpoints has been said
 	turn
