@@ -85,7 +85,7 @@ func aim(cmd *cobra.Command, args []string) error {
 	case cmd.Name() == cobra.ShellCompRequestCmd:
 		return nil
 	case cmd.ArgsLenAtDash() < 0 && slices.ContainsFunc(args, func(arg string) bool { return arg == "--server" || strings.HasPrefix(arg, "--server=") }):
-		return usagef("here --server would be part of the text: put it before the arguments")
+		return usagef("here --server would be part of the text: put it before the arguments, or put the text in quotes")
 	case t.url == "" && cmd.Annotations[takesProject] != "" && cmd.Flags().Changed("project"):
 		return usagef("--project names a project of a server, so it needs --server")
 	case t.url == "", cmd.Annotations[worksOnServer] != "":

@@ -13,7 +13,6 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
-	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/tui/conversation"
@@ -158,7 +157,7 @@ func (m *model) follow(ctx context.Context, events iter.Seq2[event.Event, error]
 			if err != nil {
 				next = func() {
 					m.fail(err)
-					m.lost = m.lost || errors.Is(err, client.ErrAway)
+					m.lost = m.reading.served && !errors.Is(err, store.ErrNotFound)
 				}
 			}
 			select {

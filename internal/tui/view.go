@@ -127,7 +127,7 @@ func (m *model) placeholder() string {
 	case m.dialog != nil:
 		return ""
 	case m.lost:
-		return "The server is away: enter tries again"
+		return "Not connected to the server: enter tries again"
 	case m.offered != nil:
 		return "Enter takes it up; or type, to start afresh"
 	case r.working():
