@@ -3,7 +3,6 @@ package front
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"path/filepath"
 
@@ -153,15 +152,7 @@ func (s localSession) Jobs(ctx context.Context) (ids []string, _ error) {
 
 func (s localSession) job(ctx context.Context, id string) (keeper.Record, error) {
 	info, err := s.Info(ctx)
-	if err != nil {
-		return "", err
-	}
-	for _, job := range s.home.Jobs(info.ID) {
-		if job.Name() == id {
-			return job, nil
-		}
-	}
-	return "", fmt.Errorf("the job %s has ended", id)
+	return keeper.Record(filepath.Join(s.home.Paths.Output(), info.ID, filepath.Base(id))), err
 }
 
 func (s localSession) JobOutput(ctx context.Context, id string) (output string, _ error) {

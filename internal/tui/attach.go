@@ -71,8 +71,8 @@ func (m *model) recall(info store.Session, from string) {
 	if info.Seq > tail {
 		header += " (ctrl+o shows what came before)"
 	}
-	// A fork that was made just now has nothing to show but what is on the screen.
-	fresh := info.Parent != "" && info.Parent == from && info.Updated.Equal(info.Created)
+	// A fork that was made just now has nothing to show but what is on the screen. A server takes a moment more to give it an owner.
+	fresh := info.Parent != "" && info.Parent == from && info.Updated.Sub(info.Created) < time.Second && !info.Prompted.After(info.Created)
 	if fresh {
 		header = "Session " + cmp.Or(info.Name, info.ID) + " is a fork of the above, and goes on from here."
 	}
