@@ -25,6 +25,8 @@ import (
 // interrupted, and can be resumed.
 var ErrClosed = errors.New("the runtime was closed")
 
+var errHandedOver = fmt.Errorf("%w, for another to go on", ErrClosed)
+
 // A Runtime drives turns. It is safe for concurrent use, and any number of
 // runtimes, in any number of processes, can share a store.
 type Runtime struct {
@@ -124,9 +126,15 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 
 // Close interrupts the turns that the runtime is driving, and waits until it has
 // let go of them. Their commands keep running, and a resume gets their results.
-func (rt *Runtime) Close() error {
+func (rt *Runtime) Close() error { return rt.close(ErrClosed) }
+
+// HandOver is [Runtime.Close] for a planned restart. The turns' logs say so, and it does
+// not count towards the recoveries after which a turn that makes no progress pauses.
+func (rt *Runtime) HandOver() error { return rt.close(errHandedOver) }
+
+func (rt *Runtime) close(cause error) error {
 	rt.mu.Lock()
-	rt.stop(ErrClosed)
+	rt.stop(cause)
 	rt.mu.Unlock()
 	rt.drivers.Wait()
 	if rt.checkpoints != nil {
@@ -154,6 +162,10 @@ func (rt *Runtime) drive(j *journal, agent Agent, parent *driver) (*Turn, error)
 	rt.feeds[j.session] = j.feed
 	rt.drivers.Go(func() {
 		err := newDriver(rt, j, agent, parent).run()
+		if errors.Is(err, errHandedOver) && len(j.staged) == 0 && j.state.Turn.Status == event.Running {
+			j.observe(event.TurnReleased{})
+			_ = j.flush(false) // without it, the next holder only counts one crash too many
+		}
 		rt.mu.Lock()
 		delete(rt.feeds, j.session)
 		turn.settle(j, err)

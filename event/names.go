@@ -48,6 +48,7 @@ func (MessageRecalled) Type() string   { return "message.recalled" }
 func (SessionTold) Type() string       { return "session.told" }
 func (TurnHurried) Type() string       { return "turn.hurried" }
 func (TurnAbandoned) Type() string     { return "turn.abandoned" }
+func (TurnReleased) Type() string      { return "turn.released" }
 func (PromptQueued) Type() string      { return "prompt.queued" }
 func (SessionConfigured) Type() string { return "session.configured" }
 func (SessionMarked) Type() string     { return "session.marked" }
@@ -84,6 +85,7 @@ var decoders = map[string]func([]byte) (Data, error){
 	SessionTold{}.Type():       decode[SessionTold],
 	TurnHurried{}.Type():       decode[TurnHurried],
 	TurnAbandoned{}.Type():     decode[TurnAbandoned],
+	TurnReleased{}.Type():      decode[TurnReleased],
 	PromptQueued{}.Type():      decode[PromptQueued],
 	SessionConfigured{}.Type(): decode[SessionConfigured],
 	SessionMarked{}.Type():     decode[SessionMarked],

@@ -85,6 +85,9 @@ type TurnResumed struct {
 	From Status `json:"from"`
 }
 
+// TurnReleased says that the holder let go of the turn on purpose, for another to take it up. The turn is interrupted, but has not crashed.
+type TurnReleased struct{}
+
 // A Holder is a process for as long as it holds a session's lease.
 type Holder struct {
 	ID   string `json:"id"`

@@ -198,12 +198,13 @@ func TestAnUpgradeInPlaceFailsNoRequestAndLosesNoTurn(t *testing.T) {
 	defer callers.Wait()
 	defer upgraded.Store(true)
 	next := s.program(`echo $$ >> "$PAWL_HOME/pids"; exec pawl "$@"`)
-	for range 2 {
+	for range 5 { // which is more than a turn survives of crashes
+		s.await("runs", "running")
 		s.pawl(0, "now runs", "upgrade", next)
 	}
 	upgraded.Store(true)
 
-	if pids := strings.Fields(s.read(s.home, "pids")); len(pids) != 4 || pids[3] != fmt.Sprint(s.server.Process.Pid) {
+	if pids := strings.Fields(s.read(s.home, "pids")); len(pids) != 10 || pids[9] != fmt.Sprint(s.server.Process.Pid) {
 		t.Fatalf("the new build ran as %v, and the server is %d", pids, s.server.Process.Pid)
 	}
 	s.finish()

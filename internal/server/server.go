@@ -80,7 +80,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		failure = nil
 	}
 	s.Hub.Drain()
-	jobs.Go(func() { _ = s.Hub.App.Runtime.Close() }) // what requests still do needs only the store
+	jobs.Go(func() { _ = s.Hub.App.HandOver() }) // what requests still do needs only the store
 	conns.drain(finishRequests)
 	_ = web.Close()
 	jobs.Wait()

@@ -74,9 +74,12 @@ func (s *State) Fold(e event.Event) {
 		t.Holder = d.Holder
 		if d.From != event.Interrupted {
 			s.unpauseChildren()
-		} else if !s.hasChild(isDue) || slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Running }) {
+		} else if !t.released && (!s.hasChild(isDue) || slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Running })) {
 			t.recover() // a turn that only waits makes no progress, and its children count their own crashes
 		}
+		t.released = false
+	case event.TurnReleased:
+		t.released = true
 	case event.TurnSteered:
 		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, context: d.Context})
 	case event.PromptHeld:

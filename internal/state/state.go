@@ -90,6 +90,7 @@ type Turn struct {
 	failure  *event.StepFailed // of the latest attempt
 	passing  *event.StepFailed // the first in the chain that waiting may mend
 
+	released   bool   // its holder let go on purpose
 	recoveries int    // since the last progress
 	suspect    uint64 // the call that was running at the last crash
 	suspected  int    // how many crashes in a row found that call, or its twin, running
