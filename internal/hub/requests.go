@@ -44,16 +44,17 @@ func (h *Hub) Decide(ctx context.Context, c access.Caller, id string, d resource
 	switch {
 	case (d.Decision == "") == (d.Answer == ""):
 		return resource.Invalidf("give either a decision, approve or deny, or an answer")
+	case d.Decision != "" && d.Decision != event.Approve && d.Decision != event.Deny:
+		return resource.Invalidf("a decision is approve or deny")
 	case d.Reason != "" && d.Decision != event.Deny:
 		return resource.Invalidf("a reason goes with a denial")
 	}
 	if err := h.MayDirect(c, s); err != nil {
 		return err
 	}
-	switch {
-	case d.Decision == event.Deny:
+	if d.Decision == event.Deny {
 		return h.App.Deny(ctx, r.ID, d.Reason, options...)
-	case d.Decision == "":
+	} else if d.Answer != "" {
 		return h.App.Answer(ctx, r.ID, d.Answer, options...)
 	}
 	if err := h.mayApprove(ctx, c, s, r, d); err != nil {

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
-	"golang.org/x/oauth2"
 )
 
 // StartDevice is [Account.Login] by the device flow for a caller that cannot wait. [Device.Poll] goes on from there.
@@ -22,21 +19,7 @@ func (a Account) StartDevice(ctx context.Context) (Progress, error) {
 	if err != nil {
 		return Progress{}, err
 	}
-	var meta struct {
-		Endpoint string `json:"device_authorization_endpoint"`
-	}
-	if getJSON(ctx, at.source, &meta) != nil || !isPage(meta.Endpoint) {
-		return Progress{}, errors.New("its authorization server has no device flow: run pawl mcp login on the server's machine")
-	}
-	g, err := a.enrol(ctx, at, r, oauthex.ClientRegistrationMetadata{GrantTypes: []string{deviceGrant, "refresh_token"}, RedirectURIs: []string{}})
-	if err != nil {
-		return Progress{}, explain(err)
-	}
-	config, options := g.config(), []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", g.Resource)}
-	if config.Endpoint.DeviceAuthURL = meta.Endpoint; g.ClientSecret != "" {
-		options = append(options, oauth2.SetAuthURLParam("client_secret", g.ClientSecret))
-	}
-	said, err := config.DeviceAuth(ctx, options...)
+	g, said, err := a.askDevice(ctx, at, r, "run pawl mcp login on the server's machine")
 	if err != nil {
 		return Progress{}, explain(err)
 	} else if said.DeviceCode == "" || said.UserCode == "" || !isPage(said.VerificationURI) {

@@ -64,30 +64,35 @@ func (a Account) asMachine(ctx context.Context, at authority, r record) (*grant,
 	return g, err
 }
 
-func (a Account) byDevice(ctx context.Context, at authority, r record, visit Visit) (*grant, error) {
+// askDevice begins the device flow. If there is none, the error says what to do otherwise.
+func (a Account) askDevice(ctx context.Context, at authority, r record, otherwise string) (*grant, *oauth2.DeviceAuthResponse, error) {
 	var meta struct {
 		Endpoint string `json:"device_authorization_endpoint"`
 	}
 	_ = getJSON(ctx, at.source, &meta)
 	if endpoint, err := url.Parse(meta.Endpoint); err != nil || !isPrivate(endpoint) {
-		return nil, errors.New("its authorization server has no device flow: log in without --device")
+		return nil, nil, errors.New("its authorization server has no device flow: " + otherwise)
 	}
 	g, err := a.enrol(ctx, at, r, oauthex.ClientRegistrationMetadata{
 		GrantTypes: []string{deviceGrant, "refresh_token"}, RedirectURIs: []string{},
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	config, resource := g.config(), oauth2.SetAuthURLParam("resource", g.Resource)
-	config.Endpoint.DeviceAuthURL = meta.Endpoint
-	options := []oauth2.AuthCodeOption{resource}
-	if g.ClientSecret != "" {
+	config, options := g.config(), []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", g.Resource)}
+	if config.Endpoint.DeviceAuthURL = meta.Endpoint; g.ClientSecret != "" {
 		options = append(options, oauth2.SetAuthURLParam("client_secret", g.ClientSecret))
 	}
 	pending, err := config.DeviceAuth(ctx, options...)
+	return g, pending, err
+}
+
+func (a Account) byDevice(ctx context.Context, at authority, r record, visit Visit) (*grant, error) {
+	g, pending, err := a.askDevice(ctx, at, r, "log in without --device")
 	if err != nil {
 		return nil, err
 	}
+	config, resource := g.config(), oauth2.SetAuthURLParam("resource", g.Resource)
 	visit(cmp.Or(pending.VerificationURIComplete, pending.VerificationURI), pending.UserCode)
 	pending.Interval = min(max(pending.Interval, 0), 60)
 	g.Token, err = config.DeviceAccessToken(ctx, pending, resource)

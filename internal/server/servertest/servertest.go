@@ -27,8 +27,11 @@ import (
 	"github.com/pawl-runtime/pawl/model"
 )
 
-// Token is the server's own, and Password that of every user.
-const Token, Password = "token-of-the-test-server", "correct horse battery"
+// The server's own token, and the password of every user.
+const (
+	Token    = "token-of-the-test-server"
+	Password = "correct horse battery"
+)
 
 // A Server is also a client with the server's own token.
 type Server struct {
