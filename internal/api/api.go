@@ -56,6 +56,8 @@ func New(h *hub.Hub, o Options) *API {
 	a.turnRoutes()
 	a.requestRoutes()
 	a.streamRoutes()
+	a.scheduleRoutes()
+	a.webhookRoutes()
 	a.outlookRoutes()
 	a.settingsRoutes()
 	a.workRoutes()

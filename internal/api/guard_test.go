@@ -27,6 +27,7 @@ var open = map[string][]string{
 	"limited key": {
 		"GET /v1/me", "GET /v1/sessions", "POST /v1/sessions", "GET /v1/requests", "GET /v1/events", "GET /v1/errors", "GET /v1/agents",
 		"POST /agui", "GET /v1/outlook", "GET /v1/usage",
+		"GET /v1/schedules", "POST /v1/schedules",
 	},
 	"outsider": {
 		"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout",
@@ -49,8 +50,10 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	return map[string]string{
 		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "mcp-servers": "own",
 		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
-		"requests": st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
-		"keys":     st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,
+		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
+		"schedules": st.As[resource.Schedule](owner.Do("POST /v1/schedules", `{"every": "24h", "prompt": "`+secret+`"}`)).ID,
+		"webhooks":  st.As[resource.Webhook](s.Do("POST /v1/webhooks", resource.NewWebhook{URL: s.URL + "/" + secret, Project: p.ID})).ID,
+		"keys":      st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,
 	}
 }
 

@@ -70,7 +70,7 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 		b.running = err == nil
 	}
 	for _, add := range []func(context.Context, *assembly) error{
-		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addTitles, a.narrowTools,
+		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addSchedules, a.addTitles, a.narrowTools,
 		a.addClientTools, a.addProjectBounds,
 	} {
 		if failure := add(ctx, b); failure != nil {

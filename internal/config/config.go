@@ -63,6 +63,7 @@ type Config struct {
 	Web       Web       `toml:"web"`
 	Memory    Memory    `toml:"memory"`
 	Titles    Titles    `toml:"titles"`
+	Schedules Schedules `toml:"schedules"`
 	Telemetry Telemetry `toml:"telemetry"`
 
 	path, text string

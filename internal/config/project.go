@@ -198,6 +198,7 @@ func (p *Project) Over(user *Config) (*Config, error) {
 	c.Limits, c.Subagents, c.Advisor = own.Limits.over(user.Limits), own.Subagents.over(user.Subagents), own.Advisor.over(user.Advisor)
 	c.MCP, c.Hooks, c.Plugins = own.MCP.over(user.MCP), own.Hooks.over(user.Hooks), own.Plugins.over(user.Plugins)
 	c.Web, c.Memory, c.Titles = own.Web.over(user.Web), own.Memory.over(user.Memory), own.Titles.over(user.Titles)
+	c.Schedules = own.Schedules.over(user.Schedules)
 	c.Telemetry, c.Strict = user.Telemetry, own.Strict || user.Strict
 	c.Providers = map[string]provider.Entry{}
 	maps.Copy(c.Providers, user.Providers)

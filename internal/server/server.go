@@ -14,6 +14,8 @@ import (
 	"github.com/pawl-runtime/pawl/internal/api"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/metrics"
+	"github.com/pawl-runtime/pawl/internal/schedule"
+	"github.com/pawl-runtime/pawl/internal/webhook"
 )
 
 // finishRequests is how long a server that is stopping waits for the answers that are under way.
@@ -43,6 +45,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	}
 	o.API.Observe, o.API.Metrics = figures.Request, figures.Handler(h.DB)
 	s := &Server{Hub: h, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
+	s.jobs[schedule.Job], s.jobs["webhooks"] = schedule.Of(h).Run, webhook.Of(h).Run
 	if o.Hub.Workers > 0 {
 		s.jobs["queue"] = h.RunQueue
 	}

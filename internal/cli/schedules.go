@@ -1,0 +1,262 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/client"
+	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/schedule"
+	"github.com/pawl-runtime/pawl/internal/timetable"
+)
+
+// A desk is a server, or else this home's hub, with the rights of the home's token. That hub runs nothing.
+type desk struct {
+	server *client.Client
+	hub    *hub.Hub
+	caller access.Caller
+}
+
+func withDesk(run func(ctx context.Context, d desk, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		ctx, d := cmd.Context(), desk{}
+		if d.server, err = serverOf(ctx); err != nil {
+			return err
+		} else if d.server != nil {
+			defer d.server.Close()
+			return wrongUsage(run(ctx, d, args))
+		}
+		if d.hub, err = openHub(ctx); err != nil {
+			return err
+		}
+		defer d.hub.Close()
+		if d.caller, err = d.hub.Access.Actor(ctx, access.LocalUser, ""); err != nil {
+			return err
+		}
+		return wrongUsage(run(ctx, d, args))
+	}
+}
+
+// openHub takes the defaults and the bounds that `pawl serve` would have here with no flags.
+func openHub(ctx context.Context) (_ *hub.Hub, err error) {
+	var f serveFlags
+	s := &f.settings
+	s.Model, s.BaseURL, s.Sandbox, s.Network = os.Getenv("PAWL_MODEL"), os.Getenv("PAWL_BASE_URL"), os.Getenv("PAWL_SANDBOX"), os.Getenv("PAWL_NETWORK")
+	o := hub.Options{Log: slog.New(slog.DiscardHandler)}
+	if o.App.Paths, err = homePaths(); err != nil {
+		return nil, usageError{err}
+	}
+	if o.Dir, err = f.dir(); err != nil {
+		return nil, err
+	}
+	o.App.Override = f.override
+	return hub.Open(ctx, o)
+}
+
+// isServed reports whether anything will act on what is stored.
+func (d desk) isServed(ctx context.Context) bool {
+	return d.server != nil || d.hub.IsLed(ctx, schedule.Job)
+}
+
+func (d desk) sayIfUnserved(ctx context.Context, what string) {
+	if !d.isServed(ctx) {
+		say("No server is running on this home, and %s only while `pawl serve` does.", what)
+	}
+}
+
+// A scheduleAction is one thing to do to a schedule, as a route and as a method.
+type scheduleAction struct {
+	method, path string
+	local        func(*schedule.Schedules, context.Context, access.Caller, string) (resource.Schedule, error)
+}
+
+func (d desk) onSchedule(ctx context.Context, a scheduleAction, id string) (resource.Schedule, error) {
+	if d.server != nil {
+		return client.Call[resource.Schedule](ctx, d.server, a.method, client.Path("/v1/schedules", id)+a.path, nil)
+	}
+	return a.local(schedule.Of(d.hub), ctx, d.caller, id)
+}
+
+func (d desk) schedule(ctx context.Context, id string) (resource.Schedule, error) {
+	return d.onSchedule(ctx, scheduleAction{http.MethodGet, "", (*schedule.Schedules).Get}, id)
+}
+
+func schedulesCommand() *cobra.Command {
+	list := deskTable("List the schedules", "ID NAME WHEN NEXT LAST PROMPT",
+		func(ctx context.Context, d desk) ([]resource.Schedule, error) {
+			if d.server != nil {
+				return client.List[resource.Schedule](ctx, d.server, "/v1/schedules")
+			}
+			list, err := schedule.Of(d.hub).List(ctx, d.caller)
+			if len(list) > 0 {
+				d.sayIfUnserved(ctx, "schedules run")
+			}
+			return list, err
+		},
+		func(s resource.Schedule) []string {
+			var last timetable.Run
+			if len(s.Runs) > 0 {
+				last = s.Runs[0]
+			}
+			return []string{s.ID, plain.Line(s.Name, 30), s.When.String(), nextOf(s), string(last.Outcome), plain.Line(s.Prompt.Prompt, 40)}
+		})
+
+	var asJSON bool
+	show := oneOnDesk("show SCHEDULE", "Show a schedule and its last runs", func(ctx context.Context, d desk, id string) error {
+		s, err := d.schedule(ctx, id)
+		if err != nil {
+			return err
+		} else if asJSON {
+			return printLine(s)
+		}
+		d.sayIfUnserved(ctx, "schedules run")
+		return printSchedule(s)
+	})
+	show.Flags().BoolVar(&asJSON, "json", false, "print it as JSON")
+
+	return group("schedules", "Have a server run prompts at set times", addScheduleCommand(), editScheduleCommand(), list, show,
+		oneOnDesk("pause SCHEDULE", "Keep a schedule from running", func(ctx context.Context, d desk, id string) error {
+			_, err := d.onSchedule(ctx, scheduleAction{http.MethodPost, "/pause", (*schedule.Schedules).Pause}, id)
+			return err
+		}),
+		oneOnDesk("resume SCHEDULE", "Have a schedule go on from now, with your rights", func(ctx context.Context, d desk, id string) error {
+			s, err := d.onSchedule(ctx, scheduleAction{http.MethodPost, "/resume", (*schedule.Schedules).Resume}, id)
+			if err == nil {
+				d.sayNext(ctx, s)
+			}
+			return err
+		}),
+		oneOnDesk("run SCHEDULE", "Run a schedule once more, now, and print the id of its session", runSchedule),
+		oneOnDesk("delete SCHEDULE", "Delete a schedule; its sessions stay", func(ctx context.Context, d desk, id string) error {
+			if d.server != nil {
+				return d.server.Do(ctx, http.MethodDelete, client.Path("/v1/schedules", id), nil)
+			}
+			return schedule.Of(d.hub).Delete(ctx, d.caller, id)
+		}))
+}
+
+func runSchedule(ctx context.Context, d desk, id string) error {
+	s, err := d.onSchedule(ctx, scheduleAction{http.MethodPost, "/run", (*schedule.Schedules).RunNow}, id)
+	if err == nil && !d.isServed(ctx) {
+		say("Recorded. No server is running on this home, so it runs when `pawl serve` starts.")
+		return nil
+	}
+	for deadline := time.Now().Add(30 * time.Second); err == nil && time.Now().Before(deadline); {
+		for _, r := range s.Runs {
+			if s.Pending || !r.Manual {
+				continue
+			} else if r.Outcome == timetable.Started {
+				fmt.Println(r.Session)
+				return nil
+			}
+			say("pawl: %s: %s", r.Outcome, r.Reason)
+			return exitFailed
+		}
+		time.Sleep(100 * time.Millisecond)
+		s, err = d.schedule(ctx, id)
+	}
+	if err == nil {
+		say("Recorded, but the server has yet to start it.")
+	}
+	return err
+}
+
+func (d desk) sayNext(ctx context.Context, s resource.Schedule) {
+	say("Next run: %s", nextOf(s))
+	d.sayIfUnserved(ctx, "schedules run")
+}
+
+func nextOf(s resource.Schedule) string {
+	if s.Next.IsZero() && s.Pending {
+		return "now"
+	}
+	return cmp.Or(localTime(s.Next), s.State)
+}
+
+func localTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime + " MST")
+}
+
+func printSchedule(s resource.Schedule) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range [][2]string{
+		{"Name", s.Name}, {"When", s.When.String()}, {"Next", nextOf(s)}, {"Session", cmp.Or(s.Session, "a new one each time")},
+		{"Project", s.Project}, {"Directory", s.Cwd}, {"Agent", s.Agent}, {"Model", s.Model}, {"Mode", s.Permissions},
+		{"Sandbox", s.Sandbox}, {"Network", s.Network}, {"Check", s.Check}, {"Acts for", strings.TrimSpace(s.Owner.User + " " + s.Owner.Key)}, {"Made in", s.MadeIn},
+	} {
+		if row[1] != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", row[0], plain.Line(row[1], 4096))
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if fmt.Printf("\n%s\n", plain.Visible(s.Prompt.Prompt)); len(s.Runs) == 0 {
+		return nil
+	}
+	fmt.Println()
+	return printRows("DUE RUN SESSION NOTE", s.Runs, func(r timetable.Run) []string {
+		note := r.Reason
+		if r.Repeats > 0 {
+			note = fmt.Sprintf("%d times: %s", r.Repeats+1, note)
+		} else if note == "" && r.Manual {
+			note = "asked for"
+		} else if note == "" && r.Time.Sub(r.Due) >= time.Minute {
+			note = "caught up at " + localTime(r.Time)
+		}
+		return []string{localTime(r.Due), cmp.Or(string(r.Status), string(r.Outcome)), r.Session, note}
+	})
+}
+
+func oneOnDesk(use, short string, run func(ctx context.Context, d desk, arg string) error) *cobra.Command {
+	return onServer(&cobra.Command{
+		Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: withDesk(func(ctx context.Context, d desk, args []string) error { return run(ctx, d, args[0]) }),
+	})
+}
+
+func deskTable[T any](short, header string, list func(context.Context, desk) ([]T, error), row func(T) []string) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "list", Short: short, Args: cobra.NoArgs,
+		RunE: withDesk(func(ctx context.Context, d desk, _ []string) error {
+			items, err := list(ctx, d)
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printArray(items)
+			}
+			return printRows(header, items, row)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	return onServer(cmd)
+}
+
+func printRows[T any](header string, items []T, row func(T) []string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.ReplaceAll(header, " ", "\t"))
+	for _, item := range items {
+		cells := row(item)
+		for i, cell := range cells {
+			cells[i] = cmp.Or(plain.Line(cell, 200), "-")
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
