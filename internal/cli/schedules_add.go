@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -42,7 +43,6 @@ func addScheduleCommand() *cobra.Command {
 	cmd.Example = `  pawl schedules add --cron "0 9 * * mon-fri" "Summarise yesterday's commits."
   pawl schedules add --every 15m --session watch "Is the deploy healthy?"
   pawl schedules add --at 2h "See whether the backup has finished."`
-	cmd.MarkFlagsOneRequired("cron", "every", "at")
 	return cmd
 }
 
@@ -98,7 +98,6 @@ func (f *scheduleFlags) command(use, short string, save func(context.Context, de
 	flags.IntVar(&t.Priority, "priority", 0, "a `number` from -100 to 100; higher goes first")
 	flags.IntVar(&t.Attempts, "attempts", 0, "how many `times` to try a turn that fails")
 	f.limits.register(flags)
-	cmd.MarkFlagsMutuallyExclusive("cron", "every", "at")
 	return onServer(cmd)
 }
 
@@ -142,11 +141,13 @@ func (f *scheduleFlags) when(was calendar.When) (calendar.When, error) {
 	w := f.typed.When
 	if f.flags.Changed("at") {
 		at, err := parseAt(f.at, cmp.Or(w.Zone, "Local"))
-		return calendar.When{At: at}, err
+		return calendar.When{Cron: w.Cron, Every: w.Every, At: at}, err
 	} else if !f.flags.Changed("cron") && !f.flags.Changed("every") {
 		w.Cron, w.Every, w.At = was.Cron, was.Every, was.At
 	}
-	if w.Cron != "" && w.Zone == "" {
+	if w == (calendar.When{}) {
+		return w, errors.New("say when with --cron, --every or --at")
+	} else if w.Cron != "" && w.Zone == "" {
 		if w.Zone = was.Zone; was.Cron == "" {
 			w.Zone = calendar.LocalZone()
 		}

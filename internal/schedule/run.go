@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,9 +135,10 @@ func (s *Schedules) report(e timetable.Entry, err error) {
 }
 
 func (s *Schedules) fire(ctx context.Context, e timetable.Entry, run *timetable.Run) error {
-	c, err := s.hub.Access.Actor(ctx, e.Firing.For.User, e.Firing.For.Key)
+	user := cmp.Or(e.Firing.For.User, access.LocalUser) // a session of the command line has no owner
+	c, err := s.hub.Access.Actor(ctx, user, e.Firing.For.Key)
 	if err != nil {
-		return fmt.Errorf("it acts for %s, and %w; whoever resumes it takes it over", e.Firing.For.User, err)
+		return fmt.Errorf("it acts for %s, and %w; whoever resumes it takes it over", user, err)
 	}
 	if run.Reason, err = s.inTheWay(ctx, e.Started); err != nil || run.Reason != "" {
 		run.Outcome = timetable.Skipped
@@ -180,26 +182,25 @@ func (s *Schedules) inTheWay(ctx context.Context, last timetable.Run) (string, e
 }
 
 // sessionFor names a new session by the run's key, so that a second try finds it.
-func (s *Schedules) sessionFor(ctx context.Context, c access.Caller, e timetable.Entry, wish resource.NewSchedule, key string) (session store.Session, err error) {
-	fresh := resource.NewSession{Name: e.Thread, Title: e.Name, Project: e.Owner.Project, Worktree: e.Worktree, Choices: wish.Choices}
-	switch {
-	case e.Session != "":
+func (s *Schedules) sessionFor(ctx context.Context, c access.Caller, e timetable.Entry, wish resource.NewSchedule, key string) (store.Session, error) {
+	if e.Session != "" {
 		return s.hub.Find(ctx, c, e.Session)
+	}
+	// No session is made for a prompt that would be refused.
+	wish.Session = ""
+	session, err := s.preview(ctx, c, e.Like, wish)
+	if err == nil {
+		_, err = s.hub.Vet(ctx, c, session, wish.Prompt)
+	}
+	own := session.Settings.Owner
+	switch {
+	case err != nil:
 	case e.Like != nil:
 		session, err = s.hub.ThreadLike(ctx, c, app.ScheduleSource, key, *e.Like)
 	default:
-		if e.Thread == "" {
-			fresh.Name = key
-		}
-		// A session is not made for a prompt that would be refused.
-		if session, err = s.hub.Preview(ctx, c, app.ScheduleSource, fresh); err == nil {
-			_, err = s.hub.Vet(ctx, c, session, wish.Prompt)
-		}
-		if err == nil {
-			session, _, err = s.hub.Thread(ctx, c, app.ScheduleSource, fresh)
-		}
+		session, _, err = s.hub.Thread(ctx, c, app.ScheduleSource,
+			resource.NewSession{Name: cmp.Or(e.Thread, key), Title: e.Name, Project: wish.Project, Worktree: e.Worktree, Choices: wish.Choices})
 	}
-	own := event.Owner{Project: e.Owner.Project, User: c.User, Key: c.Key, Source: app.ScheduleSource}
 	if err == nil && e.Thread == "" && session.Settings.Owner != own {
 		err = resource.Conflictf("someone else has made a session with the name of this run, %s", key)
 	}

@@ -131,6 +131,8 @@ func (w *Webhooks) attempt(ctx context.Context, client *http.Client, id string, 
 	}
 	if a.err != nil && ctx.Err() != nil {
 		return r, context.Cause(ctx)
+	} else if a.err != nil {
+		w.hub.Log.Info("webhook not delivered", "webhook", id, "message", r.messageID(c.ID), "attempt", r.Attempts+1, "error", a.err)
 	}
 	return w.update(context.WithoutCancel(ctx), id, func(r *record) error { return r.settle(c.ID, a, time.Now().UTC()) })
 }
