@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,13 +30,19 @@ func (a *App) addSchedules(_ context.Context, b *assembly) error {
 	return nil
 }
 
+// CanStand reports whether a server would run the turns that a schedule queues in a session.
+func CanStand(s event.Settings) bool { return Owns(s) && s.Owner.Source != "acp" }
+
 // heir reads the session again, since its mode may have changed during the turn.
-func (a *App) heir(ctx context.Context, session string) (event.Settings, error) {
+func (a *App) heir(ctx context.Context, session string, standing bool) (event.Settings, error) {
 	info, err := a.Session(session).Info(ctx)
 	if err != nil {
 		return event.Settings{}, err
 	}
 	s := info.Settings
+	if standing && !CanStand(s) {
+		return s, errors.New("only its editor runs this session, so set new_session")
+	}
 	c, err := a.Config(s)
 	s.Schema, s.Finish, s.ClientTools, s.Owner.Source = nil, event.Finish{}, nil, ""
 	if s.Limits.Rounds = 0; s.Limits == c.Limits.Event() {
