@@ -1,6 +1,9 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json"
+
 	"github.com/danielgtaylor/huma/v2"
 )
 
@@ -8,6 +11,11 @@ func humaConfig(version string) huma.Config {
 	c := huma.DefaultConfig("Pawl", version)
 	// The default pages load scripts from other hosts, and the default hook adds a field to every answer.
 	c.DocsPath, c.OpenAPIPath, c.SchemasPath, c.CreateHooks = "", "", "", nil
+	// A body is often a file, as an editor saved it.
+	lenient := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, v any) error {
+		return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
+	}}
+	c.Formats = map[string]huma.Format{"application/json": lenient, "json": lenient}
 	c.Transformers = []huma.Transformer{reword}
 	c.Info.Description = "Later releases add routes, fields and types of event, so ignore those that you do not know. Errors are RFC 9457 problems."
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{

@@ -222,6 +222,8 @@ func TestBadRequestsGetProblemsThatNameTheCause(t *testing.T) {
 	if echoed := s.Stranger().Do("POST /v1/signin", `{"password": "hunter2"}`).Want(422, "name"); strings.Contains(echoed.Text, "hunter2") {
 		t.Errorf("the password came back: %s", echoed.Text)
 	}
+	s.Do("POST /v1/sessions", "\ufeff{}\r\n").Want(201)
+	s.Do(strings.Replace(turns, "turns", "cancel", 1), `{"turn": "t_1"}`).Want(422, "takes no body")
 	s.Do("GET /v1/nothing", nil).Want(404, "/openapi.json")
 	equal(t, s.Do("PUT /v1/sessions", nil).Want(405).Header.Get("Allow"), "GET, POST")
 }

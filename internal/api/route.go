@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -137,6 +139,9 @@ func (a *API) operation(o op, h huma.Operation) huma.Operation {
 	h.Middlewares = huma.Middlewares{func(c huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(c)
 		ctx, err := o.guard.pass(context.WithValue(r.Context(), exchangeKey{}, exchange{w, r}), a)
+		if err == nil && c.Operation().RequestBody == nil && a.bodies[o.pattern].mediaType != jsonLines {
+			err = checkEmpty(r)
+		}
 		if err != nil {
 			a.refuse(w, r, err)
 			return
@@ -144,6 +149,16 @@ func (a *API) operation(o op, h huma.Operation) huma.Operation {
 		next(huma.WithContext(c, ctx))
 	}}
 	return h
+}
+
+// checkEmpty refuses a body that the route would ignore.
+func checkEmpty(r *http.Request) error {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&none{}); err != nil && !errors.Is(err, io.EOF) {
+		return resource.Invalidf("the route takes no body, or {}: %v", err)
+	}
+	return nil
 }
 
 type exchangeKey struct{}
