@@ -22,7 +22,7 @@ func completeFirst(cmd *cobra.Command, args []string, list func(context.Context,
 	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	ctx, stop := context.WithTimeout(context.WithValue(cmd.Context(), targetKey{}, readTarget(cmd)), 2*time.Second)
 	defer stop()
-	a, err := openPlace(ctx, app.Options{Warn: warn}, nil)
+	a, err := openPlace(ctx, app.Options{Warn: warn})
 	if err != nil {
 		return nil, directive
 	}

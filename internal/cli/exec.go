@@ -166,7 +166,7 @@ func (f *execFlags) runTurn(ctx context.Context, prompt string, piped bool) (out
 		return outcome, err
 	}
 
-	p, err := openPlace(ctx, app.Options{Ephemeral: f.ephemeral, Warn: warn}, sayAway)
+	p, err := openPlace(ctx, app.Options{Ephemeral: f.ephemeral, Warn: warn})
 	if err != nil {
 		return outcome, err
 	}

@@ -46,8 +46,13 @@ func (f *execFlags) open(ctx context.Context, prompt string) error {
 	if f.session != "" && f.latest {
 		return usagef("choose one of --session and --continue")
 	}
-	warnings, away := make(chan error, 64), make(chan bool, 64)
-	p, err := openPlace(ctx, app.Options{Warn: offer(warnings)}, offer(away))
+	warnings := make(chan error, 64)
+	p, err := openPlace(ctx, app.Options{Warn: func(err error) {
+		select {
+		case warnings <- err:
+		default:
+		}
+	}})
 	if err != nil {
 		return err
 	}
@@ -64,7 +69,7 @@ func (f *execFlags) open(ctx context.Context, prompt string) error {
 		return usageError{err}
 	}
 	o := tui.Options{
-		Host: p.Host, Home: p.home, Server: p.server, Program: p.program, Away: away,
+		Host: p.Host, Home: p.home, Server: p.server, Program: p.program,
 		Session: session, Wish: wish, Typed: f.typed(), Prompt: prompt, Offer: f.session == "" && !f.latest,
 		Version: version(), Warnings: warnings,
 	}
@@ -80,16 +85,6 @@ func (f *execFlags) open(ctx context.Context, prompt string) error {
 		return exitCode(128 + sig)
 	}
 	return err
-}
-
-// offer returns a function that sends to a channel, unless that is full.
-func offer[T any](to chan<- T) func(T) {
-	return func(v T) {
-		select {
-		case to <- v:
-		default:
-		}
-	}
 }
 
 // typed returns what was asked for by flags that a turn under way can take, or should be warned of.

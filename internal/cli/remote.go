@@ -112,17 +112,12 @@ func (t target) program() string {
 }
 
 // serverOf returns a client of the server that a command is for, or nil if it is for this home. The caller closes it.
-func serverOf(ctx context.Context) (*client.Client, error) { return targetOf(ctx).connect(sayAway) }
-
-func sayAway(away bool) {
-	say("%s", map[bool]string{true: "pawl: the server does not answer; waiting for it", false: "pawl: the server is back"}[away])
-}
-
-func (t target) connect(away func(bool)) (*client.Client, error) {
+func serverOf(ctx context.Context) (*client.Client, error) {
+	t := targetOf(ctx)
 	if t.url == "" {
 		return nil, nil
 	}
-	o := client.Options{URL: t.url, Project: t.project, Token: os.Getenv("PAWL_TOKEN"), Away: away}
+	o := client.Options{URL: t.url, Project: t.project, Token: os.Getenv("PAWL_TOKEN")}
 	if paths, err := config.FindPaths(); err == nil {
 		o.TokenFile = paths.Token()
 	}
@@ -130,7 +125,17 @@ func (t target) connect(away func(bool)) (*client.Client, error) {
 	if err != nil {
 		return nil, usagef("--server: %w", err)
 	}
+	c.OnAway(sayAway)
 	return c, nil
+}
+
+func sayAway(away bool) { say("%s", awayNews(away)) }
+
+func awayNews(away bool) string {
+	if away {
+		return "pawl: the server does not answer; waiting for it"
+	}
+	return "pawl: the server is back"
 }
 
 // A place is where a command acts: this home, or a server.
@@ -146,7 +151,7 @@ type place struct {
 // withPlace makes a command of a function that works the same in both.
 func withPlace(run func(ctx context.Context, p place, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		p, err := openPlace(cmd.Context(), app.Options{Warn: warn}, sayAway)
+		p, err := openPlace(cmd.Context(), app.Options{Warn: warn})
 		if err != nil {
 			return err
 		}
@@ -156,10 +161,9 @@ func withPlace(run func(ctx context.Context, p place, args []string) error) func
 }
 
 // openPlace opens the home only if no server is meant.
-func openPlace(ctx context.Context, o app.Options, away func(bool)) (place, error) {
-	t := targetOf(ctx)
-	if c, err := t.connect(away); c != nil || err != nil {
-		return place{Host: c, server: c, program: t.program()}, err
+func openPlace(ctx context.Context, o app.Options) (place, error) {
+	if c, err := serverOf(ctx); c != nil || err != nil {
+		return place{Host: c, server: c, program: targetOf(ctx).program()}, err
 	}
 	a, err := openAppWith(ctx, o)
 	return homePlace(ctx, a), err

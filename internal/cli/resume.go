@@ -30,7 +30,8 @@ func resumeCommand() *cobra.Command {
 		Short: "Continue a waiting, paused or interrupted turn",
 		Long: `Continue a waiting, paused or interrupted turn, with the settings that it began with.
 A limit that is given replaces the turn's: it is the new total, and 0 lifts it.
-If the turn has finished, print its answer again. Output and exit codes are those of exec.`,
+If the turn has finished, print its answer again. Output and exit codes are those of exec.
+With --server, it also follows a turn that is running.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSessions,
 		// Only a typed flag changes the turn's model, not whatever is in the environment today.

@@ -110,6 +110,9 @@ func (w *watcher) follow(ctx context.Context, turn *front.Turn, prefix string) (
 	}()
 
 	printer := w.printerFor(prefix)
+	if server := w.place.server; server != nil {
+		server.OnAway(func(away bool) { printer.Aside(awayNews(away)) })
+	}
 	var err error
 	for e, failure := range turn.Events(ctx) {
 		if step, ok := e.Data.(event.StepFinished); ok && prefix == "" {

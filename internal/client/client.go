@@ -34,8 +34,6 @@ type Options struct {
 	Project string
 	// Patience is how long a server that has answered may stay away, by default a minute. One that never has gets a twentieth of it.
 	Patience time.Duration
-	// Away, if set, is told when the server stops answering, and when it answers again.
-	Away func(bool)
 }
 
 // A Client is safe for concurrent use.
@@ -48,6 +46,7 @@ type Client struct {
 	ownToken bool
 
 	met, away atomic.Bool
+	onAway    atomic.Pointer[func(bool)]
 	open      context.Context // ends with Interrupt
 	interrupt context.CancelFunc
 }
@@ -111,6 +110,9 @@ func (c *Client) URL() string { return c.options.URL }
 
 // Project returns the one that was asked for, or "".
 func (c *Client) Project() string { return c.options.Project }
+
+// OnAway has f told, from any goroutine, when the server stops answering and when it answers again. It replaces the one before.
+func (c *Client) OnAway(f func(away bool)) { c.onAway.Store(&f) }
 
 // Interrupt ends the calls under way, and all later ones. The server's turns go on.
 func (c *Client) Interrupt() { c.interrupt() }

@@ -55,8 +55,8 @@ func through(t *testing.T, s *st.Server, meddle func(w http.ResponseWriter, r *h
 	return connect(t, client.Options{URL: proxy.URL, Token: st.Token})
 }
 
-func start(t *testing.T, c *client.Client, name string) *front.Turn {
-	turn, err := c.Session(name).Start(t.Context(), store.Session{}, front.Prompt{Text: "Go."})
+func start(t *testing.T, c *client.Client) *front.Turn {
+	turn, err := c.Session("s").Start(t.Context(), store.Session{}, front.Prompt{Text: "Go."})
 	st.Check(t, err)
 	return turn
 }
@@ -82,7 +82,7 @@ func loseFirstAnswer(route string) func(http.ResponseWriter, *http.Request, http
 
 func TestAPromptWhoseAnswerIsLostCountsOnce(t *testing.T) {
 	s := serve(t, "say Done.")
-	outcome, err := start(t, through(t, s, loseFirstAnswer("/turns")), "s").Wait(t.Context())
+	outcome, err := start(t, through(t, s, loseFirstAnswer("/turns"))).Wait(t.Context())
 	turns := st.As[resource.Page[resource.Turn]](s.Do("GET /v1/sessions/s/turns", nil)).Items
 	if err != nil || outcome.Text != "Done." || len(turns) != 1 {
 		t.Fatalf("got %+v, %v and %d turns", outcome, err, len(turns))
@@ -92,7 +92,7 @@ func TestAPromptWhoseAnswerIsLostCountsOnce(t *testing.T) {
 func TestSteeringWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 	s := serve(t, "hang Well")
 	c := through(t, s, loseFirstAnswer("/steer"))
-	start(t, c, "s")
+	start(t, c)
 	wantError(t, c.Session("s").Steer(t.Context(), "Mind the heron."), "may or may not have been done")
 	if log := s.Do("GET /v1/sessions/s/log", nil).Text; strings.Count(log, "turn.steered") != 1 {
 		t.Fatal(log)
@@ -145,7 +145,7 @@ func TestAStreamThatIsCutMissesAndRepeatsNothing(t *testing.T) {
 	})
 	rest, text, seq := []string{"two ", "three", ""}, "", int64(0)
 	m.next <- "one "
-	for e, err := range start(t, c, "s").Events(t.Context()) {
+	for e, err := range start(t, c).Events(t.Context()) {
 		st.Check(t, err)
 		if d, ok := e.Data.(event.TextDelta); ok {
 			text += d.Text
@@ -197,10 +197,20 @@ func TestALimitedKeyAsksForNothingThatItMayNotChoose(t *testing.T) {
 func TestPatienceWithAServerThatStaysAwayEnds(t *testing.T) {
 	s := serve(t, "hang Well")
 	var away atomic.Bool
-	turn := start(t, connect(t, client.Options{URL: s.URL, Token: st.Token, Patience: 2 * time.Second, Away: away.Store}), "s")
+	c := connect(t, client.Options{URL: s.URL, Token: st.Token, Patience: 2 * time.Second})
+	c.OnAway(away.Store)
+	turn := start(t, c)
 	s.Stop()
 	if _, err := turn.Wait(t.Context()); !errors.Is(err, client.ErrAway) || !away.Load() {
 		t.Fatalf("got %v, and away is %v", err, away.Load())
+	}
+}
+
+func TestAStreamThatAlwaysEndsAtOnceIsGivenUp(t *testing.T) {
+	empty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/event-stream") }))
+	defer empty.Close()
+	for _, err := range connect(t, client.Options{URL: empty.URL, Token: st.Token, Patience: time.Second / 2}).Session("s").Events(t.Context(), 0) {
+		wantError(t, err, "ends the stream")
 	}
 }
 

@@ -46,13 +46,18 @@ func (s *session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, e
 // Events connects again whenever the stream ends, and then misses and repeats nothing.
 func (s *session) Events(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		at := position{after: after}
+		at, sound := position{after: after}, time.Now()
 		for {
 			path := Query(s.path("events"), "after", strconv.FormatInt(at.after, 10), "skip", strconv.Itoa(at.fragments))
-			began := time.Now()
+			began, from := time.Now(), at
 			err := s.c.send(ctx, request{method: http.MethodGet, path: path, accepts: "text/event-stream"}, func(response *http.Response) error {
 				return at.read(response.Body, yield)
 			})
+			if at != from || time.Since(began) > time.Second {
+				sound = time.Now()
+			} else if err == nil && time.Since(sound) > s.c.options.Patience {
+				err = fmt.Errorf("%s ends the stream after event %d each time: see its log, and that no proxy cuts streams", s.c.URL(), at.after)
+			}
 			if errors.Is(err, errEnough) {
 				return
 			} else if err != nil {

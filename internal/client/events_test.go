@@ -10,7 +10,10 @@ func FuzzAStreamThatIsCutYieldsOnlyWholeFrames(f *testing.F) {
 	f.Add("id: 1\ndata: {}\n\n: hb\n\ndata:a\r\ndata: b\r\n\r\n", uint(12))
 	f.Fuzz(func(t *testing.T, stream string, at uint) {
 		read := func(text string) (all []string) {
-			for data := range frames(strings.NewReader(text), func() {}) {
+			for data, err := range frames(strings.NewReader(text), func() {}) {
+				if err != nil {
+					t.Fatal(err)
+				}
 				all = append(all, string(data))
 			}
 			return all

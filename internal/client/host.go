@@ -25,8 +25,11 @@ const (
 	maxImport = 256 << 20
 )
 
+// Session returns the one with an id or a name.
 func (c *Client) Session(ref string) front.Session { return &session{c: c, ref: ref} }
-func (c *Client) NewSession() front.Session        { return &session{c: c, unnamed: true} }
+
+// NewSession returns one without a name, which its first prompt makes.
+func (c *Client) NewSession() front.Session { return &session{c: c, unnamed: true} }
 
 // Sessions leaves out the archive. Of one directory it lists only those that no other user began, since they are there to be continued.
 func (c *Client) Sessions(ctx context.Context, f store.Filter) (sessions []store.Session, _ error) {
@@ -84,6 +87,7 @@ func (c *Client) Search(ctx context.Context, query string, f store.Filter) (hits
 	return hits, nil
 }
 
+// Import makes a session of an export.
 func (c *Client) Import(ctx context.Context, r io.Reader, name, dir string) (front.Session, error) {
 	lines, err := io.ReadAll(io.LimitReader(r, maxImport+1))
 	if err != nil {
@@ -96,14 +100,17 @@ func (c *Client) Import(ctx context.Context, r io.Reader, name, dir string) (fro
 	return c.Session(info.ID), err
 }
 
+// Requests lists the open ones, oldest first.
 func (c *Client) Requests(ctx context.Context) ([]store.Request, error) {
 	return List[store.Request](ctx, c, Query("/v1/requests", "project", c.Project(), "limit", strconv.Itoa(maxPage)))
 }
 
+// Request returns one, open or not.
 func (c *Client) Request(ctx context.Context, id string) (store.Request, error) {
 	return Call[store.Request](ctx, c, http.MethodGet, Path("/v1/requests", id), nil)
 }
 
+// Decide closes a request.
 func (c *Client) Decide(ctx context.Context, id string, d resource.Decision) error {
 	if d.Args != nil && !json.Valid(d.Args) {
 		return resource.Invalidf("the arguments are not JSON")
@@ -153,6 +160,7 @@ func (c *Client) outlookIn(ctx context.Context, s event.Settings, ch resource.Ch
 	return o, err
 }
 
+// Foresee fills in what a wish leaves open.
 func (c *Client) Foresee(ctx context.Context, s, before event.Settings) (event.Settings, error) {
 	if s.Owner = before.Owner; s.Dir == before.Dir {
 		s.Worktree, s.Origin = before.Worktree, before.Origin
@@ -168,11 +176,13 @@ func (c *Client) Foresee(ctx context.Context, s, before event.Settings) (event.S
 	return s, err
 }
 
+// CheckModel reports whether a model can be opened.
 func (c *Client) CheckModel(ctx context.Context, s event.Settings) error {
 	_, err := c.outlookIn(ctx, s, resource.Choices{Model: s.Model})
 	return err
 }
 
+// Commands lists what a slash can start.
 func (c *Client) Commands(ctx context.Context, s event.Settings) (commands []app.Command, _ error) {
 	o, err := c.outlookIn(ctx, s, resource.Choices{})
 	for _, command := range o.Commands {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/front"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
@@ -26,7 +27,7 @@ func (s *session) Start(ctx context.Context, before store.Session, p front.Promp
 	case p.Worktree && before.Settings.Worktree == "":
 		return nil, resource.Invalidf("--worktree is for a new session, and this one has worked in %s", before.Settings.Dir)
 	}
-	turn, err := s.enqueue(ctx, p, choices(p.Settings, before.Settings))
+	turn, err := s.enqueue(ctx, p, choices(p.Wish, before.Settings))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func busy(info store.Session) error {
 }
 
 func (s *session) Hold(ctx context.Context, before store.Session, p front.Prompt) error {
-	_, err := s.enqueue(ctx, p, choices(p.Settings, before.Settings))
+	_, err := s.enqueue(ctx, p, choices(p.Wish, before.Settings))
 	return err
 }
 
@@ -55,7 +56,7 @@ func (s *session) startNew(ctx context.Context, p front.Prompt) (*front.Turn, er
 	if err != nil {
 		return nil, err
 	}
-	wish := resource.NewSession{Project: s.c.Project(), Worktree: p.Worktree, Choices: choices(p.Settings, usual.Settings)}
+	wish := resource.NewSession{Project: s.c.Project(), Worktree: p.Worktree, Choices: choices(p.Wish, usual.Settings)}
 	// A named agent or another directory brings defaults of its own, which what was asked for must still beat.
 	if a := p.Settings; wish.Agent != "" || wish.Cwd != "" {
 		wish.Model, wish.Effort, wish.Permissions, wish.Sandbox, wish.Network = a.Model, a.Effort, a.Mode, a.Sandbox, a.Network
@@ -123,7 +124,11 @@ func (s *session) enqueue(ctx context.Context, p front.Prompt, ch resource.Choic
 }
 
 // choices returns what a wish asks that is not so already. Some callers may not even ask for that.
-func choices(wish, before event.Settings) resource.Choices {
+func choices(w app.Wish, before event.Settings) resource.Choices {
+	wish := w.Settings
+	if w.Worktree && before.Worktree != "" && wish.Dir == before.Origin {
+		wish.Dir = before.Dir // the worktree that stands in for it
+	}
 	other := func(asked, was string) string {
 		if asked == was {
 			return ""

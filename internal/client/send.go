@@ -103,8 +103,8 @@ func neverSent(err error) bool {
 }
 
 func (c *Client) setAway(away bool) {
-	if c.away.Swap(away) != away && c.options.Away != nil {
-		c.options.Away(away)
+	if tell := c.onAway.Load(); c.away.Swap(away) != away && tell != nil {
+		(*tell)(away)
 	}
 }
 

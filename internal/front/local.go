@@ -22,10 +22,16 @@ type Local struct {
 	Person string
 }
 
+// Session returns the one with an id or a name.
 func (l *Local) Session(ref string) Session { return localSession{l.App.Session(ref), l} }
-func (l *Local) NewSession() Session        { return localSession{l.App.NewSession(), l} }
-func (l *Local) Interrupt()                 { _ = l.Runtime.Close() }
 
+// NewSession returns one without a name, which its first prompt makes.
+func (l *Local) NewSession() Session { return localSession{l.App.NewSession(), l} }
+
+// Interrupt closes the runtime; commands keep running.
+func (l *Local) Interrupt() { _ = l.Runtime.Close() }
+
+// Import makes a session of an export.
 func (l *Local) Import(ctx context.Context, r io.Reader, name, dir string) (Session, error) {
 	settings := event.Settings{Agent: app.AgentName, Dir: dir}
 	if c, _ := l.Config(settings); app.CheckBaseURL(c.BaseURL) == nil { // for a compaction before its first turn
@@ -35,6 +41,7 @@ func (l *Local) Import(ctx context.Context, r io.Reader, name, dir string) (Sess
 	return localSession{session, l}, err
 }
 
+// Decide closes a request.
 func (l *Local) Decide(ctx context.Context, id string, d resource.Decision) error {
 	options := []pawl.DecisionOption{pawl.By(l.Person), pawl.ThenMode(policy.Mode(d.Mode)), pawl.WithArgs(d.Args)}
 	switch {
@@ -50,6 +57,7 @@ func (l *Local) Decide(ctx context.Context, id string, d resource.Decision) erro
 	return l.Approve(ctx, id, options...)
 }
 
+// Dir is [RealDir].
 func (l *Local) Dir(_ context.Context, name string) (string, error) { return RealDir(name) }
 
 // RealDir resolves a directory of this machine as a turn's is. The empty name is the current one.
@@ -64,15 +72,18 @@ func RealDir(name string) (string, error) {
 	return dir, nil
 }
 
+// Foresee fills in what a wish leaves open.
 func (l *Local) Foresee(_ context.Context, wish, before event.Settings) (event.Settings, error) {
 	return l.App.Foresee(wish, before)
 }
 
+// CheckModel reports whether a model can be opened.
 func (l *Local) CheckModel(ctx context.Context, s event.Settings) error {
 	_, err := l.For(ctx, s)
 	return err
 }
 
+// Commands lists what a slash can start.
 func (l *Local) Commands(_ context.Context, s event.Settings) ([]app.Command, error) {
 	return l.App.Commands(s)
 }

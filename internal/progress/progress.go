@@ -55,7 +55,13 @@ func New(f *os.File, o Options) *Printer {
 func (p *Printer) Close() { p.screen.close() }
 
 // Reopen lets a printer that was closed go on with the same turn, whose calls it still knows.
-func (p *Printer) Reopen() { p.screen, p.streamed = newScreen(p.screen.file, p.screen.live), false }
+func (p *Printer) Reopen() {
+	p.screen.open()
+	p.streamed = false
+}
+
+// Aside prints a line that is no event's. Unlike the other methods, it may be called from any goroutine.
+func (p *Printer) Aside(text string) { p.screen.writeLines(plain.Visible(text) + "\n") }
 
 // Streamed reports whether the answer has been shown as it came.
 func (p *Printer) Streamed() bool { return p.streamed }
@@ -81,6 +87,7 @@ func (p *Printer) Print(e event.Event) {
 		if p.Transcript {
 			p.lines(p.style.Dim(fmt.Sprintf("turn %s, event %d", e.Turn, e.Seq)))
 		}
+		p.screen.status("queued")
 		p.said(d.Prompt)
 		for _, f := range d.Files {
 			p.said("[" + f.Name + "]")

@@ -31,11 +31,16 @@ type screen struct {
 }
 
 func newScreen(f *os.File, live bool) *screen {
-	s := &screen{file: f, live: live, stop: make(chan struct{})}
-	if live {
+	s := &screen{file: f, live: live}
+	s.open()
+	return s
+}
+
+func (s *screen) open() {
+	s.status("")
+	if s.stop = make(chan struct{}); s.live {
 		s.spinner.Go(s.spin)
 	}
-	return s
 }
 
 func (s *screen) close() {

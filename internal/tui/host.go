@@ -22,7 +22,7 @@ func (m *model) briefly() (context.Context, context.CancelFunc) {
 		return m.ctx, func() {}
 	}
 	patience := 5 * time.Second
-	if m.away {
+	if m.away.Load() {
 		patience = 200 * time.Millisecond
 	}
 	return context.WithTimeoutCause(m.ctx, patience, client.ErrAway)
@@ -81,7 +81,7 @@ func (m *model) rewatch() {
 // checkServer finds out why a turn stays queued, since that leaves no event.
 func (m *model) checkServer() {
 	r, id := &m.reading, m.reading.ID
-	if r.Status == event.Running || m.away || time.Since(r.checked) < 3*time.Second || time.Since(r.Updated) < time.Second {
+	if r.Status == event.Running || m.away.Load() || time.Since(r.checked) < 3*time.Second || time.Since(r.Updated) < time.Second {
 		return
 	}
 	r.checked = time.Now()

@@ -49,7 +49,8 @@ type model struct {
 
 	queued []string // the prompts that this screen has left in a server's queue
 	// away says that the server does not answer, and lost that the log is no longer followed.
-	away, lost bool
+	away atomic.Bool
+	lost bool
 
 	theme         look.Theme
 	width, height int

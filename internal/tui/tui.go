@@ -42,8 +42,6 @@ type Options struct {
 	// Program is how a command begins that acts on the same host, and History is the file of what was typed.
 	Program, History, Version string
 	Warnings                  <-chan error
-	// Away says when the server stops answering, and when it is back.
-	Away <-chan bool
 }
 
 // Run returns when the person leaves, or with the signal that ended it. A turn that
@@ -53,6 +51,16 @@ func Run(ctx context.Context, o Options) (syscall.Signal, error) {
 	m := newModel(ctx, o)
 	program := tea.NewProgram(m, tea.WithoutSignalHandler())
 
+	awayChanged := make(chan struct{}, 1)
+	if o.Server != nil {
+		o.Server.OnAway(func(away bool) {
+			m.away.Store(away)
+			select {
+			case awayChanged <- struct{}{}:
+			default:
+			}
+		})
+	}
 	signals, ended := make(chan os.Signal, 1), syscall.Signal(0)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
 	defer signal.Stop(signals)
@@ -63,8 +71,8 @@ func Run(ctx context.Context, o Options) (syscall.Signal, error) {
 				return
 			case err := <-o.Warnings:
 				program.Send(then(func() { m.warn(err.Error()) }))
-			case away := <-o.Away:
-				program.Send(then(func() { m.away = away }))
+			case <-awayChanged:
+				program.Send(then(nil)) // to draw it
 			case sig := <-signals:
 				// While another program has the terminal, Ctrl-C is meant for that.
 				if sig != syscall.SIGINT || !m.lent.Load() {

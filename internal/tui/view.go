@@ -79,7 +79,7 @@ func (m *model) viewActivity(now time.Time) []string {
 		text, since = plain.Line(slow.what, m.width), slow.since
 	case !r.working() || m.lost:
 		return nil
-	case m.away:
+	case m.away.Load():
 		text = "Waiting for the server"
 	case r.trouble != "" && r.Status != event.Running:
 		text, since = "The server cannot take the turn up: "+plain.Line(r.trouble, m.width), time.Time{}
@@ -147,7 +147,7 @@ func (m *model) viewStatus() string {
 	switch d := m.dialog; {
 	case m.hint != "":
 		return t.Warn(look.Fit("  "+m.hint, m.width))
-	case m.away:
+	case m.away.Load():
 		return t.Warn(look.Fit("  The server does not answer.", m.width))
 	case d != nil && d.decided:
 		return t.Dim("  Decided.")
