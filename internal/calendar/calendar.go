@@ -32,7 +32,8 @@ func (w When) Equal(o When) bool {
 	return w.Cron == o.Cron && w.Zone == o.Zone && w.Every == o.Every && w.At.Equal(o.At)
 }
 
-func (w When) String() string {
+// Times words it for a list.
+func (w When) Times() string {
 	switch {
 	case w.Cron != "":
 		return w.Cron + " (" + cmp.Or(w.Zone, "UTC") + ")"

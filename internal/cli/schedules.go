@@ -110,7 +110,7 @@ func schedulesCommand() *cobra.Command {
 			if len(s.Runs) > 0 {
 				last = s.Runs[0]
 			}
-			return []string{s.ID, plain.Line(s.Name, 30), s.When.String(), nextOf(s), string(last.Outcome), plain.Line(s.Prompt.Prompt, 40)}
+			return []string{s.ID, plain.Line(s.Name, 30), s.Times(), nextOf(s), string(last.Outcome), plain.Line(s.Prompt.Prompt, 40)}
 		})
 
 	var asJSON bool
@@ -195,7 +195,7 @@ func localTime(t time.Time) string {
 func printSchedule(s resource.Schedule) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, row := range [][2]string{
-		{"Name", s.Name}, {"When", s.When.String()}, {"Next", nextOf(s)}, {"Session", cmp.Or(s.Session, "a new one each time")},
+		{"Name", s.Name}, {"When", s.Times()}, {"Next", nextOf(s)}, {"Session", cmp.Or(s.Session, "a new one each time")},
 		{"Project", s.Project}, {"Directory", s.Cwd}, {"Agent", s.Agent}, {"Model", s.Model}, {"Mode", s.Permissions},
 		{"Sandbox", s.Sandbox}, {"Network", s.Network}, {"Check", s.Check}, {"Acts for", strings.TrimSpace(s.Owner.User + " " + s.Owner.Key)}, {"Made in", s.MadeIn},
 	} {
@@ -212,11 +212,13 @@ func printSchedule(s resource.Schedule) error {
 	fmt.Println()
 	return printRows("DUE RUN SESSION NOTE", s.Runs, func(r timetable.Run) []string {
 		note := r.Reason
-		if r.Repeats > 0 {
+		switch {
+		case r.Repeats > 0:
 			note = fmt.Sprintf("%d times: %s", r.Repeats+1, note)
-		} else if note == "" && r.Manual {
+		case note != "":
+		case r.Manual:
 			note = "asked for"
-		} else if note == "" && r.Time.Sub(r.Due) >= time.Minute {
+		case r.Time.Sub(r.Due) >= time.Minute:
 			note = "caught up at " + localTime(r.Time)
 		}
 		return []string{localTime(r.Due), cmp.Or(string(r.Status), string(r.Outcome)), r.Session, note}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/sandbox"
@@ -27,7 +28,11 @@ func (h *Hub) Preview(ctx context.Context, c access.Caller, source string, wish 
 	if wish.Worktree && c.Limited() {
 		return s, resource.Forbiddenf("a key that is limited to an agent cannot choose a directory")
 	}
-	s.Settings, err = h.settingsOfNew(ctx, c, source, wish.Project, wish.Choices)
+	if s.Settings, err = h.settingsOfNew(ctx, c, source, wish.Project, wish.Choices); err == nil && wish.Worktree {
+		if _, ok := disk.Repository(disk.Host(), s.Settings.Dir); !ok {
+			err = resource.Invalidf("a worktree needs a Git repository, and %s is in none", s.Settings.Dir)
+		}
+	}
 	return s, err
 }
 

@@ -57,6 +57,7 @@ func TestWhatCouldNeverRunIsRefusedAtOnce(t *testing.T) {
 	for fields, want := range map[string]string{
 		`"cron": "0 0 31 4 *"`: "never due", `"every": "1ms"`: "too short", `"at": "2001-01-01T00:00:00Z"`: "has passed", `"name": "x"`: "one of",
 		`"every": "1h", "permissions": "most"`: "unknown mode", `"every": "1h", "effort": "much"`: "much", `"every": "1h", "agent": "nobody"`: "no agent",
+		`"every": "1h", "worktree": true`: "Git repository",
 		`"every": "1h", "cwd": "missing"`: "not a directory", `"every": "1h", "schema": {"pattern": "("}`: "schema",
 		`"every": "1h", "not_before": "2099-01-01T00:00:00Z"`: "own times", `"every": "1h", "judge": "a/b"`: "for a goal",
 		`"every": "1h", "context": "` + strings.Repeat("x", timetable.MaxPrompt) + `"`: "256 KiB",

@@ -66,9 +66,10 @@ func (t Timetable) Tool(heir Heir) tool.Tool {
 func (t Timetable) create(ctx context.Context, r request, heir Heir) (string, error) {
 	call := tool.CallOf(ctx)
 	sum := sha256.Sum256([]byte(call.Session + " " + call.Key))
-	e, err := t.Get(ctx, fmt.Sprintf("sch_%x", sum[:8]))
+	id := fmt.Sprintf("sch_%x", sum[:8])
+	e, err := t.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		e = Entry{ID: fmt.Sprintf("sch_%x", sum[:8]), MadeIn: call.Session, Created: time.Now().UTC()}
+		e = Entry{ID: id, MadeIn: call.Session, Created: time.Now().UTC()}
 		if err = r.fill(ctx, &e, heir); err == nil {
 			err = t.Add(ctx, e)
 		}
@@ -119,11 +120,12 @@ func (r request) when(now time.Time) (w calendar.When, err error) {
 func (t Timetable) list(ctx context.Context) (string, error) {
 	session := tool.CallOf(ctx).Session
 	entries, err := t.List(ctx, func(e Entry) bool { return e.MadeIn == session && !e.Finished() })
-	text := fmt.Sprintf("It is %s. Schedules of this session: %d\n", time.Now().Format(time.RFC3339), len(entries))
+	var text strings.Builder
+	fmt.Fprintf(&text, "It is %s. Schedules of this session: %d\n", time.Now().Format(time.RFC3339), len(entries))
 	for _, e := range entries {
-		text += e.line()
+		text.WriteString(e.line())
 	}
-	return text, err
+	return text.String(), err
 }
 
 func (t Timetable) remove(ctx context.Context, id string) (string, error) {
@@ -149,5 +151,5 @@ func (e *Entry) line() string {
 	if len(e.Runs) > 0 {
 		state += strings.TrimRight(fmt.Sprintf(", last run %s %s", e.Runs[0].Outcome, e.Runs[0].Reason), " ")
 	}
-	return fmt.Sprintf("%s: %s, %s, %s: %s\n", e.ID, e.When, where, state, plain.Line(e.Text(), 200))
+	return fmt.Sprintf("%s: %s, %s, %s: %s\n", e.ID, e.When.Times(), where, state, plain.Line(e.Text(), 200))
 }

@@ -2,7 +2,7 @@ package timetable_test
 
 import (
 	"context"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -30,6 +30,6 @@ func TestACallThatRunsAgainChangesNothingMore(t *testing.T) {
 		return text
 	}
 	text := twice(`{"action": "create", "prompt": "Later.", "cron": "@daily"}`, 1)
-	id, _, _ := strings.Cut(text[strings.Index(text, "sch_"):], ":")
+	id := regexp.MustCompile(`sch_\w+`).FindString(text)
 	twice(`{"action": "delete", "id": "`+id+`"}`, 0)
 }
