@@ -206,6 +206,16 @@ func TestPatienceWithAServerThatStaysAwayEnds(t *testing.T) {
 	}
 }
 
+func TestATurnThatTheServerCannotTakeUpIsNotWaitedFor(t *testing.T) {
+	s := serve(t, "say Done.")
+	s.Restart(func(o *server.Options) { o.Hub.Workers = 0 })
+	turn := start(t, connect(t, client.Options{URL: s.URL, Token: st.Token}))
+	st.Check(t, os.WriteFile(filepath.Join(s.Home, "config.toml"), []byte(`model = "nobody/nothing"`), 0o600))
+	s.Restart(func(o *server.Options) { o.Hub.Workers = 1 })
+	_, err := turn.Wait(t.Context())
+	wantError(t, err, "cannot take the turn up")
+}
+
 func TestAStreamThatAlwaysEndsAtOnceIsGivenUp(t *testing.T) {
 	empty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/event-stream") }))
 	defer empty.Close()
