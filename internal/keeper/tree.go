@@ -1,6 +1,9 @@
 package keeper
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -65,7 +68,9 @@ func (t *tree) members(known map[identity]bool, byMark bool) map[identity]bool {
 // kill asks the tree to end, and then insists. It gives up on what it may not signal.
 func (t *tree) kill() {
 	members := t.members(nil, true)
-	for p := range members {
+	// The oldest first, or a shell would see its child end, and go on with its script before it is told.
+	byAge := func(a, b identity) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.pid, b.pid)) }
+	for _, p := range slices.SortedFunc(maps.Keys(members), byAge) {
 		_ = syscall.Kill(p.pid, syscall.SIGTERM)
 		_ = syscall.Kill(p.pid, syscall.SIGCONT)
 	}
