@@ -17,6 +17,10 @@ import (
 // Owns reports whether a turn belongs to the binary, and not to another program that shares its store.
 func Owns(s event.Settings) bool { return s.Agent == AgentName || nameIn(s) != "" }
 
+// IsServed reports whether a server runs a session's turns. An editor lends its own MCP
+// servers that no other process has, and takes them up itself when it is back.
+func IsServed(s event.Settings) bool { return Owns(s) && s.Owner.Source != "acp" }
+
 // nameIn returns the named agent that the settings choose. The log has it after "pawl/".
 func nameIn(s event.Settings) string {
 	if name, ok := strings.CutPrefix(s.Agent, AgentName+"/"); ok {

@@ -30,9 +30,6 @@ func (a *App) addSchedules(_ context.Context, b *assembly) error {
 	return nil
 }
 
-// CanStand reports whether a server would run the turns that a schedule queues in a session.
-func CanStand(s event.Settings) bool { return Owns(s) && s.Owner.Source != "acp" }
-
 // heir reads the session again, since its mode may have changed during the turn.
 func (a *App) heir(ctx context.Context, session string, standing bool) (event.Settings, error) {
 	info, err := a.Session(session).Info(ctx)
@@ -40,7 +37,7 @@ func (a *App) heir(ctx context.Context, session string, standing bool) (event.Se
 		return event.Settings{}, err
 	}
 	s := info.Settings
-	if standing && !CanStand(s) {
+	if standing && !IsServed(s) {
 		return s, errors.New("only its editor runs this session, so set new_session")
 	}
 	c, err := a.Config(s)

@@ -50,6 +50,9 @@ func Main(args []string) int {
 	began := false
 	root.PersistentFlags().String("server", "", "act on the Pawl server at this `URL`, in place of this home")
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if err := cmd.ValidateFlagGroups(); err != nil {
+			return err
+		}
 		began = true
 		return aim(cmd, args)
 	}

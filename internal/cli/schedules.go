@@ -249,16 +249,3 @@ func deskTable[T any](short, header string, list func(context.Context, desk) ([]
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	return onServer(cmd)
 }
-
-func printRows[T any](header string, items []T, row func(T) []string) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, strings.ReplaceAll(header, " ", "\t"))
-	for _, item := range items {
-		cells := row(item)
-		for i, cell := range cells {
-			cells[i] = cmp.Or(plain.Line(cell, 200), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	return table.Flush()
-}

@@ -57,7 +57,7 @@ func BenchmarkAThousandSessionsStreamAtOnce(b *testing.B) {
 		began := time.Now()
 		for range sessions {
 			session := "/v1/sessions/" + s.do("POST /v1/sessions", "{}").ID
-			stream, err := s.open("GET "+session+"/events", "") //nolint:bodyclose // its reader does
+			stream, err := s.open("GET "+session+"/events", "")
 			s.check(err)
 			readers.Go(func() {
 				defer stream.Body.Close()

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +15,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/hub"
-	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
@@ -55,16 +52,7 @@ func tableCommand[T any](short, header string, list func(context.Context, *acces
 			} else if asJSON {
 				return printArray(items)
 			}
-			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, strings.ReplaceAll(header, " ", "\t"))
-			for _, item := range items {
-				cells := row(item)
-				for i, cell := range cells {
-					cells[i] = cmp.Or(plain.Line(cell, 200), "-")
-				}
-				fmt.Fprintln(table, strings.Join(cells, "\t"))
-			}
-			return table.Flush()
+			return printRows(header, items, row)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")

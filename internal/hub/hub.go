@@ -71,9 +71,7 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	h.Access = access.New(h.DB, o.Token, h.App.Paths.Workspaces())
 	h.errors.table = backend.Table[resource.ErrorRecord]{DB: h.DB, Kind: "error"}
 	h.queue = &queue.Queue{
-		Runtime: h.App.Runtime, DB: h.DB, Workers: o.Workers,
-		// An editor lends its turns MCP servers that no other process has, and takes them up itself when it is back.
-		Owns: func(s event.Settings) bool { return app.Owns(s) && s.Owner.Source != "acp" },
+		Runtime: h.App.Runtime, DB: h.DB, Workers: o.Workers, Owns: app.IsServed,
 		Retry: func(ctx context.Context, s store.Session) error {
 			_, err := h.tryAgain(ctx, s, "")
 			return err

@@ -224,7 +224,7 @@ func (c Client) Await(session string, status event.Status) (s resource.Session) 
 // Frames opens a stream, and yields the data of its frames. A later range goes on where the last one stopped.
 func Frames[T any](c Client, request string, body any) iter.Seq[T] {
 	c.t.Helper()
-	response := c.Open(request, body) //nolint:bodyclose // the test's end does
+	response := c.Open(request, body)
 	c.t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewReader(response.Body)
 	if response.StatusCode != http.StatusOK {
