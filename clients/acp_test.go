@@ -126,14 +126,14 @@ func TestACPTakesOverFromAProcessThatDies(t *testing.T) {
 	r.counts(1, "And be brief.", r.run("pawl", "sessions", "show", p.session))
 }
 
-func TestACPFollowsATurnThatAServerTookUp(t *testing.T) {
+func TestACPFollowsATurnThatAnotherProcessTookUp(t *testing.T) {
 	r := newRig(t, slowCommand+"\n"+`call bash {"command": "echo ran > again; while [ -e again -a ! -e more ]; do sleep 0.02; done"}`+"\nsay Finished.")
 	first := r.editor("--permissions", "all").open()
 	first.prompt("Run it.")
 	r.awaitFile("runs")
 	r.check(first.cmd.Process.Kill())
 	r.put("go", "")
-	r.peer("serve", "--listen", "127.0.0.1:0")
+	r.peer("resume", first.session)
 	r.awaitFile("again")
 	p := r.editor().load(first.session)
 	r.put("more", "")
