@@ -17,13 +17,13 @@ import (
 type PromptOption func(*promptOptions)
 
 type promptOptions struct {
-	files    []event.File
-	settings event.Settings
-	held     int64
-	context  string
-	key, by  string
-	order    event.Order
-	schema   func() (json.RawMessage, error)
+	files          []event.File
+	settings       event.Settings
+	held           int64
+	context        string
+	key, by, byKey string
+	order          event.Order
+	schema         func() (json.RawMessage, error)
 }
 
 // WithFiles attaches images or PDFs.
@@ -119,7 +119,7 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	}
 	return &prompt{rt: rt, agent: agent, asked: o.settings, TurnQueued: event.TurnQueued{
 		Prompt: redact.String(text, agent.Secrets), Files: o.files, Held: o.held,
-		Context: validUTF8(redact.String(o.context, agent.Secrets)), By: o.by, Key: o.key, Order: o.order,
+		Context: validUTF8(redact.String(o.context, agent.Secrets)), By: o.by, ByKey: o.byKey, Key: o.key, Order: o.order,
 	}}, nil
 }
 

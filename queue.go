@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -29,8 +31,10 @@ func WithKey(key string) PromptOption { return func(o *promptOptions) { o.key = 
 // WithOrder says when a queue is to run the turn. It is for [Session.Enqueue].
 func WithOrder(order event.Order) PromptOption { return func(o *promptOptions) { o.order = order } }
 
-// WithAuthor names who wrote the prompt, for the log.
-func WithAuthor(who string) PromptOption { return func(o *promptOptions) { o.by = who } }
+// WithAuthor names who wrote the prompt, and the id of their API key if they used one, for the log.
+func WithAuthor(who, apiKey string) PromptOption {
+	return func(o *promptOptions) { o.by, o.byKey = who, apiKey }
+}
 
 // Enqueue records a prompt, and returns the id of its turn once that is on the disk. It runs
 // nothing. If the session is free and the prompt is due, the turn is queued, for
@@ -44,8 +48,12 @@ func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOpt
 		return "", err
 	}
 	if p.Key != "" {
-		sum := sha256.Sum256([]byte(p.Prompt))
-		p.Digest = fmt.Sprintf("%x", sum[:4])
+		sum := sha256.New()
+		sum.Write([]byte(p.Prompt))
+		for _, f := range p.Files {
+			sum.Write(f.Data)
+		}
+		p.Digest = fmt.Sprintf("%.8x", sum.Sum(nil))
 	}
 	keys := keyReader{want: p.TurnQueued}
 	err = s.inputOrCreate(ctx, func(info store.Session) (_ event.Data, err error) {
@@ -57,23 +65,57 @@ func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOpt
 		turn = newID("t")
 		next, ahead := info.Next(now())
 		// Another try goes on with the work of the turn before, and so has its place.
-		ahead = ahead && next.Order.Priority >= p.Order.Priority && p.Order.Setbacks == 0
+		ahead = p.Order.Setbacks == 0 && (ahead && next.Order.Priority >= p.Order.Priority || info.IsRetrying())
 		if !ahead && !info.Status.Open() && p.Order.NotBefore.IsZero() {
 			return ofTurn{p.TurnQueued, turn}, nil
 		} else if len(info.Queue) >= MaxQueue {
 			return nil, fmt.Errorf("%w: %d prompts are waiting; let some run, or recall them", ErrQueueFull, MaxQueue)
 		}
-		waiting := event.PromptQueued{Turn: turn, TurnQueued: p.TurnQueued}
-		// The mode follows the session, as when a plan is approved. The sandbox does not: its sender was judged by this one.
-		if p.asked.Mode == "" && info.Settings.Mode != "" {
-			waiting.Settings.Mode = ""
-		}
-		return waiting, nil
+		return event.PromptQueued{Turn: turn, TurnQueued: p.TurnQueued, Follows: p.follows(info.Settings)}, nil
 	})
 	if err != nil {
 		return "", err
 	}
 	return turn, nil
+}
+
+// follows names what the prompt leaves as the session has it. A mode that it asks for is its own, even if that is the same.
+func (p *prompt) follows(session event.Settings) (names []string) {
+	s := p.Settings
+	for name, same := range map[string]bool{
+		"mode": p.asked.Mode == "", "model": choiceOf(s) == choiceOf(session), "effort": s.Effort == session.Effort,
+		"sandbox": s.Sandbox == session.Sandbox && s.Network == session.Network,
+	} {
+		if same {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// followed returns a waiting prompt's settings for a session that has moved on.
+func followed(q event.PromptQueued, session event.Settings) event.Settings {
+	s := q.Settings
+	s.Masked = union(s.Masked, session.Masked)
+	for _, name := range q.Follows {
+		switch {
+		case name == "mode":
+			s.Mode = cmp.Or(session.Mode, s.Mode)
+		case name == "model" && session.Agent == s.Agent && session.Model != "":
+			s.Model, s.BaseURL = session.Model, session.BaseURL
+		case name == "effort":
+			s.Effort = session.Effort
+		case name == "sandbox" && sandboxOf(session).Within(sandboxOf(s)): // its sender was judged by its own
+			s.Sandbox, s.Network = session.Sandbox, session.Network
+		}
+	}
+	return s
+}
+
+func sandboxOf(s event.Settings) sandbox.Policy {
+	network, hosts, _ := sandbox.ParseNetwork(s.Network)
+	return sandbox.Policy{Writes: sandbox.Writes(s.Sandbox), Network: network, Hosts: hosts}
 }
 
 func checkOrder(o event.Order, key string) error {
@@ -136,9 +178,9 @@ func (s *Session) Advance(ctx context.Context) (turn string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		q, was := events[0].Data.(event.PromptQueued).TurnQueued, info.Settings
-		q.Held, turn = next.Seq, next.Turn
-		q.Settings.Mode, q.Settings.Masked = cmp.Or(q.Settings.Mode, was.Mode), union(q.Settings.Masked, was.Masked)
+		waiting := events[0].Data.(event.PromptQueued)
+		q := waiting.TurnQueued
+		q.Held, q.Settings, turn = next.Seq, followed(waiting, info.Settings), next.Turn
 		return []event.Data{ofTurn{q, turn}}, nil
 	})
 	return turn, err

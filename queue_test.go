@@ -81,6 +81,8 @@ func TestAKeyMakesOneTurnHoweverManyProcessesSendIt(t *testing.T) {
 	}
 	_, err := p.session.Enqueue(ctx, "Another.", pawl.WithKey("k"))
 	is(t, err, pawl.ErrInvalid)
+	_, err = p.session.Enqueue(ctx, "Once.", pawl.WithKey("k"), pawl.WithFiles(event.File{Type: "image/png", Data: []byte("other")}))
+	is(t, err, pawl.ErrInvalid)
 }
 
 func TestAQueuedPromptHasTheModeThatItAskedForOrElseTheSessionsOfThatMoment(t *testing.T) {
@@ -139,5 +141,16 @@ func TestASessionIsConfiguredOnlyBetweenTurns(t *testing.T) {
 	equal(t, p.summary().Settings.Mode, "plan")
 	if _, busy := errors.AsType[*pawl.BusyError](p.session.Configure(ctx, event.Settings{Mode: "all"})); !busy {
 		t.Fatal("a turn under way was configured")
+	}
+}
+
+func TestAWaitingPromptKeepsWhatThoseBeforeItChoseButForALooserSandbox(t *testing.T) {
+	for ahead, want := range map[string]string{"read-only": "read-only high", "off": "workspace high"} {
+		p := start(t, modeltest.Script(done))
+		p.enqueue("First.", pawl.WithSettings(event.Settings{Sandbox: "workspace"}))
+		p.enqueue("Second.", pawl.WithSettings(event.Settings{Sandbox: ahead, Effort: "high"}))
+		p.enqueue("Third.")
+		p.runQueue()
+		equal(t, p.summary().Settings.Sandbox+" "+p.summary().Settings.Effort, want)
 	}
 }

@@ -2,12 +2,14 @@ package event
 
 import "time"
 
-// PromptQueued is a prompt that waits for its time, or for the turn under way to end. The
-// [TurnQueued] that takes its place has the session's mode of that moment, if these settings have none.
+// PromptQueued is a prompt that waits for its time, or for the turn under way to end.
 type PromptQueued struct {
 	// Turn is the id that its turn will have.
 	Turn string `json:"turn"`
 	TurnQueued
+	// Follows names the settings that it left as the session had them: mode, model, effort or sandbox. The [TurnQueued]
+	// that takes its place has the session's of that moment for these, but never a looser sandbox.
+	Follows []string `json:"follows,omitempty"`
 }
 
 // An Order tells a queue when to run a turn.

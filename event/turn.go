@@ -15,7 +15,8 @@ type TurnQueued struct {
 	// Held is the seq of the held or queued prompt whose place this takes.
 	Held int64 `json:"held,omitempty"`
 
-	By    string `json:"by,omitempty"` // who wrote it
+	By    string `json:"by,omitempty"`     // who wrote it
+	ByKey string `json:"by_key,omitempty"` // and with which API key
 	Order Order  `json:"order,omitzero"`
 	// Key is the sender's idempotency key, and Digest tells a repeat from another prompt with the same.
 	Key    string `json:"key,omitempty"`

@@ -26,6 +26,9 @@ type Session struct {
 	Prompted time.Time   `json:"prompted,omitzero"`
 	Order    event.Order `json:"order,omitzero"`
 	Started  bool        `json:"started,omitempty"`
+	// By and ByKey are those of the turn's prompt.
+	By    string `json:"by,omitempty"`
+	ByKey string `json:"by_key,omitempty"`
 	// Queue holds the prompts that wait for a turn, oldest first.
 	Queue    []Queued `json:"queue,omitempty"`
 	Archived bool     `json:"archived,omitempty"`
@@ -43,6 +46,14 @@ type Queued struct {
 	Turn  string      `json:"turn"`
 	Order event.Order `json:"order,omitzero"`
 	Time  time.Time   `json:"time"`
+	// Sandbox and Network are the loosest that its turn will have.
+	Sandbox string `json:"sandbox,omitempty"`
+	Network string `json:"network,omitempty"`
+}
+
+// IsRetrying reports whether the latest turn has failed, and has attempts left.
+func (s *Session) IsRetrying() bool {
+	return s.Status == event.Failed && s.Order.Setbacks < s.Order.Attempts
 }
 
 // Next returns the prompt that goes first of those that are due: the oldest of the highest priority.
@@ -79,13 +90,13 @@ func (s *Session) Apply(e event.Event) {
 		s.ID, s.Name, s.Created, s.Parent, s.Title, s.Settings = e.Session, d.Name, e.Time, d.Parent, d.Title, d.Settings
 	case event.SessionImported:
 		s.Parent, s.Turn, s.Settings = "", "", d.Settings
-		s.Order, s.Queue, s.Archived, s.Kept = event.Order{}, nil, false, false
+		s.Order, s.Queue, s.Archived, s.Kept, s.By, s.ByKey = event.Order{}, nil, false, false, "", ""
 	case event.SessionConfigured:
 		s.Settings = d.Settings
 	case event.SessionMarked:
 		s.Archived, s.Kept = d.Archived, d.Kept
 	case event.PromptQueued:
-		s.Queue = append(slices.Clip(s.Queue), Queued{e.Seq, d.Turn, d.Order, e.Time})
+		s.Queue = append(slices.Clip(s.Queue), Queued{e.Seq, d.Turn, d.Order, e.Time, d.Settings.Sandbox, d.Settings.Network})
 	case event.MessageRecalled:
 		s.dequeue(d.Seq)
 	case event.TurnAbandoned:
@@ -106,6 +117,7 @@ func (s *Session) Apply(e event.Event) {
 		}
 	case event.TurnQueued:
 		s.Turn, s.Settings, s.Order, s.Started, s.Archived = e.Turn, d.Settings, d.Order, false, false
+		s.By, s.ByKey = d.By, d.ByKey
 		if s.Prompted = cmp.Or(s.dequeue(d.Held).Time, e.Time); s.Title == "" {
 			s.Title = title(d.Prompt)
 		}

@@ -43,8 +43,9 @@ type entry struct {
 // plan says what a session needs, and when. It has no clock but now, and no memory.
 func plan(s store.Session, now time.Time) entry {
 	e := entry{session: s.ID, turn: s.Turn, priority: s.Order.Priority, prompted: s.Prompted}
-	if s.Status.Open() {
-		if e.started = s.Started; s.Order.Serial != "" {
+	if s.Status.Open() || s.IsRetrying() {
+		// Its tries are one piece of work, which keeps its serial key between them.
+		if e.started = s.Started || 0 < s.Order.Setbacks && s.Order.Setbacks < s.Order.Attempts; s.Order.Serial != "" {
 			e.serial = s.Settings.Owner.Project + "/" + s.Order.Serial
 		}
 	}
@@ -67,7 +68,7 @@ func plan(s store.Session, now time.Time) entry {
 		}
 	case event.Waiting:
 	default:
-		if s.Status == event.Failed && o.Setbacks < o.Attempts {
+		if s.IsRetrying() {
 			e.action, e.due = retry, updated.Add(backoff(o.Setbacks))
 			break
 		}

@@ -31,6 +31,8 @@ type Queue struct {
 	Owns func(event.Settings) bool
 	// Retry enqueues another try of a session's failed turn.
 	Retry func(context.Context, store.Session) error
+	// Vet is called before a turn begins, and may cancel it. After an error it is called again later.
+	Vet func(context.Context, store.Session) error
 	// Report is told when a turn could not be taken up, or was cut off.
 	Report func(store.Session, error)
 
@@ -149,10 +151,41 @@ func (q *Queue) enter(s store.Session) {
 
 // dispatch sets going all that is due and has room, and returns when to look again.
 func (q *Queue) dispatch(ctx context.Context) (next time.Time, _ error) {
-	// A timer does not run while the machine sleeps, and knows nothing of a clock that is set.
+	// A waiting prompt becomes a queued turn first, so that it is weighed against the others.
 	now := time.Now()
+	for _, e := range q.due(now, advance, look) {
+		var failure error
+		if e.action == advance {
+			_, failure = q.Runtime.Session(e.session).Advance(ctx)
+		}
+		if err := q.finish(ctx, result{e.session, failure}); err != nil {
+			return next, err
+		}
+	}
+	if len(q.working) < q.Workers {
+		q.start(ctx, q.due(now, run, retry))
+	}
+	// A timer does not run while the machine sleeps, and knows nothing of a clock that is set.
 	next = now.Add(time.Minute)
-	var ready []entry
+	for _, e := range q.entries {
+		if e.action != nothing && e.due.Before(next) && (e.due.After(now) || e.action == advance) {
+			next = e.due
+		}
+	}
+	return next, nil
+}
+
+func (q *Queue) due(now time.Time, actions ...action) (due []entry) {
+	for _, e := range q.entries {
+		if _, busy := q.working[e.session]; !busy && !e.due.After(now) && slices.Contains(actions, e.action) {
+			due = append(due, e)
+		}
+	}
+	slices.SortFunc(due, compare)
+	return due
+}
+
+func (q *Queue) start(ctx context.Context, ready []entry) {
 	held := map[string]bool{}
 	for _, e := range q.working {
 		held[e.serial] = true
@@ -161,61 +194,34 @@ func (q *Queue) dispatch(ctx context.Context) (next time.Time, _ error) {
 		if e.holds() {
 			held[e.serial] = true
 		}
-		switch _, busy := q.working[e.session]; {
-		case busy, e.action == nothing:
-		case e.due.After(now):
-			if e.due.Before(next) {
-				next = e.due
-			}
-		case e.action != run || len(q.working) < q.Workers:
-			ready = append(ready, e)
-		}
-	}
-	slices.SortFunc(ready, compare)
-	// What is not yet a queued turn becomes one first, so that it is weighed against the others.
-	if chores := slices.DeleteFunc(slices.Clone(ready), func(e entry) bool { return e.action == run }); len(chores) > 0 {
-		for _, e := range chores {
-			if err := q.prepare(ctx, e); err != nil {
-				return next, err
-			}
-		}
-		return now, nil
 	}
 	for _, e := range ready {
 		if len(q.working) < q.Workers && (e.serial == "" || e.started || !held[e.serial]) {
 			held[e.serial], q.working[e.session] = true, e
 			q.workers.Go(func() {
 				select {
-				case q.done <- result{e.session, q.run(ctx, e)}:
+				case q.done <- result{e.session, q.work(ctx, e)}:
 				case <-ctx.Done():
 				}
 			})
 		}
 	}
-	return next, nil
 }
 
-func (q *Queue) prepare(ctx context.Context, e entry) error {
-	var failure error
-	switch e.action {
-	case advance:
-		_, failure = q.Runtime.Session(e.session).Advance(ctx)
-	case retry:
-		var s store.Session
-		if s, failure = q.Runtime.Session(e.session).Info(ctx); failure == nil && s.Turn == e.turn {
-			failure = q.Retry(ctx, s)
-		}
-	default:
-	}
-	return q.finish(ctx, result{e.session, failure})
-}
-
-func (q *Queue) run(ctx context.Context, e entry) error {
+// work is all that may take long, such as a hook, and so must not hold up the dispatching.
+func (q *Queue) work(ctx context.Context, e entry) error {
 	session := q.Runtime.Session(e.session)
 	// Another process may have moved it on since it was read.
 	s, err := session.Info(ctx)
-	if now := plan(s, time.Now()); err != nil || now.turn != e.turn || now.action != run {
+	if now := plan(s, time.Now()); err != nil || now.turn != e.turn || now.action != e.action {
 		return err
+	} else if e.action == retry {
+		return q.Retry(ctx, s)
+	}
+	if !s.Started {
+		if err := q.Vet(ctx, s); err != nil {
+			return err
+		}
 	}
 	turn, err := session.Resume(ctx)
 	if err == nil {

@@ -26,11 +26,12 @@ type bench struct {
 	t *testing.T
 	q *queue.Queue
 
-	mu       sync.Mutex
-	asked    []string
-	reports  []string
-	down     bool
-	unusable bool
+	mu        sync.Mutex
+	asked     []string
+	reports   []string
+	down      bool
+	unusable  bool
+	slowRetry time.Duration
 }
 
 func within(t *testing.T, workers int, test func(*bench)) {
@@ -45,9 +46,11 @@ func within(t *testing.T, workers int, test func(*bench)) {
 		b.q = &queue.Queue{
 			Runtime: b.Runtime, DB: db.Backend(), Workers: workers, Owns: func(s event.Settings) bool { return s.Owner.Source != "other" },
 			Retry: func(ctx context.Context, s store.Session) error {
+				time.Sleep(b.slowRetry)
 				_, err := b.Session(s.ID).Enqueue(ctx, "fail again", pawl.WithOrder(s.Order))
 				return err
 			},
+			Vet:    func(context.Context, store.Session) error { return nil },
 			Report: func(_ store.Session, err error) { b.set(func() { b.reports = append(b.reports, err.Error()) }) },
 		}
 		test(b)
@@ -181,6 +184,24 @@ func TestAFailedTurnIsTriedAsOftenAsAskedBeforeTheNextBegins(t *testing.T) {
 		b.after(time.Minute+time.Second, "fail")
 		b.check(b.Session("a").GiveUp(b.t.Context()))
 		b.after(time.Hour, "")
+	})
+}
+
+func TestBetweenTriesATurnKeepsItsPlaceAndItsKeyAndHoldsUpNothingElse(t *testing.T) {
+	within(t, 4, func(b *bench) {
+		b.slowRetry = 10 * time.Minute
+		defer b.run()()
+		b.add("a", "fail", event.Order{Attempts: 2, Serial: "deploy"})
+		b.add("b", "same key", event.Order{Serial: "deploy"})
+		b.after(2*time.Minute, "fail")
+		b.add("a", "fail later", event.Order{NotBefore: time.Now().Add(-time.Hour)})
+		b.add("c", "unrelated", event.Order{})
+		b.after(time.Second, "unrelated")
+		b.after(9*time.Minute+30*time.Second, "fail again")
+		time.Sleep(time.Hour)
+		if a, other := b.info("a"), b.info("b"); len(a.Queue) > 0 || other.Status != event.Completed {
+			b.t.Fatalf("%d prompts wait, and the other turn is %s", len(a.Queue), other.Status)
+		}
 	})
 }
 
