@@ -54,6 +54,13 @@ func (a *API) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 			err = cmp.Or(a.rates.take(cmp.Or(c.Key, c.User, "at "+a.addressOf(r))), err)
 		}
 	}
+	if r.ContentLength != 0 { // also one that is only read to be thrown away
+		patience := bodyTimeout
+		if c.User == "" {
+			patience = strangerTimeout
+		}
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience))
+	}
 	if err == nil && pattern == "" {
 		err = a.noRoute(w, r)
 	}

@@ -122,7 +122,18 @@ func TestOnlyASignedInAdministratorManagesUsersOrLoosensTheSandbox(t *testing.T)
 	ada.Do("POST "+loose+"/tell", `{"text": "Go."}`).Want(403)
 	fork := st.As[resource.Session](ada.Do("POST "+loose+"/fork", nil))
 	ada.Do("POST /v1/sessions/"+fork.ID+"/turns", `{"prompt": "Go."}`).Want(403)
-	s.Prompt(loose, "Go.")
+	ada.Do("POST "+loose+"/compact", nil).Want(403)
+	s.Do("POST "+loose+"/turns", `{"prompt": "Go."}`).Want(403)
+	for _, c := range []st.Client{ada, s.Client} {
+		c.Do("POST /v1/sessions", `{"worktree": true}`).Want(403, "runs Git outside")
+	}
+
+	// Nor does a member reach an administrator's prompt that waits.
+	careful := ada.Session(`{"permissions": "ask"}`)
+	root.Prompt(careful, resource.Prompt{Prompt: "Later.", NotBefore: time.Now().Add(time.Hour), Choices: resource.Choices{Sandbox: "off"}})
+	ada.Do("PATCH "+careful, `{"permissions": "all"}`).Want(403, "is to come")
+	ada.Do("POST "+careful+"/tell", `{"text": "Go."}`).Want(403)
+	ada.Do("POST "+careful+"/turns", `{"prompt": "Go."}`).Want(403)
 
 	// A member's prompt that waits does not gain by an administrator's that goes first.
 	shared := ada.Session(nil)
@@ -136,6 +147,7 @@ func TestOnlyASignedInAdministratorManagesUsersOrLoosensTheSandbox(t *testing.T)
 	equal(t, latest.Settings.Sandbox, "workspace")
 
 	ada.Do("POST "+ada.Session(nil)+"/turns", `{"prompt": "Go.", "limits": {"steps": 51}}`).Want(403, "limits")
+	ada.Do("POST "+ada.Session(nil)+"/turns", `{"prompt": "Go.", "goal": true, "limits": {"rounds": -1}}`).Want(403, "limits")
 }
 
 func TestAnApprovalThatLeavesTheSandboxNeedsASignedInAdministrator(t *testing.T) {
@@ -174,6 +186,19 @@ func TestMembersStayInTheirProjectsDirectory(t *testing.T) {
 		ada.Do("POST /v1/sessions", resource.Choices{AddDirs: []string{dir}}).Want(403, "outside the project")
 	}
 	ada.Do("POST /v1/sessions", `{"project": "lab"}`).Want(404)
+	for _, dir := range []string{".git/hooks", ".pawl", "inner"} {
+		st.Check(t, os.MkdirAll(filepath.Join(shop.Root, dir), 0o700))
+	}
+	s.Do("POST /v1/projects", map[string]string{"name": "inner", "root": filepath.Join(shop.Root, "inner")}).Want(201)
+	for _, dir := range []string{".git/hooks", ".git", ".pawl", "inner"} {
+		ada.Do("POST /v1/sessions", resource.Choices{Cwd: dir}).Want(403)
+	}
+	ada.Do("GET "+ada.Session(nil)+"/files?path=inner", nil).Want(404)
+	own := filepath.Join(s.Home, "pawl.db-locks")
+	s.Do("POST /v1/sessions", resource.Choices{Cwd: own}).Want(403, "cannot be a workspace")
+	s.Do("POST /v1/projects", map[string]string{"name": "home", "root": own}).Want(403)
+	s.Do("POST /v1/projects", `{"name": "new"}`).Want(201)
+	s.Session(`{"project": "new"}`)
 
 	session := st.As[resource.Session](ada.Do("POST /v1/sessions", `{"cwd": "sub"}`))
 	equal(t, session.Settings.Dir, sub)
@@ -198,7 +223,10 @@ func TestALimitedKeyHasOneAgentAndItsOwnSessions(t *testing.T) {
 		key.Do("POST "+session+"/turns", `{"prompt": "Go.", `+choice+"}").Want(403)
 	}
 	key.Do("POST "+session+"/turns", `{"prompt": "Go.", "check": "id"}`).Want(403)
-	key.Prompt(session, "Go.")
+	key.Do("POST "+session+"/turns", `{"prompt": "Go.", "priority": 1}`).Want(403)
+	if serial := key.Prompt(session, resource.Prompt{Prompt: "Go.", Serial: "deploy"}).Order.Serial; serial == "deploy" {
+		t.Error("the key holds its project's serial key")
+	}
 	settings := key.Await(session, event.Waiting).Settings
 	equal(t, settings.Agent+" "+settings.Mode, "pawl/clerk ask")
 
@@ -255,8 +283,42 @@ func TestAProjectsTurnsSeeNeitherOtherProjectsNorTheOwnersNotes(t *testing.T) {
 	if log := ada.Do("GET "+session+"/export", nil).Want(200, "is masked").Text; strings.Contains(log, "heron") {
 		t.Errorf("the turn saw what is not its project's:\n%s", log)
 	}
+	key := s.Key(resource.NewKey{Agent: "pawl"})
+	keys := key.Session(nil)
+	key.Prompt(keys, "Look around.")
+	key.Await(keys, event.Completed)
+	key.Do("GET "+keys+"/export", nil).Want(200, "is masked")
+
 	own := s.Session(nil)
 	s.Prompt(own, "Look around.")
 	s.Await(own, event.Completed)
 	s.Do("GET "+own+"/export", nil).Want(200, "user/heron", "The heron.")
+}
+
+func TestATurnDoesNotBeginIfItsSenderHasLostTheRightToIt(t *testing.T) {
+	m := modeltest.Script(done)
+	s := st.Start(t, m, func(o *server.Options) { o.Hub.Workers = 0 })
+	root, ada, bob := s.User("root"), s.User("ada", s.Project("shop")), s.User("bob", s.Project("lab"))
+	key := ada.Key(resource.NewKey{Agent: "pawl"})
+	sessions := []string{key.Session(nil), bob.Session(nil)}
+	key.Prompt(sessions[0], "Go.")
+	bob.Prompt(sessions[1], "Go.")
+	root.Do("DELETE /v1/keys/"+list[resource.Key](ada, "/v1/keys")[0].ID, nil).Want(204)
+	root.Do("DELETE /v1/projects/lab", nil).Want(204)
+	s.Restart(func(o *server.Options) { o.Hub.Workers = 1 })
+	for _, session := range sessions {
+		root.Await(session, event.Cancelled)
+	}
+	equal(t, len(m.Requests()), 0)
+}
+
+func TestAnotherTryKeepsTheLimitsAndTheSchemaOfTheFirst(t *testing.T) {
+	s := st.Start(t, modeltest.Script(asks), func(o *server.Options) { o.Hub.App.Override = func(c *config.Config) { c.Limits.Steps = 3 } })
+	session := s.Session(nil)
+	turn := s.Prompt(session, resource.Prompt{Prompt: "Go.", Schema: []byte(`{"type": "object"}`)})
+	s.Await(session, event.Waiting)
+	s.Do("POST "+session+"/cancel", nil).Want(200)
+	s.Do("PATCH "+session, `{"effort": "low"}`).Want(200)
+	s.Do("POST "+session+"/turns/"+turn.ID+"/retry", nil).Want(202)
+	s.Do("GET "+session, nil).Want(200, `"effort":"low"`, `"limits":{"steps":3}`, `"schema":{"type":"object"}`)
 }

@@ -27,7 +27,7 @@ func (a *API) projectRoutes() {
 
 	route(a, op{admins(), "POST /v1/projects", "addProject", "Make a project"}, http.StatusCreated,
 		func(ctx context.Context, in *with[newProject]) (resource.Project, error) {
-			return people.AddProject(ctx, in.Body.Name, in.Body.Root)
+			return a.hub.AddProject(ctx, in.Body.Name, in.Body.Root)
 		})
 
 	route(a, op{inProject(), "GET /v1/projects/{id}", "getProject", "Get a project, by its id or name"}, http.StatusOK,

@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	maxBody     = 32 << 20 // a prompt at its limit with some attachments
-	smallBody   = 64 << 10 // for those who have not signed in
-	bodyTimeout = 2 * time.Minute
+	maxBody   = 32 << 20 // a prompt at its limit with some attachments
+	smallBody = 64 << 10 // for those who have not signed in
+
+	bodyTimeout, strangerTimeout = 5 * time.Minute, 10 * time.Second
 )
 
 // An op describes a route. Each has a guard, which runs before the request is parsed.
@@ -130,6 +131,7 @@ func (a *API) operation(o op, h huma.Operation) huma.Operation {
 	h.Tags = []string{strings.Split(strings.TrimPrefix(h.Path, "/v1")+"/", "/")[1]}
 	if o.guard.check == nil {
 		h.Security, a.bodies[o.pattern] = []map[string][]string{{}}, body{"application/json", smallBody}
+		h.BodyReadTimeout = strangerTimeout
 	}
 	for _, name := range regexp.MustCompile(`\{(\w+)\}`).FindAllStringSubmatch(h.Path, -1) {
 		h.Parameters = append(h.Parameters, &huma.Param{Name: name[1], In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})

@@ -71,7 +71,7 @@ func (a *API) webhookRoutes() {
 
 	route(a, op{admins(), "POST /v1/webhooks/{id}/test", "testWebhook", "Send a test event; if it is taken, a webhook that waits or is disabled goes on"}, http.StatusOK,
 		func(ctx context.Context, _ *none) (resource.WebhookTrial, error) {
-			return webhooks.Test(ctx, param(ctx, "id"))
+			return webhooks.Test(ctx, access.From(ctx), param(ctx, "id"))
 		})
 
 	action(a, op{admins(), "DELETE /v1/webhooks/{id}", "deleteWebhook", "Delete a webhook, with its backlog"},

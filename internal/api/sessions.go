@@ -106,6 +106,9 @@ func (a *API) historyRoutes() {
 
 	route(a, op{inSession(), "POST /v1/sessions/{id}/compact", "compactSession", "Replace the conversation with a summary, now or before the turn's next step"}, http.StatusOK,
 		func(ctx context.Context, in *maybe[resource.Compact]) (resource.Compacted, error) {
+			if err := a.hub.MayDirect(access.From(ctx), sessionOf(ctx)); err != nil {
+				return resource.Compacted{}, err
+			}
 			done, err := a.session(ctx).Compact(ctx, in.body().Focus)
 			if err != nil || done.Reason == "" {
 				return resource.Compacted{}, modelFailed(err)

@@ -111,6 +111,7 @@ func TestAFailedTurnIsRecordedAndCanBeTriedAgain(t *testing.T) {
 	session := s.Session(nil)
 	turn := s.Prompt(session, "Try.")
 	s.Await(session, event.Failed)
+	s.With("Idempotency-Key", "retry:"+turn.ID).Prompt(session, resource.Prompt{Prompt: "Try.", NotBefore: time.Now().Add(time.Hour)})
 	if !st.Eventually(func() bool { return strings.Contains(s.Do("GET /v1/errors", nil).Text, "refused to answer") }) {
 		t.Fatal("the failure has no record")
 	}

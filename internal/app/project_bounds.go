@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -40,10 +41,10 @@ func (p ProjectBounds) Deny(root string) (rules []string) {
 
 func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
 	s := b.settings
-	if s.Owner.Project == "" {
+	if s.Owner.Project == "" && s.Owner.Key == "" {
 		return nil
 	}
-	if err := a.maskOtherProjects(ctx, b); err != nil {
+	if err := a.maskOtherProjects(ctx, b); err != nil || s.Owner.Project == "" {
 		return err
 	}
 	p, err := a.Bounds().Get(ctx, s.Owner.Project)
@@ -64,16 +65,17 @@ const ProjectKind = "project"
 func (a *App) maskOtherProjects(ctx context.Context, b *assembly) error {
 	type project struct{ ID, Root string }
 	all, err := backend.Table[project]{DB: a.Store.Backend(), Kind: ProjectKind}.List(ctx, nil)
-	i := slices.IndexFunc(all, func(p project) bool { return p.ID == b.settings.Owner.Project })
-	if i < 0 {
-		return err
+	// A session with no project, or none any more, is its directory's.
+	own, s := "", b.settings
+	if i := slices.IndexFunc(all, func(p project) bool { return p.ID == s.Owner.Project }); i >= 0 {
+		own = all[i].Root
 	}
 	for _, p := range all {
-		_, ours := disk.Within(all[i].Root, p.Root)
+		_, around := disk.Within(p.Root, cmp.Or(s.Origin, s.Dir))
 		_, masked := disk.Within(a.Paths.DataDir, p.Root)
-		if !ours && !masked && p.Root != "/" {
+		if ours := p.Root == own || own == "" && around; !ours && !masked && p.Root != "/" {
 			b.Sandbox.Masked = append(b.Sandbox.Masked, p.Root)
 		}
 	}
-	return nil
+	return err
 }

@@ -40,6 +40,9 @@ func (a *App) heir(ctx context.Context, session string, standing bool) (event.Se
 	if standing && !IsServed(s) {
 		return s, errors.New("only its editor runs this session, so set new_session")
 	}
+	if info.By != "" { // who may be another than the one who began the session
+		s.Owner.User, s.Owner.Key = info.By, info.ByKey
+	}
 	c, err := a.Config(s)
 	s.Schema, s.Finish, s.ClientTools, s.Owner.Source = nil, event.Finish{}, nil, ""
 	if s.Limits.Rounds = 0; s.Limits == c.Limits.Event() {

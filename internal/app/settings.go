@@ -122,6 +122,9 @@ func (a *App) ownPaths() []string {
 	}))
 }
 
+// MaskedPaths returns what every sandbox hides, unless the workspace lies in it.
+func (a *App) MaskedPaths() []string { return append(a.ownPaths(), credentials()...) }
+
 // makeOwnDirs gives a sandbox something to mask. A directory that is missing could be made by a command.
 func (a *App) makeOwnDirs() {
 	for _, dir := range []string{a.Paths.ConfigDir, a.Paths.DataDir, a.Paths.StateDir} {

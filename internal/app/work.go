@@ -44,6 +44,10 @@ func (a *App) addChildren(_ context.Context, b *assembly) error {
 			if a.options.Ephemeral {
 				return "", errors.New("this session stores nothing, so a child cannot have a worktree")
 			}
+			if s.Owner.User != "" && isSandboxed(*s) {
+				// The repository may be one that a command has made, with settings that have Git run a program.
+				return "", errors.New("on a server Git is not run outside the sandbox, so a child cannot have a worktree")
+			}
 			// A child of a child that has one starts from that one's branch, and leaves it alone.
 			s.AddDirs = slices.DeleteFunc(s.AddDirs, func(dir string) bool { return dir == s.Worktree })
 			tree, err := a.moveToWorktree(ctx, s)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/store"
@@ -44,7 +46,7 @@ func (h *Hub) choose(ctx context.Context, c access.Caller, before event.Settings
 	if complete, err = h.App.CompletePolicy(asked, before); err != nil {
 		return asked, complete, resource.Invalidf("%v", err)
 	}
-	return asked, complete, cmp.Or(h.admit(ctx, complete), h.checkSandbox(c, before, complete))
+	return asked, complete, cmp.Or(h.admit(ctx, complete), h.checkSandbox(c, complete))
 }
 
 func isAgent(s event.Settings, name string) bool {
@@ -85,6 +87,9 @@ func (h *Hub) chooseDirs(ctx context.Context, before event.Settings, ch resource
 		}
 		resolved, err := filepath.EvalSymlinks(dir)
 		if info, statErr := os.Stat(resolved); err == nil && statErr == nil && info.IsDir() {
+			if base := cmp.Or(root, h.options.Dir); (root == "" || within(root, resolved)) && h.isOffLimits(base, resolved) {
+				return "", errOffLimits(resolved)
+			}
 			return resolved, nil
 		} else if root != "" && !within(root, dir) {
 			return "", errOutside(dir, root) // whether or not it exists
@@ -114,6 +119,23 @@ func errOutside(dir, root string) error {
 	return resource.Forbiddenf("%s is outside the project, whose sessions work in %s", dir, root)
 }
 
+// isOffLimits reports whether a directory is one that a sandbox masks or protects, which
+// it would not do for a workspace. base is where the server's owner has put the workspace.
+func (h *Hub) isOffLimits(base, dir string) bool {
+	rel, inBase := disk.Within(base, dir)
+	if !inBase {
+		rel = dir
+	}
+	guarded := func(name string) bool { return strings.EqualFold(name, ".git") || strings.EqualFold(name, ".pawl") }
+	return slices.ContainsFunc(strings.Split(rel, "/"), guarded) || slices.ContainsFunc(h.App.MaskedPaths(), func(masked string) bool {
+		return within(masked, dir) && (!inBase || within(base, masked))
+	})
+}
+
+func errOffLimits(dir string) error {
+	return resource.Forbiddenf("%s cannot be a workspace: it holds the settings of Git or Pawl, or credentials", dir)
+}
+
 // admit keeps a project's turns in its directory. It is asked again as each turn starts,
 // with the paths that the log holds, so a link that was swapped meanwhile gains nothing.
 func (h *Hub) admit(ctx context.Context, s event.Settings) error {
@@ -125,13 +147,22 @@ func (h *Hub) admit(ctx context.Context, s event.Settings) error {
 	if err != nil {
 		return err
 	}
+	inner, err := h.Access.Projects(ctx, access.Owner())
+	if err != nil {
+		return err
+	}
+	inner = slices.DeleteFunc(inner, func(p resource.Project) bool { return p.Root == root || !within(root, p.Root) })
 	for _, dir := range append([]string{s.Dir}, s.AddDirs...) {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 			dir = resolved
 		}
 		inWorktree := s.Worktree != "" && within(root, s.Origin) && within(s.Worktree, dir)
-		if !within(root, dir) && !inWorktree && (dir == s.Dir || !slices.Contains(ceiling.AddDirs, dir)) {
+		switch {
+		case inWorktree, dir != s.Dir && slices.Contains(ceiling.AddDirs, dir):
+		case !within(root, dir), slices.ContainsFunc(inner, func(p resource.Project) bool { return within(p.Root, dir) }):
 			return errOutside(dir, root)
+		case h.isOffLimits(root, dir):
+			return errOffLimits(dir)
 		}
 	}
 	return nil
@@ -142,9 +173,8 @@ func (h *Hub) ceiling(s event.Settings) (event.Settings, error) {
 	return h.App.CompletePolicy(event.Settings{Dir: cmp.Or(s.Origin, s.Dir)}, event.Settings{})
 }
 
-// checkSandbox lets only a signed-in administrator go past the server's sandbox. An
-// administrator's token can use a session that is past it already, and others cannot.
-func (h *Hub) checkSandbox(c access.Caller, before, s event.Settings) error {
+// checkSandbox lets only a signed-in administrator go past the server's sandbox, or use a session that is past it.
+func (h *Hub) checkSandbox(c access.Caller, s event.Settings) error {
 	if c.MayLoosen() {
 		return nil
 	}
@@ -154,11 +184,20 @@ func (h *Hub) checkSandbox(c access.Caller, before, s event.Settings) error {
 	}
 	if ok, err := noLooser(s, ceiling); ok || err != nil {
 		return err
-	} else if ok, _ := noLooser(s, before); ok && c.Admin && before.Sandbox != "" {
-		return nil
 	}
-	return resource.Forbiddenf("the sandbox %s with the network %s is looser than the server's (%s, %s), which needs a signed-in administrator",
+	return resource.Forbiddenf("the sandbox %s with the network %s is looser than the server's (%s, %s), which needs a signed-in administrator; or ask for the server's",
 		s.Sandbox, s.Network, ceiling.Sandbox, ceiling.Network)
+}
+
+// checkWorktree is as strict, because Git runs outside the sandbox, on a repository that commands may have made.
+func (h *Hub) checkWorktree(c access.Caller, s event.Settings) error {
+	if c.Limited() {
+		return resource.Forbiddenf("a key that is limited to an agent cannot choose a directory")
+	}
+	if s.Sandbox, s.Network = string(sandbox.Off), string(sandbox.NetworkOn); h.checkSandbox(c, s) != nil {
+		return resource.Forbiddenf("making a worktree runs Git outside the server's sandbox, which needs a signed-in administrator")
+	}
+	return nil
 }
 
 func noLooser(s, than event.Settings) (bool, error) {
@@ -178,19 +217,31 @@ func noLooser(s, than event.Settings) (bool, error) {
 
 // MayDirect refuses a caller who can read a session, but may not set its agent to work.
 func (h *Hub) MayDirect(c access.Caller, s store.Session) error {
-	if c.Admin {
-		return nil
-	} else if c.Limited() && s.Settings.Parent.Session == "" && !isAgent(s.Settings, c.Agent) {
+	if c.Limited() && s.Settings.Parent.Session == "" && !isAgent(s.Settings, c.Agent) {
 		return resource.Forbiddenf("the session has been given another agent than the one that the key is limited to")
 	}
-	return h.checkSandbox(c, s.Settings, s.Settings)
+	return cmp.Or(h.checkSandbox(c, s.Settings), h.checkWaiting(c, s))
+}
+
+// checkWaiting closes a session in which a prompt waits to run past the server's sandbox: what is said or set there now would reach that turn.
+func (h *Hub) checkWaiting(c access.Caller, s store.Session) error {
+	settings := s.Settings
+	for i, q := range s.Queue {
+		if i == 0 || q.Sandbox != settings.Sandbox || q.Network != settings.Network {
+			settings.Sandbox, settings.Network = q.Sandbox, q.Network
+			if err := h.checkSandbox(c, settings); err != nil {
+				return fmt.Errorf("in turn %s, which is to come, %w", q.Turn, err)
+			}
+		}
+	}
+	return nil
 }
 
 // limit returns limits with what a caller asks: a number above zero sets one, and one below lifts it.
 func limit(c access.Caller, l, asked event.Limits) (_ event.Limits, err error) {
 	raises := one(&l.Steps, asked.Steps) | one(&l.Calls, asked.Calls) | one(&l.Tokens, asked.Tokens) |
-		one(&l.Cost, asked.Cost) | one(&l.Seconds, asked.Seconds)
-	if one(&l.Rounds, asked.Rounds); raises != 0 && !c.Admin {
+		one(&l.Cost, asked.Cost) | one(&l.Seconds, asked.Seconds) | one(&l.Rounds, asked.Rounds)
+	if raises != 0 && !c.Admin {
 		err = resource.Forbiddenf("only an administrator can go past the server's limits")
 	}
 	return l, err
@@ -205,4 +256,12 @@ func one[T int64 | float64](l *T, asked T) (raised int) {
 		*l = max(asked, 0)
 	}
 	return raised
+}
+
+// AddProject is [access.Register.AddProject], but refuses a root that no workspace may be.
+func (h *Hub) AddProject(ctx context.Context, name, root string) (resource.Project, error) {
+	if resolved, err := filepath.EvalSymlinks(root); root != "" && err == nil && h.isOffLimits(h.options.Dir, resolved) {
+		return resource.Project{}, errOffLimits(resolved)
+	}
+	return h.Access.AddProject(ctx, name, root)
 }

@@ -73,9 +73,10 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	h.queue = &queue.Queue{
 		Runtime: h.App.Runtime, DB: h.DB, Workers: o.Workers, Owns: app.IsServed,
 		Retry: func(ctx context.Context, s store.Session) error {
-			_, err := h.tryAgain(ctx, s, "")
+			_, err := h.tryAgain(ctx, s, s.By, s.ByKey)
 			return err
 		},
+		Vet:    h.vet,
 		Report: func(s store.Session, err error) { h.Report("queue", s, err) },
 	}
 	h.serving, h.drain = context.WithCancelCause(context.WithoutCancel(ctx))

@@ -25,13 +25,11 @@ func (h *Hub) IsLed(ctx context.Context, job string) bool {
 
 // Preview returns the session that [Hub.Create] would make, and makes none.
 func (h *Hub) Preview(ctx context.Context, c access.Caller, source string, wish resource.NewSession) (s store.Session, err error) {
-	if wish.Worktree && c.Limited() {
-		return s, resource.Forbiddenf("a key that is limited to an agent cannot choose a directory")
-	}
 	if s.Settings, err = h.settingsOfNew(ctx, c, source, wish.Project, wish.Choices); err == nil && wish.Worktree {
 		if _, ok := disk.Repository(disk.Host(), s.Settings.Dir); !ok {
-			err = resource.Invalidf("a worktree needs a Git repository, and %s is in none", s.Settings.Dir)
+			return s, resource.Invalidf("a worktree needs a Git repository, and %s is in none", s.Settings.Dir)
 		}
+		err = h.checkWorktree(c, s.Settings)
 	}
 	return s, err
 }
@@ -75,7 +73,7 @@ func (h *Hub) PreviewLike(ctx context.Context, c access.Caller, source string, l
 			s.Network = string(sandbox.NetworkOff)
 		}
 	}
-	return store.Session{Settings: s}, cmp.Or(h.admit(ctx, s), h.checkSandbox(c, event.Settings{}, s))
+	return store.Session{Settings: s}, cmp.Or(h.admit(ctx, s), h.checkSandbox(c, s))
 }
 
 // ThreadLike is [Hub.Thread] with the settings of [Hub.PreviewLike]. It is for the caller to see whose a session is that it finds.

@@ -74,8 +74,8 @@ func (h *Hub) mayApprove(ctx context.Context, c access.Caller, s store.Session, 
 	case d.Always == "project" && !c.Admin:
 		return resource.Forbiddenf("only an administrator can add a rule to a project")
 	}
-	if c.Admin && s.Settings.Sandbox == "off" && s.Settings.Network == "on" {
-		return nil // there is nothing left to go past
+	if s.Settings.Sandbox == "off" && s.Settings.Network == "on" {
+		return nil // and so is the server's, or the caller could not direct the session
 	}
 	// What the server's own sandbox would have asked about even in the mode all goes past it.
 	ceiling, err := h.ceiling(s.Settings)

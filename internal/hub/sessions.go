@@ -41,10 +41,10 @@ func (h *Hub) View(s store.Session) resource.Session {
 
 // Create makes a session. source says what began it, such as "api".
 func (h *Hub) Create(ctx context.Context, c access.Caller, source string, wish resource.NewSession) (store.Session, error) {
-	if wish.Worktree && c.Limited() {
-		return store.Session{}, resource.Forbiddenf("a key that is limited to an agent cannot choose a directory")
-	}
 	settings, err := h.settingsOfNew(ctx, c, source, wish.Project, wish.Choices)
+	if err == nil && wish.Worktree {
+		err = h.checkWorktree(c, settings)
+	}
 	if err == nil {
 		err = h.checkName(ctx, wish.Name)
 	}
@@ -149,6 +149,7 @@ func (h *Hub) Change(ctx context.Context, c access.Caller, s store.Session, chan
 func (h *Hub) configure(ctx context.Context, c access.Caller, s store.Session, ch resource.Choices) error {
 	session := h.App.Session(s.ID)
 	_, settings, err := h.choose(ctx, c, s.Settings, ch)
+	err = cmp.Or(err, h.checkWaiting(c, s))
 	switch light := reflect.DeepEqual(ch, resource.Choices{Model: ch.Model, Effort: ch.Effort, Permissions: ch.Permissions}); {
 	case err != nil:
 		return err

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,11 @@ import (
 	"github.com/pawl-runtime/pawl/store"
 )
 
-const checkRetries = 3
+const (
+	checkRetries = 3
+	// retryKey begins the idempotency key of another try. No caller's may.
+	retryKey = "\x00retry:"
+)
 
 // A Prompt is a [resource.Prompt] with what only the server's own parts can add.
 type Prompt struct {
@@ -35,6 +40,12 @@ type Prompt struct {
 // Prompt queues a turn, and returns once that is on the disk.
 func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Prompt) (resource.Turn, error) {
 	wish, err := h.wish(ctx, c, s, p.Prompt)
+	if strings.HasPrefix(p.Key, retryKey) {
+		err = resource.Invalidf("the key is one of the server's own: choose another")
+	}
+	if c.Limited() && p.Serial != "" {
+		p.Serial = c.Key + "/" + p.Serial // or it could hold up the project's own
+	}
 	if err != nil {
 		return resource.Turn{}, err
 	}
@@ -46,7 +57,7 @@ func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Pr
 		return resource.Turn{}, err
 	}
 	id, err := h.App.Enqueue(ctx, s, wish, p.Prompt.Prompt+texts,
-		pawl.WithFiles(files...), pawl.WithContext(p.Context), pawl.WithKey(p.Key), pawl.WithAuthor(c.User),
+		pawl.WithFiles(files...), pawl.WithContext(p.Context), pawl.WithKey(p.Key), pawl.WithAuthor(c.User, c.Key),
 		pawl.WithOrder(event.Order{Priority: p.Priority, NotBefore: p.NotBefore.UTC(), Serial: p.Serial, Attempts: p.Attempts}))
 	if err != nil {
 		return resource.Turn{}, err
@@ -58,6 +69,8 @@ func (h *Hub) wish(ctx context.Context, c access.Caller, s store.Session, p reso
 	switch {
 	case p.Check != "" && c.Limited():
 		return w, resource.Forbiddenf("a key that is limited to an agent cannot run a check of its own")
+	case p.Priority > 0 && c.Limited():
+		return w, resource.Forbiddenf("a key that is limited to an agent cannot put its turns before others")
 	case p.Check == "" && p.CheckRetries != nil:
 		return w, resource.Invalidf("check_retries needs a check")
 	case p.Judge != "" && !p.Goal:
@@ -69,6 +82,9 @@ func (h *Hub) wish(ctx context.Context, c access.Caller, s store.Session, p reso
 	}
 	var complete event.Settings
 	if w.Settings, complete, err = h.choose(ctx, c, s.Settings, p.Choices); err != nil {
+		return w, err
+	}
+	if err := h.checkWaiting(c, s); err != nil {
 		return w, err
 	}
 	w.Settings.Strict, w.Settings.Finish = p.Strict, event.Finish{Check: p.Check, Goal: p.Goal, Judge: p.Judge, After: p.StopAfter}
@@ -90,9 +106,12 @@ func (h *Hub) wish(ctx context.Context, c access.Caller, s store.Session, p reso
 
 func (h *Hub) checkLimits(c access.Caller, s event.Settings, asked event.Limits) error {
 	config, err := h.App.Config(s)
-	if err == nil {
-		_, err = limit(c, config.Limits.Event(), asked)
+	if err != nil {
+		return err
 	}
+	most := config.Limits.Event()
+	most.Rounds = app.GoalRounds
+	_, err = limit(c, most, asked)
 	return err
 }
 
@@ -135,6 +154,8 @@ func (h *Hub) Cancel(ctx context.Context, s store.Session) error {
 	err := h.App.Session(s.ID).Cancel(ctx)
 	if errors.Is(err, slow) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, pawl.ErrClosed) {
 		return nil // whoever holds the turn next acts on it
+	} else if errors.Is(err, pawl.ErrNoTurn) && (len(s.Queue) > 0 || s.IsRetrying()) {
+		return fmt.Errorf("%w; to give up one that is still to come, abandon it", err)
 	}
 	return err
 }
@@ -157,7 +178,7 @@ func (h *Hub) Resume(ctx context.Context, c access.Caller, s store.Session, limi
 
 // SetLimits changes those of the turn under way.
 func (h *Hub) SetLimits(ctx context.Context, c access.Caller, s store.Session, asked event.Limits) error {
-	if err := h.checkLimits(c, s.Settings, asked); err != nil {
+	if err := cmp.Or(h.MayDirect(c, s), h.checkLimits(c, s.Settings, asked)); err != nil {
 		return err
 	}
 	limits, _ := limit(c, s.Settings.Limits, asked)
@@ -175,7 +196,7 @@ func (h *Hub) Retry(ctx context.Context, c access.Caller, s store.Session, turn 
 		err = h.Resume(ctx, c, s, nil)
 	default:
 		if err = h.MayDirect(c, s); err == nil {
-			turn, err = h.tryAgain(ctx, s, c.User)
+			turn, err = h.tryAgain(ctx, s, c.User, c.Key)
 		}
 	}
 	if err != nil {
@@ -185,16 +206,47 @@ func (h *Hub) Retry(ctx context.Context, c access.Caller, s store.Session, turn 
 }
 
 // tryAgain queues the latest prompt once more. The conversation keeps what the last try did, so none of that is lost or done twice.
-func (h *Hub) tryAgain(ctx context.Context, s store.Session, by string) (string, error) {
-	t, err := h.Turn(ctx, s, s.Turn)
+func (h *Hub) tryAgain(ctx context.Context, s store.Session, by, key string) (string, error) {
+	var last event.TurnQueued
+	err := h.read(ctx, s, func(e event.Event) {
+		switch d := e.Data.(type) {
+		case event.TurnQueued:
+			last = d
+		case event.LimitsChanged:
+			last.Settings.Limits = d.Limits
+		}
+	})
 	if err != nil {
 		return "", err
 	}
-	order := s.Order
+	// The session may have been given another model since, which is often why. What was the turn's own stays.
+	settings, own, order := s.Settings, last.Settings, s.Order
+	settings.Limits, settings.Strict, settings.Schema, settings.Finish, settings.ClientTools = own.Limits, own.Strict, own.Schema, own.Finish, own.ClientTools
+	if settings.Model == "" {
+		settings.Model, settings.BaseURL = own.Model, own.BaseURL
+	}
 	order.NotBefore = time.Time{}
 	note := fmt.Sprintf("[This is the same task again: the last try ended as %s. What it did stays done, so go on from there.]", s.Status)
-	return h.App.Session(s.ID).Enqueue(ctx, t.Prompt, pawl.WithSettings(s.Settings), pawl.WithContext(note),
-		pawl.WithKey("retry:"+s.Turn), pawl.WithOrder(order), pawl.WithAuthor(cmp.Or(by, t.By)))
+	return h.App.Session(s.ID).Enqueue(ctx, last.Prompt, pawl.WithSettings(settings), pawl.WithContext(note),
+		pawl.WithKey(retryKey+s.Turn), pawl.WithOrder(order), pawl.WithAuthor(by, key))
+}
+
+// vet cancels a turn whose sender has lost the right to it while it waited.
+func (h *Hub) vet(ctx context.Context, s store.Session) error {
+	if s.By == "" {
+		return nil // such as the command line's
+	}
+	c, err := h.Access.Actor(ctx, s.By, s.ByKey)
+	if err == nil && !c.Scope().Holds(s.Settings.Owner) {
+		err = resource.Forbiddenf("%s is no longer a member of the project", s.By)
+	} else if err == nil && !c.Admin { // the server's may have been tightened
+		err = h.checkSandbox(c, s.Settings)
+	}
+	if err == nil || !slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, resource.ProblemOf(err).Status) {
+		return err
+	}
+	h.Report("queue", s, fmt.Errorf("turn %s is cancelled before it began: %w", s.Turn, err))
+	return h.App.Session(s.ID).Cancel(ctx)
 }
 
 // Abandon gives a turn up: it recalls one that waits in the session's queue, cancels one that
@@ -212,7 +264,7 @@ func (h *Hub) Abandon(ctx context.Context, s store.Session, turn string) error {
 	switch t, err := h.Turn(ctx, s, turn); {
 	case err != nil:
 		return err
-	case turn == s.Turn && s.Status == event.Failed && s.Order.Setbacks < s.Order.Attempts:
+	case turn == s.Turn && s.IsRetrying():
 		return session.GiveUp(ctx)
 	case turn != s.Turn || !s.Status.Open():
 		return fmt.Errorf("turn %s is %s: %w", turn, t.Status, pawl.ErrNoTurn)

@@ -155,3 +155,14 @@ func TestAModelHasFewSchedulesAndReachesOnlyThose(t *testing.T) {
 	equal(t, len(list(s.Client)), 6)
 	equal(t, runNow(t, s.Client, "/v1/schedules/"+list(s.Client)[1].ID).Session, id)
 }
+
+func TestAModelsScheduleActsForWhoeverPromptedTheTurn(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, modeltest.Script(calls(`{"action": "create", "prompt": "Later.", "every": "1h"}`)...))
+	shop := s.Project("shop")
+	ada, bob := s.User("ada", shop), s.User("bob", shop)
+	session := ada.Key(resource.NewKey{}).Session(nil)
+	bob.Prompt(session, "Go.")
+	bob.Await(session, event.Completed)
+	equal(t, list(ada)[0].Owner.User+" "+list(ada)[0].Owner.Key, "bob ")
+}
