@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/webhook"
@@ -70,7 +71,7 @@ func testWebhook(ctx context.Context, d desk, id string) (err error) {
 	if d.server != nil {
 		trial, err = client.Call[resource.WebhookTrial](ctx, d.server, http.MethodPost, client.Path("/v1/webhooks", id, "test"), nil)
 	} else {
-		trial, err = webhook.Of(d.hub).Test(ctx, id)
+		trial, err = webhook.Of(d.hub).Test(ctx, access.Owner(), id)
 	}
 	if err != nil {
 		return err

@@ -28,8 +28,7 @@ func (r *record) settle(change int64, a answer, now time.Time) (report error) {
 	case 0, http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		// The receiver is down, which says nothing of this event.
 	case http.StatusGone:
-		r.Disabled, r.RetryAt, r.Reported = true, time.Time{}, time.Time{}
-		return r.fail(fmt.Errorf("%w, so nothing more is sent until a test succeeds", a.err), now)
+		return r.disable(a.err, now)
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
 		if r.Refusals++; r.Refusals >= maxRefusals {
 			return r.drop(change, a.err, now)
@@ -42,6 +41,12 @@ func (r *record) settle(change int64, a answer, now time.Time) (report error) {
 		}
 	}
 	return r.fail(a.err, now)
+}
+
+// disable keeps the backlog.
+func (r *record) disable(why error, now time.Time) (report error) {
+	r.Disabled, r.RetryAt, r.Reported = true, time.Time{}, time.Time{}
+	return r.fail(fmt.Errorf("%w, so nothing more is sent until a test succeeds", why), now)
 }
 
 func (r *record) pass(change int64) {

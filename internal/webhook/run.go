@@ -117,7 +117,7 @@ func (w *Webhooks) attempt(ctx context.Context, client *http.Client, id string, 
 	}
 	maker, err := w.hub.Access.Actor(ctx, r.Owner.User, r.Owner.Key)
 	if err != nil && resource.ProblemOf(err).Status == http.StatusUnauthorized {
-		return w.update(ctx, id, func(r *record) error { return r.drop(c.ID, err, time.Now().UTC()) })
+		return w.update(ctx, id, func(r *record) error { return r.disable(err, time.Now().UTC()) })
 	} else if err != nil {
 		return r, err
 	}

@@ -188,7 +188,7 @@ func (w *Webhooks) Delete(ctx context.Context, id string) error {
 
 // Test sends an event of the type webhook.test, ahead of any backlog. If the
 // receiver takes it, a webhook that is disabled or waits to try again goes on.
-func (w *Webhooks) Test(ctx context.Context, id string) (resource.WebhookTrial, error) {
+func (w *Webhooks) Test(ctx context.Context, c access.Caller, id string) (resource.WebhookTrial, error) {
 	r, err := w.table.Get(ctx, id)
 	if err != nil {
 		return resource.WebhookTrial{}, err
@@ -200,6 +200,9 @@ func (w *Webhooks) Test(ctx context.Context, id string) (resource.WebhookTrial, 
 		return resource.WebhookTrial{Status: a.status, Error: a.err.Error()}, nil
 	}
 	_, err = w.table.Update(ctx, id, func(r *record) error {
+		if r.Disabled { // perhaps because its maker is gone
+			r.Owner.User, r.Owner.Key = c.User, c.Key
+		}
 		if r.Disabled || r.Attempts > 0 {
 			r.Disabled, r.RetryAt, r.Revivals = false, time.Time{}, r.Revivals+1
 		}

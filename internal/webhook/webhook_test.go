@@ -176,7 +176,12 @@ func TestAWebhookSeesOnlyItsProjectAndWhatItsMakerStillCan(t *testing.T) {
 	equal(t, title(adas), "b")
 	root.Do("PATCH /v1/users/ada", `{"disabled": true}`).Want(http.StatusOK)
 	turn(root, "b", b.ID)
-	adas.await(root, func(w resource.Webhook) bool { return w.Dropped == 1 && len(adas.posts) == 0 })
+	adas.await(root, func(w resource.Webhook) bool {
+		return strings.Contains(w.LastError, "is disabled") && w.Dropped == 0 && len(adas.posts) == 0
+	})
+	root.Do("POST "+adas.path+"/test", nil).Want(http.StatusOK)
+	adas.next()
+	equal(t, title(adas), "b")
 }
 
 func TestAWrongWebhookIsRefused(t *testing.T) {
