@@ -179,6 +179,12 @@ func (c *call) inject(ctx context.Context, a *action) (any, error) {
 	} else if !errors.Is(err, pawl.ErrNoTurn) {
 		return nil, err
 	}
+	// It would have kept to the last turn's bounds if it had come a moment sooner.
+	if was, err := c.flagsOf(ctx, c.session.ID); err != nil {
+		return nil, err
+	} else if c.props.Flags == (flags{}) {
+		c.props.Flags = flags{Mode: was.Flags.Mode, NoWeb: was.Flags.NoWeb, NoProposals: was.Flags.NoProposals}
+	}
 	turn, err := c.enqueue(ctx, resource.Prompt{Prompt: a.Prompt})
 	if err != nil {
 		return nil, err

@@ -100,7 +100,16 @@ func (c *call) enqueueIn(ctx context.Context, s store.Session, p hub.Prompt) (tu
 	if err != nil {
 		return turn, err
 	}
-	taken, err := c.props.Flags.apply(&p.Prompt, s.Settings, was.Before)
+	settings := s.Settings
+	if slices.ContainsFunc(s.Queue, func(q store.Queued) bool { return q.Turn == was.Turn }) { // whose flags are yet to take hold
+		if was.Before.Permissions != "" {
+			settings.Mode = string(policy.Plan)
+		}
+		if was.Before.Network != "" {
+			settings.Network = string(sandbox.NetworkOff)
+		}
+	}
+	taken, err := c.props.Flags.apply(&p.Prompt, settings, was.Before)
 	if err != nil {
 		return turn, err
 	}
@@ -147,6 +156,9 @@ func (c *call) prompt(ctx context.Context) error {
 	open, err := c.openRequests(ctx)
 	if err != nil {
 		return err
+	}
+	if f := c.props.Flags; f.Yolo || f.Auto { // this run must stay, to approve
+		open = slices.DeleteFunc(open, func(r store.Request) bool { return r.Session != c.session.ID })
 	}
 	turn, err := c.enqueue(ctx, p)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -155,7 +156,7 @@ func (s statement) shift(path string) (tool string, args any, _ error) {
 	case to == "":
 		return "", nil, resource.Problemf(http.StatusBadRequest, "", "%s takes the destination as its body", s.op)
 	case s.op == "COPY":
-		return "bash", object{"command": "cp -- " + quote(path) + " " + quote(to), "timeout": commandSeconds}, nil
+		return "bash", object{"command": "mkdir -p -- " + quote(filepath.Dir(to)) + " && cp -- " + quote(path) + " " + quote(to), "timeout": commandSeconds}, nil
 	default:
 		patch = "*** Update File: " + path + "\n*** Move to: " + to
 	}

@@ -227,6 +227,32 @@ func TestFlagsHoldForOneTurn(t *testing.T) {
 	s.prompt("E", obj{"maxTurns": 1, "flags": obj{"auto": true}}).has(`"finalStatus":429,"hitMaxTurns":true`, "RUN_ERROR")
 }
 
+func TestTheModeAskEndsWithTheNextPromptWhereverThatIs(t *testing.T) {
+	s := open(t, modeltest.Script(reply(call("bash", `{"command":"until [ -e go ]; do sleep 0.02; done"}`)), done), "")
+	session := func() resource.Session { return s.Await(s.session(), event.Completed) }
+	s.act("loop.inject", "prompt", "Slow")
+	for i, flags := range []obj{{"mode": "ask"}, {}} {
+		response := s.Open("POST /agui", input(obj{"flags": flags}, obj{"role": "user", "content": "Queued"}))
+		defer response.Body.Close()
+		st.Eventually(func() bool { return len(st.As[resource.Session](s.Do("GET "+s.session(), nil)).Queue) > i })
+	}
+	st.Check(t, os.WriteFile(filepath.Join(st.As[resource.Session](s.Do("GET "+s.session(), nil)).Settings.Dir, "go"), nil, 0o600))
+	text{t, session().Settings.Mode}.is("all")
+
+	s.prompt("Look", obj{"flags": obj{"mode": "ask"}})
+	s.act("loop.inject", "prompt", "And more")
+	text{t, session().Settings.Mode}.is("plan")
+	s.act("run.fork", "name", "branch")
+	fork := strings.Replace(s.session(), ":main", ":branch", 1)
+	s.Do("POST /agui", strings.Replace(encoded(input(obj{}, obj{"role": "user", "content": "Act"})), `"threadId":"main"`, `"threadId":"branch"`, 1))
+	text{t, s.Await(fork, event.Completed).Settings.Mode}.is("all")
+}
+
+func encoded(v any) string {
+	b, _ := json.Marshal(v)
+	return string(b)
+}
+
 func TestYoloApprovesNoMoreThanItsCallerCould(t *testing.T) {
 	s := open(t, modeltest.Script(reply(call("bash", `{"command":"echo x >touched","unsandboxed":true}`)), done), "sandbox = \"workspace\"\n")
 	s.prompt("Go", obj{"flags": obj{"yolo": true}}).lacks("prop:").has("signed-in administrator", `"finalStatus":200`)
@@ -258,12 +284,12 @@ func TestStatementsRunInOrder(t *testing.T) {
 	s := open(t, nil, "", "a.txt", "x\r\nx\r\nx\r\n", "sub/b.txt", "bee")
 	s.act("op.parse", "text", `loose <<EDIT(a.txt)<2>:two:EDIT <<EDIT(a.txt)<0>:top:EDIT <<EDIT(/a.txt)<-1>:end:EDIT <<READ(a.txt)<3,4>::READ
 		<<EDIT(a.txt)<9>:far:EDIT <<READ::READ <<FOLD(log:///1/1/1)::FOLD <<READ(known:///a)::READ <<READ(none)::READ
-		<<EDIT(new):fresh:EDIT <<COPY(new):it's:COPY <<MOVE(new):moved:MOVE <<KILL(sub/b.txt)::KILL
+		<<EDIT(new):fresh:EDIT <<COPY(new):dir/it's:COPY <<MOVE(new):moved:MOVE <<KILL(sub/b.txt)::KILL
 		<<FIND(*.txt)::FIND <<READ(a.txt):#TW#i:READ <<EXEC(sub):basename $PWD; exit 3:EXEC <<EXEC:unclosed`).has("plurnk.row", `"origin":"client"`, "plurnk.ambient").
 		result().has(`{"status":200,"content":"two\nx"}`, `"status":416`, `"status":400`, `"status":501`, `"status":501`, `"status":404`,
 		`"results":["a.txt"]`, "a.txt:3:two", `"status":500,"content":"sub\n"`, "exit code 3", `"status":400`)
 	text{t, s.file("a.txt")}.is("top\r\nx\r\ntwo\r\nx\r\nend\r\n")
-	text{t, s.file("it's") + s.file("moved") + s.file("new") + s.file("sub/b.txt")}.is("freshfresh")
+	text{t, s.file("dir/it's") + s.file("moved") + s.file("new") + s.file("sub/b.txt")}.is("freshfresh")
 	s.act("op.parse", "text", "<<FIND(*.none)::FIND").result().has(`"results":[]`)
 	s.act("log.read").has(`"entries":[]`)
 	s.act("op.look", "text", "<<KILL(a.txt)<1,2>::KILL").lacks("plurnk.row").has(`"content":"top\nx"`)

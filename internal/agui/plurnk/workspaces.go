@@ -61,7 +61,7 @@ func (c *call) create(ctx context.Context, name string, wish creation) (err erro
 	}
 	// A project must not be left without the constraints that it was to have.
 	ctx = context.WithoutCancel(ctx)
-	if c.project, err = c.hub.Access.AddProject(ctx, name, wish.ProjectRoot); err != nil {
+	if c.project, err = c.hub.AddProject(ctx, name, wish.ProjectRoot); err != nil {
 		return err
 	}
 	for _, k := range wish.Constraints {
@@ -279,6 +279,12 @@ func (c *call) fork(ctx context.Context, a *action) (any, error) {
 	}
 	fork, err := c.hub.Fork(ctx, c.caller, c.session, run.Source, hub.ThreadName(c.caller, c.project.ID, name), 0)
 	if err != nil {
+		return nil, err
+	}
+	// Its first prompt, too, gives back what the flags took.
+	if was, err := c.flagsOf(ctx, c.session.ID); err != nil {
+		return nil, err
+	} else if err := c.flagged.Create(ctx, fork.ID, flagged{Flags: was.Flags, Before: was.Before}); err != nil {
 		return nil, err
 	}
 	parent, errParent := c.numbers.of(ctx, c.session.ID)
