@@ -217,6 +217,12 @@ func TestTheOldBuildGoesOnIfTheNewOneDoesNotComeUp(t *testing.T) {
 	s.pawl(1, "it is broken", "upgrade", s.program("echo it is broken >&2; exit 1"))
 	s.pawl(1, "is no build of Pawl", "upgrade", s.program("exit 0"))
 	s.pawl(1, "did not come up in time", "upgrade", "--wait", "100ms", s.program("sleep 60"))
+	slow := s.command("upgrade", s.program("touch began; until [ -e end ]; do sleep 0.02; done"))
+	s.check(slow.Start())
+	eventually(func() bool { _, err := os.Stat(filepath.Join(s.work, "began")); return err == nil })
+	s.pawl(1, "another upgrade", "upgrade", "pawl")
+	s.check(os.WriteFile(filepath.Join(s.work, "end"), nil, 0o600))
+	_ = slow.Wait()
 	s.pawl(2, "give a program", "upgrade", "./missing")
 	// These two pass their trial.
 	s.pawl(1, "cannot be run", "upgrade", s.program(`rm "$0"; exec pawl "$@"`))
@@ -232,6 +238,7 @@ func TestABackupOfALiveStoreOpensWholeAndGoesOn(t *testing.T) {
 	s.await("waits", "waiting")
 
 	restored := newSite(t, "say Restored.")
+	restored.pawl(2, "no store to copy", "backup", "empty.db")
 	s.pawl(0, "checked", "backup", restored.home)
 	s.pawl(2, "name a new file", "backup", restored.home)
 	s.pawl(2, "a directory that exists", "backup", "missing/pawl.db")

@@ -67,6 +67,17 @@ func backupCommand() *cobra.Command {
 If FILE is a directory, the copy is pawl.db in it. To restore it, put it in an empty home as pawl.db.
 
 Settings, vaults and checkpoints are ordinary files in the home, and are not in the copy.`,
+		// Opening a home would make a store, and an empty backup would pass for a good one.
+		PreRunE: func(*cobra.Command, []string) error {
+			paths, err := homePaths()
+			if err == nil {
+				_, err = os.Stat(paths.Database())
+			}
+			if err != nil {
+				return usagef("there is no store to copy: %w; is PAWL_HOME that of the server?", err)
+			}
+			return nil
+		},
 		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
 			path := args[0]
 			if isDir(path) {

@@ -33,7 +33,15 @@ type Result struct {
 // Ask upgrades the servers that listen in dir, one after another, and stops at the first that
 // fails. binary is an absolute path, and patience how long its trial may take.
 func Ask(ctx context.Context, dir, binary string, patience time.Duration) (results []Result, _ error) {
-	entries, _ := os.ReadDir(dir)
+	servers, err := os.Open(dir)
+	if err != nil {
+		return nil, ErrNoServer
+	}
+	defer servers.Close()
+	if errors.Is(syscall.Flock(int(servers.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return nil, errors.New("another upgrade is under way: wait for it to end")
+	}
+	entries, _ := servers.ReadDir(0)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		if !strings.HasSuffix(path, pipeSuffix) {
