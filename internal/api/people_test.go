@@ -322,3 +322,11 @@ func TestAnotherTryKeepsTheLimitsAndTheSchemaOfTheFirst(t *testing.T) {
 	s.Do("POST "+session+"/turns/"+turn.ID+"/retry", nil).Want(202)
 	s.Do("GET "+session, nil).Want(200, `"effort":"low"`, `"limits":{"steps":3}`, `"schema":{"type":"object"}`)
 }
+
+func TestASandboxedSessionsChildGetsNoWorktree(t *testing.T) {
+	s := st.Start(t, modeltest.Script(reply(call("agent", `{"prompt": "Help.", "worktree": true}`)), done), sandboxed)
+	session := s.Session(nil)
+	s.Prompt(session, "Go.")
+	s.Await(session, event.Completed)
+	s.Do("GET "+session+"/export", nil).Want(200, "Git is not run outside the sandbox")
+}
