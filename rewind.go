@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/checkpoint"
 	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -164,7 +165,7 @@ func findTurn(s *state.State, turn string) (state.Mark, error) {
 }
 
 // spansSince returns the changes after a mark, and how many of them have no checkpoint.
-func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoint.Span, gaps int, err error) {
+func (rt *Runtime) spansSince(ctx context.Context, s *state.State, mark state.Mark) (spans []checkpoint.Span, gaps int, err error) {
 	if rt.checkpoints == nil {
 		return nil, 0, invalid("checkpoints are off, so only the conversation can be rewound, and changes to files are not known")
 	}
@@ -175,13 +176,36 @@ func (rt *Runtime) spansSince(s *state.State, mark state.Mark) (spans []checkpoi
 			spans = append(spans, checkpoint.Span{Before: span.Before, After: span.After, Except: span.Foreign})
 		}
 	}
-	return spans, gaps, nil
+	hidden, err := rt.hiddenIn(ctx, s, spans)
+	for i := range spans {
+		spans[i].Hidden = hidden
+	}
+	return spans, gaps, err
+}
+
+// hiddenIn returns the changed paths that the session's sandbox masks. No call
+// can have changed them, so someone else did meanwhile: they are neither shown nor undone.
+func (rt *Runtime) hiddenIn(ctx context.Context, s *state.State, spans []checkpoint.Span) (hidden []string, _ error) {
+	agent := rt.agentOf(ctx, store.Session{Settings: s.Turn.Settings})
+	p := rt.policyOf(&agent, "", s)
+	if !p.Sandbox.On() {
+		return nil, nil
+	}
+	p.Sandbox.Dirs = append(p.Sandbox.Dirs, s.Dirs...)
+	hides := policy.Policy{Sandbox: p.ForCommands()}.Hider()
+	changes, err := rt.checkpoints.Changes(ctx, spans)
+	for _, c := range changes {
+		if hides(c.Path) {
+			hidden = append(hidden, c.Path)
+		}
+	}
+	return hidden, err
 }
 
 // restore undoes the changes after a mark, and notes in e what that did.
 func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, force bool, e *event.SessionRewound) (r Rewound, err error) {
 	s := &j.state
-	spans, gaps, err := rt.spansSince(s, mark)
+	spans, gaps, err := rt.spansSince(ctx, s, mark)
 	if err != nil {
 		return r, err
 	}
@@ -248,7 +272,7 @@ func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int,
 			return 0, err
 		}
 	}
-	spans, gaps, err := s.rt.spansSince(&j.state, mark)
+	spans, gaps, err := s.rt.spansSince(ctx, &j.state, mark)
 	if err != nil {
 		return 0, err
 	}
@@ -268,7 +292,7 @@ func (s *Session) Changed(ctx context.Context) (paths []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	spans, _, err := s.rt.spansSince(&j.state, state.Mark{})
+	spans, _, err := s.rt.spansSince(ctx, &j.state, state.Mark{})
 	if err != nil {
 		return nil, err
 	}

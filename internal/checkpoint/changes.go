@@ -16,6 +16,8 @@ type Span struct {
 	Before, After string
 	// Except lists paths whose difference is not the call's doing.
 	Except []string
+	// Hidden are left out too, and are not for the caller to name.
+	Hidden []string
 }
 
 // A Kind says what happened to a path.
@@ -85,7 +87,7 @@ func (r *reader) edits(ctx context.Context, spans []Span) ([]edit, error) {
 			continue
 		}
 		except := map[string]bool{}
-		for _, path := range span.Except {
+		for _, path := range slices.Concat(span.Except, span.Hidden) {
 			except[path] = true
 		}
 		note := func(e edit) {
