@@ -343,3 +343,24 @@ func TestThreadsAndInterruptsOfOthersAreOutOfReach(t *testing.T) {
 	equal(t, owner.Await("/v1/sessions/"+session.ID, event.Waiting).Seq, session.Seq)
 	equal(t, post(s.User("colleague", theirs), with(input(), "threadId", session.ID)).interrupt(t).ID, id)
 }
+
+func TestARefusedMessageDoesNotWedgeItsThread(t *testing.T) {
+	s := st.Start(t, modeltest.Script(done))
+	refused := user("1", []obj{{"type": "image", "source": obj{"type": "url", "value": "https://example.com/a.png"}}})
+	equal(t, post(s.Client, input(refused)).last().Code, "422")
+	frames := post(s.Client, input(refused, user("2", "Never mind.")))
+	equal(t, frames.last().Type+" "+frames.of("CUSTOM").last().Name, "RUN_FINISHED pawl.warning")
+}
+
+func TestAnotherClientsInterruptIsShownAndARefusedRunLeavesNothing(t *testing.T) {
+	s := st.Start(t, modeltest.Script(done, touch, done))
+	post(s.Client, with(input(user("1", "Hello.")), "forwardedProps", asking))
+	s.Prompt("/v1/sessions/t", "Touch.")
+	s.Await("/v1/sessions/t", event.Waiting)
+	id := post(s.Client, input(user("1", "Hello."))).interrupt(t).ID
+
+	for _, payload := range []obj{{"approved": true, "mode": "edit"}, {"approved": true, "args": obj{"command": "true"}}} {
+		equal(t, post(s.Client, resume(input(user("1", "Hello."), user("2", "And then.")), id, "resolved", payload)).last().Code, "422")
+		equal(t, len(s.Await("/v1/sessions/t", event.Waiting).Queue), 0)
+	}
+}

@@ -109,6 +109,14 @@ func decisionOf(kind event.RequestKind, payload json.RawMessage) (_ resource.Dec
 	case !*p.Approved:
 		return resource.Decision{Decision: event.Deny, Reason: p.Reason}, true
 	}
+	// An edit under another name must not approve the call as it was.
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(payload, &members)
+	for name := range members {
+		if name = strings.ToLower(name); name != "editedargs" && (strings.Contains(name, "arg") || strings.Contains(name, "edit")) {
+			return resource.Decision{}, false
+		}
+	}
 	ok = (p.Always == "" || p.Always == "session" || p.Always == "project") && (p.EditedArgs == nil || isShallow(p.EditedArgs))
 	return resource.Decision{Decision: event.Approve, Args: p.EditedArgs, Always: p.Always, Mode: p.Mode}, ok
 }

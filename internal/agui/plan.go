@@ -166,27 +166,39 @@ func (c *call) act(ctx context.Context) (plan, error) {
 		return c.goOn(ctx, &p, answers)
 	}
 
+	giveUp, err := c.leaves(&p, answers)
+	if err == nil && !giveUp {
+		err = c.record(ctx, answers) // before the prompt, which must not be queued by a run that is refused
+	}
+	if err != nil {
+		return plan{}, err
+	}
+	turn, err := c.prompt(ctx, &p, before, news)
+	// A client keeps a message that was refused, and would send it ahead of every later one.
+	if len(news) > 1 && errors.Is(err, pawl.ErrInvalid) && !errors.Is(err, app.ErrNoModel) {
+		refusal := err
+		if turn, err = c.prompt(ctx, &p, before, news[len(news)-1:]); err == nil {
+			c.w.Custom(warning, resource.Text{Text: "only the last new message is sent: " + refusal.Error()})
+		}
+	}
+	// The prompt comes first, so that one which is refused costs no turn.
+	if err == nil && giveUp {
+		if err = c.hub.Abandon(ctx, c.session, c.session.Turn); errors.Is(err, pawl.ErrNoTurn) {
+			err = nil
+		}
+	}
+	return plan{turn.ID, turn.Seq}, err
+}
+
+func (c *call) prompt(ctx context.Context, p *past, before, news []run.Message) (_ resource.Turn, err error) {
 	wish := hub.Prompt{Key: keyOf(c.RunID, news[len(news)-1]).String(), Adjust: func(s *event.Settings) { s.ClientTools = c.tools }}
 	if wish.Prompt, err = run.PromptOf(news); err != nil {
-		return plan{}, err
+		return resource.Turn{}, err
 	}
 	if wish.Choices, wish.Context = c.props.Choices, c.situation; len(p.prompts) == 0 {
 		wish.Context = strings.TrimSpace(history(before) + "\n\n" + c.situation)
 	}
-	giveUp, err := c.leaves(&p, answers)
-	if err != nil {
-		return plan{}, err
-	}
-	// The prompt comes first, so that one which is refused costs no turn.
-	turn, err := c.hub.Prompt(ctx, c.caller, c.session, wish)
-	if err != nil {
-		return plan{}, err
-	} else if !giveUp {
-		return plan{turn.ID, turn.Seq}, c.record(ctx, answers)
-	} else if err := c.hub.Abandon(ctx, c.session, c.session.Turn); err != nil && !errors.Is(err, pawl.ErrNoTurn) {
-		return plan{}, err
-	}
-	return plan{turn.ID, turn.Seq}, nil
+	return c.hub.Prompt(ctx, c.caller, c.session, wish)
 }
 
 // leaves reports whether a new message ends the turn that has stopped. It refuses one that passes over an interrupt.
@@ -221,6 +233,9 @@ func (c *call) goOn(ctx context.Context, p *past, answers []answer) (plan, error
 	}
 	if s.Status.Open() {
 		show.turn = cmp.Or(show.turn, s.Turn)
+	}
+	if s.Status == event.Waiting && p.place(s.Turn) > p.place(show.turn) { // for another client, perhaps
+		show.turn = s.Turn
 	}
 	var last answer
 	for _, a := range answers {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"slices"
 	"strconv"
@@ -96,7 +97,13 @@ func (c *call) enqueue(ctx context.Context, p resource.Prompt) (turn resource.Tu
 }
 
 func (c *call) enqueueIn(ctx context.Context, s store.Session, p hub.Prompt) (turn resource.Turn, _ error) {
+	lock := &c.flagging[crc32.ChecksumIEEE([]byte(s.ID))%uint32(len(c.flagging))]
+	lock.Lock()
+	defer lock.Unlock()
 	was, err := c.flagsOf(ctx, s.ID)
+	if err == nil {
+		s, err = c.hub.Find(ctx, c.caller, s.ID)
+	}
 	if err != nil {
 		return turn, err
 	}

@@ -27,6 +27,8 @@ type Dialect struct {
 
 	// choosing keeps two actions from taking the same client session.
 	choosing sync.Mutex
+	// flagging keeps a session's prompt from coming between the one before and its flags. Sessions share them by a hash.
+	flagging [64]sync.Mutex
 }
 
 // New returns the dialect of a hub.
