@@ -126,7 +126,7 @@ func TestMCPCancelEndsTheTurn(t *testing.T) {
 	r := newRig(t, slowCommand)
 	p := r.callByHand()
 	p.write(`{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "c2"}}`)
-	r.find(`"status":"cancelled"`, r.caller("", nil).call("pawl", `{"session": %q}`, p.session))
+	r.find(`"status":"cancelled"`, r.caller("", nil, "--permissions", "all").call("pawl", `{"session": %q}`, p.session))
 }
 
 func TestMCPEndOfInputOnlyInterrupts(t *testing.T) {
@@ -136,6 +136,12 @@ func TestMCPEndOfInputOnlyInterrupts(t *testing.T) {
 	p.ends(`"id":"c2"`, "interrupted")
 	r.check(p.cmd.Wait())
 	r.put("go", "")
-	r.find("Finished.", r.caller("", nil).call("pawl", `{"session": %q}`, p.session))
+	r.find("Finished.", r.caller("", nil, "--permissions", "all").call("pawl", `{"session": %q}`, p.session))
 	r.counts(1, "ran", r.file("runs"))
+}
+
+func TestMCPDoesNotGoOnWithATurnThatHasMoreRights(t *testing.T) {
+	r := newRig(t, "error 429 insufficient_quota\n"+writeThenFinish)
+	paused := r.sessionOf(r.caller("", nil, "--permissions", "all").call("pawl", `{"prompt": "Write."}`))
+	r.find("more rights", r.caller("", nil, "--permissions", "ask").call("pawl", `{"session": %q}`, paused))
 }

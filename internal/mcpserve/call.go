@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/attend"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -101,10 +102,19 @@ func (c *call) open(ctx context.Context, in input) (info store.Session, err erro
 		err = fmt.Errorf("this tool has no session %q: leave it out to begin one", in.Session)
 	case was.Dir != now.Dir || slices.ContainsFunc(was.AddDirs, func(dir string) bool { return !slices.Contains(now.AddDirs, dir) }):
 		err = fmt.Errorf("session %s has another workspace than this server: leave it out to begin a new one", in.Session)
+	case info.Status.Open() && isLooser(was, now):
+		err = fmt.Errorf("session %s has a turn with more rights than this server gives: a person can go on with it by `pawl resume`", info.ID)
 	case info.Status.Open() && in.Prompt != "":
 		err = fmt.Errorf("session %s has a turn that is %s: call with the session alone to go on with that, or leave it out to begin a new one", info.ID, info.Status)
 	}
 	return info, err
+}
+
+// isLooser spares the mode where that was plan, since a person who approves the plan sets another.
+func isLooser(was, now event.Settings) bool {
+	mode, _ := policy.ParseMode(now.Mode)
+	return !strings.EqualFold(was.Sandbox, now.Sandbox) || !strings.EqualFold(was.Network, now.Network) ||
+		mode != policy.Plan && policy.Mode(was.Mode).Stricter(mode) != policy.Mode(was.Mode)
 }
 
 // begin starts a turn, or takes up the latest. It returns none where attending will take it up.
