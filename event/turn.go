@@ -53,6 +53,8 @@ type Settings struct {
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Finish says when the turn is done, for an agent that reads it.
 	Finish Finish `json:"finish,omitzero"`
+	// Editor says that an editor's process runs the turn, with tools that no other has.
+	Editor bool `json:"editor,omitempty"`
 	// ClientTools describes the tools that a server's caller runs itself, for an agent that reads it.
 	ClientTools json.RawMessage `json:"client_tools,omitempty"`
 	// Parent is set in a child's turn.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/attend"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
@@ -156,6 +157,10 @@ func (g *agent) CloseSession(_ context.Context, p sdk.CloseSessionRequest) (r sd
 	s, err := g.session(p.SessionId)
 	if err == nil {
 		err = s.cancel()
+		// One of its own that is paused would be left for whoever next drains the home.
+		if info, _ := s.Info(g.ctx); err == nil && info.Settings.Editor && info.Status == event.Paused {
+			err = attend.Cancel(g.ctx, s.Session)
+		}
 		g.forget(s.id)
 		g.app.LendMCP(g.ctx, string(s.id), nil)
 	}

@@ -204,6 +204,7 @@ func (s *session) start(ctx context.Context, info store.Session, m message) (*ru
 	if err != nil {
 		return nil, err
 	}
+	wish.Settings.Editor = true
 	turn, _, err := s.agent.app.Start(ctx, s.Session, info, wish, m.text, pawl.WithFiles(m.files...), pawl.WithContext(m.context))
 	if err != nil {
 		return nil, err

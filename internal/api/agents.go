@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
@@ -256,7 +257,12 @@ func (a *API) secretRoutes() {
 			if err := cmp.Or(err, scopeErr, unknown); err != nil {
 				return err
 			}
-			return v.Set(param(ctx, "secret"), in.Body.Value)
+			// A secret wins over a variable in an MCP server's settings, which may be its address or its command.
+			name := param(ctx, "secret")
+			if _, set := os.LookupEnv(name); set && !access.From(ctx).MayLoosen() {
+				return resource.Forbiddenf("the server has a variable %s, and replacing it needs a signed-in administrator", name)
+			}
+			return v.Set(name, in.Body.Value)
 		})
 
 	action(a, op{admins(), "DELETE /v1/agents/{name}/secrets/{secret}", "deleteSecret", "Delete a secret"},

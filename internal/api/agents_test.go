@@ -62,7 +62,7 @@ func TestAWrongAgentOrSecretIsRefused(t *testing.T) {
 		{"a", `{"description": "d", "permissions": "most"}`, "unknown mode"},
 		{"a", `{"description": "d", "tools": ["bash(git *)"]}`, "whole tool"},
 		{"a", `{"description": "d", "instructions": "\u0000"}`, "control"},
-		{"pawl/secrets/PATH", `{"value": "long enough"}`, "something else"},
+		{"pawl/secrets/LD_ANY", `{"value": "long enough"}`, "something else"},
 		{"pawl/secrets/A", `{"value": "short"}`, "redacted"},
 	} {
 		s.Do("PUT /v1/agents/"+c[0], c[1]).Want(http.StatusUnprocessableEntity, c[2])

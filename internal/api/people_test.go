@@ -1,10 +1,12 @@
 package api_test
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -329,4 +331,76 @@ func TestASandboxedSessionsChildGetsNoWorktree(t *testing.T) {
 	s.Prompt(session, "Go.")
 	s.Await(session, event.Completed)
 	s.Do("GET "+session+"/export", nil).Want(200, "Git is not run outside the sandbox")
+}
+
+func TestWhatIsMaskedIsNeitherShownNorUndoneNorReachedFromBelow(t *testing.T) {
+	var shop resource.Project
+	var masks atomic.Value
+	masks.Store([]string{})
+	// It stands for someone who saves a file while a call runs.
+	meanwhile := func(e event.Event) {
+		if _, ok := e.Data.(event.ToolStarted); ok {
+			_ = os.WriteFile(filepath.Join(shop.Root, ".env"), []byte("KEY=heron"), 0o600)
+		}
+	}
+	s := st.Start(t, modeltest.Script(reply(call("write", `{"path": "own", "content": "x"}`)), done), func(o *server.Options) {
+		o.Hub.App.Observe = meanwhile
+		o.Hub.App.Override = func(c *config.Config) { c.Sandbox, c.Mask = "workspace", masks.Load().([]string) }
+	})
+	shop = s.Project("shop")
+	st.Check(t, os.Mkdir(filepath.Join(shop.Root, "sub"), 0o700))
+	ada := s.User("ada", shop)
+	older := ada.Session(nil)
+	masks.Store([]string{".env"})
+	session := ada.Session(nil)
+	ada.Prompt(session, "Go.")
+	ada.Await(session, event.Completed)
+
+	if diff := ada.Do("GET "+session+"/diff", nil).Want(200, "b/own").Text; strings.Contains(diff, "heron") {
+		t.Errorf("the diff has the masked file: %s", diff)
+	}
+	ada.Do("POST "+session+"/rewind", nil).Want(200, "own")
+	_, err := os.Stat(filepath.Join(shop.Root, ".env"))
+	st.Check(t, err)
+	ada.Do("GET "+older+"/file?path=.env", nil).Want(404)
+	ada.Do("GET "+ada.Session(`{"cwd": "sub", "add_dirs": ["."]}`)+"/file?path=../.env", nil).Want(404)
+}
+
+func TestALinkReachesNoOtherProjectOfTheSameRepository(t *testing.T) {
+	m := modeltest.Script(done)
+	s := st.Start(t, m)
+	for _, dir := range []string{".git", "a/.claude/commands", "b"} {
+		st.Check(t, os.MkdirAll(filepath.Join(s.Work, dir), 0o700))
+	}
+	plan := filepath.Join(s.Work, "b", "plan.md")
+	st.Check(t, errors.Join(os.WriteFile(plan, []byte("The heron."), 0o600),
+		os.Symlink(plan, filepath.Join(s.Work, "a/.claude/commands/i.md")), os.Symlink(plan, filepath.Join(s.Work, "a/AGENTS.md"))))
+	s.Do("POST /v1/projects", map[string]string{"name": "b", "root": filepath.Join(s.Work, "b")}).Want(201)
+	ada := s.User("ada", st.As[resource.Project](s.Do("POST /v1/projects", map[string]string{"name": "a", "root": filepath.Join(s.Work, "a")})))
+	ada.Do("GET /v1/projects/a/commands/i", nil).Want(404)
+	session := ada.Session(nil)
+	ada.Prompt(session, "Go.")
+	ada.Await(session, event.Completed)
+	equal(t, strings.Contains(m.Requests()[0].Instructions, "heron"), false)
+}
+
+func TestWhenTheServerIsTightenedItsSessionsAndTokensFollow(t *testing.T) {
+	s := st.Start(t, modeltest.Script(asks, done))
+	key := s.Key(resource.NewKey{Agent: "pawl"})
+	keys, later := key.Session(nil), s.Session(nil)
+	key.Prompt(keys, "Go.")
+	key.Await(keys, event.Waiting)
+	s.Restart(func(o *server.Options) { o.Hub.Workers = 0 })
+	s.Prompt(later, "Go.")
+	// As another server of the home would write it.
+	st.Check(t, os.WriteFile(filepath.Join(s.Home, "config.toml"), []byte("sandbox = \"read-only\"\n"), 0o600))
+	s.Do("POST /v1/sessions", nil).Want(201, `"sandbox":"read-only"`)
+	s.Restart(func(o *server.Options) { o.Hub.Workers = 1 })
+	s.Await(later, event.Cancelled)
+
+	key.Do("POST /v1/requests/"+list[store.Request](key, "/v1/requests")[0].ID, `{"decision": "deny"}`).Want(200)
+	key.Await(keys, event.Completed)
+	key.Prompt(keys, "More.")
+	equal(t, key.Await(keys, event.Completed).Settings.Sandbox, "read-only")
+	s.Do("PUT /v1/agents/pawl/secrets/PATH", `{"value": "/of/a/token"}`).Want(403)
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/server"
@@ -255,4 +256,16 @@ func TestMetricsCountTurnsAndRequests(t *testing.T) {
 	}
 	s.Do("GET /metrics", nil).Want(200, `pawl_sessions{status="waiting"} 1`, `pawl_model_calls_total{model="test/scripted",outcome="ok"} 1`,
 		`pawl_http_requests_total{route="POST /v1/sessions/{id}/turns",status="202"} 1`)
+}
+
+func TestAServerLeavesAnEditorsTurnAloneAndRunsTheSessionsOthers(t *testing.T) {
+	s := st.Start(t, modeltest.Script(done))
+	_, err := s.Hub.App.Session("edited").Enqueue(t.Context(), "Go.",
+		pawl.WithSettings(event.Settings{Agent: "pawl", Dir: s.Work, Editor: true, Owner: event.Owner{Source: "acp"}}))
+	st.Check(t, err)
+	const session = "/v1/sessions/edited"
+	next := s.Prompt(session, "Next.")
+	s.Do("GET "+session, nil).Want(200, `"problem":"the turn is for the editor`)
+	s.Do("POST "+session+"/cancel", nil).Want(200)
+	equal(t, s.Await(session, event.Completed).Turn, next.ID)
 }

@@ -210,7 +210,11 @@ func (a *App) instructions(b *assembly) string {
 	if len(secrets) > 0 {
 		lines = append(lines, "Commands get these secrets as variables, whose values you cannot see: "+strings.Join(secrets, ", "))
 	}
-	own, err := instructions.Load(a.Paths.ConfigDir, s.Dir)
+	var hides []func(string) bool
+	if s.Owner.Project != "" || s.Owner.Key != "" {
+		hides = append(hides, a.hidesOthers(s, slices.Concat(s.Masked, b.Sandbox.Masked)))
+	}
+	own, err := instructions.Load(a.Paths.ConfigDir, s.Dir, hides...)
 	a.warn(err)
 	sections := slices.DeleteFunc(append([]string{strings.Join(lines, "\n"), own}, b.sections...), func(s string) bool { return s == "" })
 	return strings.TrimSpace(strings.Join(sections, "\n\n"))

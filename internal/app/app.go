@@ -34,6 +34,8 @@ type Options struct {
 	Warn func(error)
 	// Override, if set, changes the settings that files give, as a server's flags do.
 	Override func(*config.Config)
+	// Follow reads config.toml again whenever it has changed, as another server of the home may do.
+	Follow bool
 	// Admit, if set, may refuse the settings of a turn that is about to run.
 	Admit func(context.Context, event.Settings) error
 	// Observe, if set, sees the stored events of the turns that the app drives: see [pawl.WithObserver].
@@ -150,7 +152,10 @@ func (a *App) Config(s event.Settings) (*config.Config, error) {
 
 func (a *App) projectConfig(s event.Settings) (*config.Project, *config.Config, error) {
 	project, err := a.project(s)
-	user := cmp.Or(a.reloaded.Load(), &loadedConfig{a.config, a.configErr})
+	if a.options.Follow {
+		a.follow()
+	}
+	user := cmp.Or(a.reloaded.Load(), &loadedConfig{config: a.config, err: a.configErr})
 	if err != nil || user.err != nil {
 		return project, user.config, cmp.Or(user.err, err)
 	}

@@ -77,7 +77,8 @@ func (a *App) library(project *config.Project, c *config.Config, s event.Setting
 		// In a worktree the files are read from the project, where the same rules must hold.
 		p.Sandbox.Dirs = slices.Concat([]string{cmp.Or(s.Origin, s.Dir), s.Dir}, s.AddDirs)
 		p.Sandbox.Masked = slices.Concat(a.ownPaths(), credentials(), s.Masked, resolveAll(p.Sandbox.Dirs[0], c.Mask))
-		return p.Hider()
+		hides, foreign := p.Hider(), a.hidesOthers(s, nil)
+		return func(path string) bool { return hides(path) || foreign(path) }
 	})
 	return extend.Library{
 		Root: project.Root, Dir: cmp.Or(s.Origin, s.Dir), Home: home, ConfigDir: a.Paths.ConfigDir, Plugins: plugins,

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -18,6 +20,7 @@ import (
 type loadedConfig struct {
 	config *config.Config
 	err    error
+	file   fs.FileInfo // as it was just before it was read; nil if there was none
 }
 
 // Reload reads the user's config.toml again, for the turns that start afterwards.
@@ -26,9 +29,20 @@ func (a *App) Reload() { a.reload() }
 func (a *App) reload() *loadedConfig {
 	a.mu.Lock() // or an earlier reading could replace a later one
 	defer a.mu.Unlock()
+	file, _ := os.Stat(a.Paths.ConfigFile())
 	c, err := config.Load(a.Paths.ConfigFile())
-	a.reloaded.Store(&loadedConfig{c, err})
+	a.reloaded.Store(&loadedConfig{c, err, file})
 	return a.reloaded.Load()
+}
+
+func (a *App) follow() {
+	now, _ := os.Stat(a.Paths.ConfigFile())
+	switch was := a.reloaded.Load(); {
+	case was == nil, (was.file == nil) != (now == nil):
+		a.reload()
+	case now != nil && (!os.SameFile(was.file, now) || !was.file.ModTime().Equal(now.ModTime()) || was.file.Size() != now.Size()):
+		a.reload()
+	}
 }
 
 // Providers returns those that a turn could use.

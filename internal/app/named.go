@@ -12,14 +12,16 @@ import (
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/store"
 )
 
 // Owns reports whether a turn belongs to the binary, and not to another program that shares its store.
 func Owns(s event.Settings) bool { return s.Agent == AgentName || nameIn(s) != "" }
 
-// IsServed reports whether a server runs a session's turns. An editor lends its own MCP
-// servers that no other process has, and takes them up itself when it is back.
-func IsServed(s event.Settings) bool { return Owns(s) && s.Owner.Source != "acp" }
+// IsServed reports whether a server runs a session's next work. An editor takes its own turns up when it is back.
+func IsServed(s store.Session) bool {
+	return (Owns(s.Settings) || s.Turn == "") && (!s.Settings.Editor || !s.Status.Open())
+}
 
 // nameIn returns the named agent that the settings choose. The log has it after "pawl/".
 func nameIn(s event.Settings) string {

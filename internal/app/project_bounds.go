@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -41,10 +44,16 @@ func (p ProjectBounds) Deny(root string) (rules []string) {
 
 func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
 	s := b.settings
-	if s.Owner.Project == "" && s.Owner.Key == "" {
+	if s.Owner.User == "" {
 		return nil
 	}
-	if err := a.maskOtherProjects(ctx, b); err != nil || s.Owner.Project == "" {
+	// The server's masks hold as they are now, and from the project's root, whatever directory the caller chose.
+	root, others, err := a.projectsAround(ctx, s)
+	b.Sandbox.Masked = slices.Concat(b.Sandbox.Masked, resolveAll(s.Dir, b.config.Mask), resolveAll(cmp.Or(root, s.Dir), b.config.Mask))
+	if s.Owner.Project != "" || s.Owner.Key != "" {
+		b.Sandbox.Masked = append(b.Sandbox.Masked, others...) // since a sandbox leaves the rest of the machine to be read
+	}
+	if err != nil || s.Owner.Project == "" {
 		return err
 	}
 	p, err := a.Bounds().Get(ctx, s.Owner.Project)
@@ -61,21 +70,29 @@ func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
 // ProjectKind is that of the records of a server's projects, each of which has at least an id and a root.
 const ProjectKind = "project"
 
-// maskOtherProjects keeps one project's turns out of the others, since a sandbox leaves the rest of the machine to be read.
-func (a *App) maskOtherProjects(ctx context.Context, b *assembly) error {
+// projectsAround returns the root of a session's project, and those of the others. A session
+// with no project, or none any more, counts to the innermost that it works in.
+func (a *App) projectsAround(ctx context.Context, s event.Settings) (root string, others []string, _ error) {
 	type project struct{ ID, Root string }
 	all, err := backend.Table[project]{DB: a.Store.Backend(), Kind: ProjectKind}.List(ctx, nil)
-	// A session with no project, or none any more, is its directory's.
-	own, s := "", b.settings
-	if i := slices.IndexFunc(all, func(p project) bool { return p.ID == s.Owner.Project }); i >= 0 {
-		own = all[i].Root
-	}
 	for _, p := range all {
-		_, around := disk.Within(p.Root, cmp.Or(s.Origin, s.Dir))
-		_, masked := disk.Within(a.Paths.DataDir, p.Root)
-		if ours := p.Root == own || own == "" && around; !ours && !masked && p.Root != "/" {
-			b.Sandbox.Masked = append(b.Sandbox.Masked, p.Root)
+		if _, around := disk.Within(p.Root, cmp.Or(s.Origin, s.Dir)); p.ID == s.Owner.Project {
+			root = p.Root
+			break
+		} else if around && len(p.Root) > len(root) {
+			root = p.Root
 		}
 	}
-	return err
+	for _, p := range all {
+		if _, masked := disk.Within(a.Paths.DataDir, p.Root); p.Root != root && p.Root != "/" && !masked {
+			others = append(others, p.Root)
+		}
+	}
+	return root, others, err
+}
+
+// hidesOthers returns the test of whether a file lies in another project than a session's, or under a mask of its own.
+func (a *App) hidesOthers(s event.Settings, masks []string) func(string) bool {
+	root, others, _ := a.projectsAround(context.Background(), s)
+	return policy.Policy{Sandbox: sandbox.Policy{Dirs: []string{s.Dir, cmp.Or(root, s.Dir)}, Masked: append(others, masks...)}}.Hider()
 }

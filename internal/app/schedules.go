@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -31,20 +30,17 @@ func (a *App) addSchedules(_ context.Context, b *assembly) error {
 }
 
 // heir reads the session again, since its mode may have changed during the turn.
-func (a *App) heir(ctx context.Context, session string, standing bool) (event.Settings, error) {
+func (a *App) heir(ctx context.Context, session string) (event.Settings, error) {
 	info, err := a.Session(session).Info(ctx)
 	if err != nil {
 		return event.Settings{}, err
 	}
 	s := info.Settings
-	if standing && !IsServed(s) {
-		return s, errors.New("only its editor runs this session, so set new_session")
-	}
 	if info.By != "" { // who may be another than the one who began the session
 		s.Owner.User, s.Owner.Key = info.By, info.ByKey
 	}
 	c, err := a.Config(s)
-	s.Schema, s.Finish, s.ClientTools, s.Owner.Source = nil, event.Finish{}, nil, ""
+	s.Schema, s.Finish, s.ClientTools, s.Editor, s.Owner.Source = nil, event.Finish{}, nil, false, ""
 	if s.Limits.Rounds = 0; s.Limits == c.Limits.Event() {
 		s.Limits = event.Limits{} // to follow the settings
 	}

@@ -43,6 +43,11 @@ func (h *Hub) choose(ctx context.Context, c access.Caller, before event.Settings
 	if err := cmp.Or(checkChoices(c, ch), h.chooseDirs(ctx, before, ch, &asked)); err != nil {
 		return asked, complete, err
 	}
+	// A limited key cannot ask for the server's sandbox, so it gets that when its session's has become too loose.
+	if c.Limited() && before.Sandbox != "" && h.checkSandbox(c, before) != nil {
+		ceiling, _ := h.ceiling(before)
+		asked.Sandbox, asked.Network = ceiling.Sandbox, ceiling.Network
+	}
 	if complete, err = h.App.CompletePolicy(asked, before); err != nil {
 		return asked, complete, resource.Invalidf("%v", err)
 	}

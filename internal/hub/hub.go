@@ -56,7 +56,7 @@ type Hub struct {
 func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	h := &Hub{options: o, Log: o.Log}
 	h.errors.pending = make(chan resource.ErrorRecord, 256)
-	o.App.Admit = h.admit
+	o.App.Admit, o.App.Follow = h.admit, true
 	o.App.Warn = func(err error) { h.Report("settings", store.Session{}, err) }
 	o.App.Observe = func(e event.Event) {
 		if h.observe(e); h.options.App.Observe != nil {

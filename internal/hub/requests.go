@@ -49,7 +49,8 @@ func (h *Hub) Decide(ctx context.Context, c access.Caller, id string, d resource
 	case d.Reason != "" && d.Decision != event.Deny:
 		return resource.Invalidf("a reason goes with a denial")
 	}
-	if err := h.MayDirect(c, s); err != nil {
+	// A bare no is anyone's to give.
+	if err := h.MayDirect(c, s); err != nil && (d.Decision != event.Deny || d.Reason != "") {
 		return err
 	}
 	if d.Decision == event.Deny {

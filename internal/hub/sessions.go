@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/policy"
@@ -33,6 +34,9 @@ func (h *Hub) Find(ctx context.Context, c access.Caller, ref string) (store.Sess
 // View returns a session as callers see it.
 func (h *Hub) View(s store.Session) resource.Session {
 	v := resource.Session{Session: s, Problem: h.queue.Trouble(s)}
+	if !app.IsServed(s) && (s.Status == event.Queued || s.Status == event.Interrupted) {
+		v.Problem = "the turn is for the editor or the program that began it to take up; or cancel it"
+	}
 	if _, due := s.Next(time.Now()); due && !s.Status.Open() {
 		v.Status = event.Queued
 	}

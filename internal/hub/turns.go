@@ -222,7 +222,7 @@ func (h *Hub) tryAgain(ctx context.Context, s store.Session, by, key string) (st
 	// The session may have been given another model since, which is often why. What was the turn's own stays.
 	settings, own, order := s.Settings, last.Settings, s.Order
 	settings.Limits, settings.Strict, settings.Schema, settings.Finish, settings.ClientTools = own.Limits, own.Strict, own.Schema, own.Finish, own.ClientTools
-	if settings.Model == "" {
+	if settings.Editor = false; settings.Model == "" {
 		settings.Model, settings.BaseURL = own.Model, own.BaseURL
 	}
 	order.NotBefore = time.Time{}
@@ -239,7 +239,7 @@ func (h *Hub) vet(ctx context.Context, s store.Session) error {
 	c, err := h.Access.Actor(ctx, s.By, s.ByKey)
 	if err == nil && !c.Scope().Holds(s.Settings.Owner) {
 		err = resource.Forbiddenf("%s is no longer a member of the project", s.By)
-	} else if err == nil && !c.Admin { // the server's may have been tightened
+	} else if token := s.ByKey != "" || s.By == access.LocalUser; err == nil && (token || !c.Admin) { // the server's may have been tightened
 		err = h.checkSandbox(c, s.Settings)
 	}
 	if err == nil || !slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, resource.ProblemOf(err).Status) {

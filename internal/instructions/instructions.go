@@ -24,7 +24,8 @@ const (
 // Load returns the instructions for the system prompt: the user's own from
 // userDir, which may be "", then those from the repository's root down to dir.
 // If a file cannot be read, it returns the others along with the error.
-func Load(userDir, dir string) (text string, err error) {
+// hides, if given, leaves out files of the repository, by the path that they lead to.
+func Load(userDir, dir string, hides ...func(path string) bool) (text string, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
@@ -48,7 +49,8 @@ func Load(userDir, dir string) (text string, err error) {
 	// A repository may be a stranger's, with a link to a file that must not reach a provider.
 	files, err := Find(fsys, append([]string{root}, disk.Descend(root, dir)...), func(path string) bool {
 		rel, inside := disk.Within(top, path)
-		return inside && !strings.HasPrefix(rel, ".git/") && strings.EqualFold(filepath.Ext(rel), ".md")
+		hidden := slices.ContainsFunc(hides, func(h func(string) bool) bool { return h(path) })
+		return inside && !hidden && !strings.HasPrefix(rel, ".git/") && strings.EqualFold(filepath.Ext(rel), ".md")
 	})
 	files = slices.DeleteFunc(files, func(f File) bool { return len(own) > 0 && os.SameFile(f.info, own[0].info) })
 	return Join(append(own, files...), maxText), errors.Join(ownErr, err)

@@ -27,8 +27,8 @@ type Queue struct {
 	DB      backend.Store
 	// Workers is how many turns run at once. Children do not count.
 	Workers int
-	// Owns reports whether a turn is for this runtime.
-	Owns func(event.Settings) bool
+	// Owns reports whether what a session needs is for this runtime to do.
+	Owns func(store.Session) bool
 	// Retry enqueues another try of a session's failed turn.
 	Retry func(context.Context, store.Session) error
 	// Vet is called before a turn begins, and may cancel it. After an error it is called again later.
@@ -143,7 +143,7 @@ func (q *Queue) enter(s store.Session) {
 	} else if t.until.After(e.due) {
 		e.due = t.until
 	}
-	mine := s.Settings.Parent.Session == "" && (q.Owns(s.Settings) || s.Turn == "")
+	mine := s.Settings.Parent.Session == "" && q.Owns(s)
 	if q.entries[s.ID] = e; !mine || e.action == nothing && !e.holds() {
 		delete(q.entries, s.ID)
 	}

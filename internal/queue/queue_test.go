@@ -44,7 +44,7 @@ func within(t *testing.T, workers int, test func(*bench)) {
 		b.check(err)
 		defer b.Close()
 		b.q = &queue.Queue{
-			Runtime: b.Runtime, DB: db.Backend(), Workers: workers, Owns: func(s event.Settings) bool { return s.Owner.Source != "other" },
+			Runtime: b.Runtime, DB: db.Backend(), Workers: workers, Owns: func(s store.Session) bool { return s.Settings.Owner.Source != "other" },
 			Retry: func(ctx context.Context, s store.Session) error {
 				time.Sleep(b.slowRetry)
 				_, err := b.Session(s.ID).Enqueue(ctx, "fail again", pawl.WithOrder(s.Order))

@@ -232,8 +232,8 @@ func (s *Schedules) checkStanding(ctx context.Context, c access.Caller, session 
 	switch {
 	case session.Settings.Parent.Session != "":
 		return resource.Invalidf("session %s is a child, and takes prompts only from its parent", session.ID)
-	case !app.IsServed(session.Settings):
-		return resource.Invalidf("session %s belongs to an editor or to another program, so a server does not run its turns", session.ID)
+	case !app.Owns(session.Settings):
+		return resource.Invalidf("session %s belongs to another program, so a server does not run its turns", session.ID)
 	case wish.Worktree:
 		return resource.Invalidf("a worktree is for a new session, and %s exists", session.ID)
 	case wish.Project == "" || wish.Project == session.Settings.Owner.Project:

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/agui"
 	"github.com/pawl-runtime/pawl/internal/api"
 	"github.com/pawl-runtime/pawl/internal/hub"
@@ -38,7 +39,12 @@ type Server struct {
 // Open opens the home. Nothing runs before [Server.Serve].
 func Open(ctx context.Context, o Options) (*Server, error) {
 	figures := metrics.New(o.API.Version, o.Hub.Workers)
-	o.Hub.App.Observe = figures.Event
+	observe := o.Hub.App.Observe
+	o.Hub.App.Observe = func(e event.Event) {
+		if figures.Event(e); observe != nil {
+			observe(e)
+		}
+	}
 	h, err := hub.Open(ctx, o.Hub)
 	if err != nil {
 		return nil, err

@@ -44,8 +44,8 @@ func (r request) Intent(context.Context) tool.Intent {
 	return tool.Intent{Subject: action, Harmless: action != "create"}
 }
 
-// Heir returns what a schedule inherits from a session as it is now. standing says that it is to run there.
-type Heir func(ctx context.Context, session string, standing bool) (event.Settings, error)
+// Heir returns what a schedule inherits from a session as it is now.
+type Heir func(ctx context.Context, session string) (event.Settings, error)
 
 // Tool returns the tool named "schedule". It reaches only the schedules that were made in the session that calls it.
 func (t Timetable) Tool(heir Heir) tool.Tool {
@@ -85,7 +85,7 @@ func (r request) fill(ctx context.Context, e *Entry, heir Heir) error {
 	if err != nil {
 		return err
 	}
-	s, err := heir(ctx, e.MadeIn, !r.NewSession)
+	s, err := heir(ctx, e.MadeIn)
 	if err != nil {
 		return err
 	}

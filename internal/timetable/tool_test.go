@@ -18,7 +18,7 @@ func TestACallThatRunsAgainChangesNothingMore(t *testing.T) {
 	}
 	defer db.Close()
 	table := timetable.In(db.Backend())
-	tool := table.Tool(func(context.Context, string, bool) (event.Settings, error) { return event.Settings{}, nil })
+	tool := table.Tool(func(context.Context, string) (event.Settings, error) { return event.Settings{}, nil })
 	twice := func(args string, want int) (text string) {
 		for range 2 {
 			result, err := tool.Run(t.Context(), []byte(args))
