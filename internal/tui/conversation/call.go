@@ -83,7 +83,7 @@ func (c *call) finished(p page, h *head) []string {
 		text = strings.TrimPrefix(text, "Not run: ")
 	case r.Diff != "":
 		d := parseDiff(r.Diff)
-		h.outcome = fmt.Sprintf("+%d -%d", d.added, d.removed)
+		h.outcome = fmt.Sprintf("+%d -%d", d.Added, d.Removed)
 		if p.open || r.Failed {
 			return append(p.output(text, failureRows), d.under(p)...)
 		}

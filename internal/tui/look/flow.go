@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/pawl-runtime/pawl/internal/syntax"
 )
 
 // A Style is a set of ways to paint text. Of several colours, the last in this list shows.
@@ -193,4 +195,9 @@ func (f *Flow) Clone() Flow {
 	c := *f
 	c.cells, c.lines = slices.Clone(f.cells), slices.Clone(f.lines)
 	return c
+}
+
+// Code is Write for a piece of source code.
+func (f *Flow) Code(text string, k syntax.Kind) {
+	f.Write(text, [...]Style{syntax.Keyword: Keyword, syntax.Quoted: Quoted, syntax.Literal: Literal, syntax.Comment: Dim, syntax.Added: Good, syntax.Removed: Bad}[k])
 }

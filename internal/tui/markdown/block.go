@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/internal/syntax"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
-	"github.com/pawl-runtime/pawl/internal/tui/syntax"
 )
 
 const maxDepth = 8 // of lists and quotes; deeper markers are text

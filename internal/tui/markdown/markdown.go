@@ -14,8 +14,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pawl-runtime/pawl/internal/syntax"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
-	"github.com/pawl-runtime/pawl/internal/tui/syntax"
 )
 
 // The limits of looking ahead, in bytes.
@@ -134,11 +134,11 @@ func (s *Stream) read(line string, whole bool) bool {
 	case code:
 		for len(line) > maxRow {
 			n := runeStart(line, maxRow)
-			s.highlight.Line(line[:n], s.inline.flow.Write)
+			s.highlight.Line(line[:n], s.inline.flow.Code)
 			line = line[n:]
 		}
 		if whole {
-			s.highlight.Line(line, s.inline.flow.Write)
+			s.highlight.Line(line, s.inline.flow.Code)
 			s.inline.flow.Break()
 		}
 	}

@@ -1,7 +1,5 @@
 package syntax
 
-import "github.com/pawl-runtime/pawl/internal/tui/look"
-
 // A language's lists are words that spaces separate, so that the table is data in the binary and costs no start-up.
 type language struct {
 	names    string // on fences, of files, and their extensions
@@ -17,7 +15,7 @@ type language struct {
 // A region is a comment or a string. With no close, it runs to the end of the line.
 type region struct {
 	open, close string
-	style       look.Style
+	kind        Kind
 	traits      int
 }
 
@@ -30,16 +28,16 @@ const (
 )
 
 var (
-	slashes      = region{"//", "", look.Dim, 0}
-	starred      = region{"/*", "*/", look.Dim, spans}
-	hash         = region{"#", "", look.Dim, afterSpace}
-	dashes       = region{"--", "", look.Dim, 0}
-	double       = region{`"`, `"`, look.Quoted, escapes}
-	single       = region{"'", "'", look.Quoted, escapes}
-	rawSingle    = region{"'", "'", look.Quoted, apart}
-	char         = region{"'", "'", look.Quoted, escapes | character}
-	tripleDouble = region{`"""`, `"""`, look.Quoted, escapes | spans}
-	tripleSingle = region{"'''", "'''", look.Quoted, escapes | spans}
+	slashes      = region{"//", "", Comment, 0}
+	starred      = region{"/*", "*/", Comment, spans}
+	hash         = region{"#", "", Comment, afterSpace}
+	dashes       = region{"--", "", Comment, 0}
+	double       = region{`"`, `"`, Quoted, escapes}
+	single       = region{"'", "'", Quoted, escapes}
+	rawSingle    = region{"'", "'", Quoted, apart}
+	char         = region{"'", "'", Quoted, escapes | character}
+	tripleDouble = region{`"""`, `"""`, Quoted, escapes | spans}
+	tripleSingle = region{"'''", "'''", Quoted, escapes | spans}
 )
 
 const control = "if else for while do switch case default break continue return "
@@ -49,7 +47,7 @@ var languages = [...]language{
 		names: "go golang", literals: "true false nil iota",
 		keywords: "break case chan const continue default defer else fallthrough for func go goto if import interface map package " +
 			"range return select struct switch type var",
-		regions: []region{slashes, starred, double, char, {"`", "`", look.Quoted, spans}},
+		regions: []region{slashes, starred, double, char, {"`", "`", Quoted, spans}},
 	}, {
 		names: "python py pyi python3 starlark bzl", literals: "True False None",
 		keywords: "and as assert async await break class continue def del elif else except finally for from global if import in is " +
@@ -59,12 +57,12 @@ var languages = [...]language{
 		names: "javascript js jsx mjs cjs typescript ts tsx mts cts node", literals: "true false null undefined NaN this",
 		keywords: control + "abstract as async await catch class const declare delete enum export extends finally from function implements " +
 			"import in instanceof interface let namespace new of private protected public readonly static super throw try type typeof var void yield",
-		regions: []region{slashes, starred, double, single, {"`", "`", look.Quoted, escapes | spans}},
+		regions: []region{slashes, starred, double, single, {"`", "`", Quoted, escapes | spans}},
 	}, {
 		names: "rust rs", literals: "true false None self",
 		keywords: "as async await break const continue crate dyn else enum extern fn for if impl in let loop match mod move mut pub ref " +
 			"return static struct super trait type unsafe use where while",
-		regions: []region{slashes, starred, char, {`"`, `"`, look.Quoted, escapes | spans}},
+		regions: []region{slashes, starred, char, {`"`, `"`, Quoted, escapes | spans}},
 	}, {
 		names: "c h cpp c++ cc cxx hpp hh objc m cu", literals: "true false NULL nullptr this",
 		keywords: control + "auto bool catch char class const constexpr define delete double endif enum extern float goto ifdef ifndef " +
@@ -100,7 +98,7 @@ var languages = [...]language{
 	}, {
 		names: "sh bash zsh fish shell console makefile make mk", literals: "true false",
 		keywords: "case do done elif else esac exit export fi for function if in local return set source then trap unset until while",
-		regions:  []region{hash, double, {"'", "'", look.Quoted, 0}},
+		regions:  []region{hash, double, {"'", "'", Quoted, 0}},
 	}, {
 		names:    "dockerfile docker containerfile",
 		keywords: "ADD ARG AS CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL RUN SHELL USER VOLUME WORKDIR",
@@ -110,15 +108,15 @@ var languages = [...]language{
 		keywords: "add all alter and as asc begin between by case commit create default delete desc distinct drop else end exists foreign " +
 			"from group having if in index inner insert into is join key left like limit not on or order outer primary references returning " +
 			"right rollback select set table then union unique update values view when where with",
-		regions: []region{dashes, starred, {"'", "'", look.Quoted, 0}},
+		regions: []region{dashes, starred, {"'", "'", Quoted, 0}},
 	}, {
 		names: "lua", literals: "true false nil",
 		keywords: "and break do else elseif end for function goto if in local not or repeat return then until while",
-		regions:  []region{{"--[[", "]]", look.Dim, spans}, dashes, double, single, {"[[", "]]", look.Quoted, spans}},
+		regions:  []region{{"--[[", "]]", Comment, spans}, dashes, double, single, {"[[", "]]", Quoted, spans}},
 	}, {
 		names: "haskell hs elm", literals: "True False",
 		keywords: "case class data deriving do else if import in instance let module newtype of then type where",
-		regions:  []region{dashes, {"{-", "-}", look.Dim, spans}, double, char},
+		regions:  []region{dashes, {"{-", "-}", Comment, spans}, double, char},
 	}, {
 		names: "proto protobuf", literals: "true false",
 		keywords: "enum import map message oneof option optional package repeated reserved returns rpc service stream syntax",
@@ -128,6 +126,6 @@ var languages = [...]language{
 	{names: "yaml yml", literals: "true false null", keys: ":", regions: []region{hash, double, rawSingle}},
 	{names: "toml ini cfg conf env properties hcl tf terraform", literals: "true false", keys: "=", regions: []region{hash, tripleDouble, double, rawSingle}},
 	{names: "css scss less", keys: ":", regions: []region{starred, double, single}},
-	{names: "html htm xml svg vue svelte", tags: true, regions: []region{{"<!--", "-->", look.Dim, spans}, double}},
+	{names: "html htm xml svg vue svelte", tags: true, regions: []region{{"<!--", "-->", Comment, spans}, double}},
 	{names: "diff patch", diff: true},
 }

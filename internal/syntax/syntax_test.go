@@ -4,17 +4,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pawl-runtime/pawl/internal/tui/look"
-	"github.com/pawl-runtime/pawl/internal/tui/syntax"
+	"github.com/pawl-runtime/pawl/internal/syntax"
 )
 
 // marked returns text with each coloured piece in brackets, after a letter for its style.
 func marked(name, text string) string {
-	letters := map[look.Style]string{look.Keyword: "k", look.Quoted: "s", look.Literal: "n", look.Dim: "c", look.Good: "+", look.Bad: "-"}
+	letters := map[syntax.Kind]string{syntax.Keyword: "k", syntax.Quoted: "s", syntax.Literal: "n", syntax.Comment: "c", syntax.Added: "+", syntax.Removed: "-"}
 	var out strings.Builder
 	h := syntax.For(name)
 	for line := range strings.SplitSeq(text, "\n") {
-		h.Line(line, func(text string, s look.Style) {
+		h.Line(line, func(text string, s syntax.Kind) {
 			if s != 0 {
 				text = letters[s] + "‹" + text + "›"
 			}
@@ -53,7 +52,7 @@ func FuzzNoTextIsLost(f *testing.F) {
 			h := syntax.For(name)
 			for line := range strings.SplitSeq(text, "\n") {
 				var got strings.Builder
-				if h.Line(line, func(text string, _ look.Style) { got.WriteString(text) }); got.String() != line {
+				if h.Line(line, func(text string, _ syntax.Kind) { got.WriteString(text) }); got.String() != line {
 					t.Fatalf("%s: %q became %q", name, line, got.String())
 				}
 			}

@@ -6,8 +6,19 @@ package syntax
 import (
 	"path"
 	"strings"
+)
 
-	"github.com/pawl-runtime/pawl/internal/tui/look"
+// A Kind is what a piece of code is. The zero value is plain.
+type Kind int
+
+// The kinds. The last two are lines of a diff.
+const (
+	Keyword Kind = iota + 1
+	Quoted
+	Literal
+	Comment
+	Added
+	Removed
 )
 
 // A Highlighter colours the lines of one text, in order. The zero value leaves them
@@ -47,35 +58,35 @@ func has(list, word string) bool {
 }
 
 // Line hands all of a line to write, piece by piece.
-func (h *Highlighter) Line(line string, write func(text string, s look.Style)) {
+func (h *Highlighter) Line(line string, write func(text string, k Kind)) {
 	switch {
 	case h.language == nil:
 		write(line, 0)
 	case h.language.diff:
-		write(line, diffStyle(line))
+		write(line, diffKind(line))
 	default:
 		for i := 0; i < len(line); {
-			n, style := h.next(line, i)
-			write(line[i:i+n], style)
+			n, kind := h.next(line, i)
+			write(line[i:i+n], kind)
 			i += n
 		}
 	}
 }
 
-func diffStyle(line string) look.Style {
+func diffKind(line string) Kind {
 	switch {
 	case strings.HasPrefix(line, "@@"), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
-		return look.Dim
+		return Comment
 	case strings.HasPrefix(line, "+"):
-		return look.Good
+		return Added
 	case strings.HasPrefix(line, "-"):
-		return look.Bad
+		return Removed
 	}
 	return 0
 }
 
 // next measures the token at line[i:].
-func (h *Highlighter) next(line string, i int) (int, look.Style) {
+func (h *Highlighter) next(line string, i int) (int, Kind) {
 	l, rest := h.language, line[i:]
 	if h.inside != nil {
 		return h.through(h.inside, rest, 0)
@@ -85,7 +96,7 @@ func (h *Highlighter) next(line string, i int) (int, look.Style) {
 		for n < len(rest) && (isWord(rest[n]) || isDigit(rest[0]) && rest[n] == '.' && n+1 < len(rest) && isDigit(rest[n+1])) {
 			n++
 		}
-		return n, l.styleOf(line[:i], rest[:n], rest[n:])
+		return n, l.kindOf(line[:i], rest[:n], rest[n:])
 	}
 	for j := range l.regions {
 		r := &l.regions[j]
@@ -97,11 +108,11 @@ func (h *Highlighter) next(line string, i int) (int, look.Style) {
 }
 
 // through measures text up to the end of a region, which it looks for from an offset.
-func (h *Highlighter) through(r *region, text string, from int) (int, look.Style) {
+func (h *Highlighter) through(r *region, text string, from int) (int, Kind) {
 	h.inside = nil
 	for i := from; r.close != "" && i < len(text); i++ {
 		if strings.HasPrefix(text[i:], r.close) {
-			return i + len(r.close), r.style
+			return i + len(r.close), r.kind
 		} else if text[i] == '\\' && r.traits&escapes != 0 {
 			i++
 		}
@@ -109,7 +120,7 @@ func (h *Highlighter) through(r *region, text string, from int) (int, look.Style
 	if r.traits&spans != 0 {
 		h.inside = r
 	}
-	return len(text), r.style
+	return len(text), r.kind
 }
 
 func (r *region) opens(before, after string) bool {
@@ -129,21 +140,21 @@ func (r *region) opens(before, after string) bool {
 	return true
 }
 
-func (l *language) styleOf(before, word, after string) look.Style {
+func (l *language) kindOf(before, word, after string) Kind {
 	if l.anyCase {
 		word = strings.ToLower(word)
 	}
 	switch {
 	case l.tags:
 		if strings.HasSuffix(before, "<") || strings.HasSuffix(before, "</") {
-			return look.Keyword
+			return Keyword
 		}
 	case isDigit(word[0]), has(l.literals, word):
-		return look.Literal
+		return Literal
 	case l.keys != "" && len(before) < maxKey && isKey(before, after, l.keys):
-		return look.Keyword
+		return Keyword
 	case has(l.keywords, word) && !strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "-") && !strings.HasPrefix(after, "-"):
-		return look.Keyword
+		return Keyword
 	}
 	return 0
 }

@@ -1,0 +1,109 @@
+// Package unidiff reads a unified diff into numbered rows, for showing.
+package unidiff
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A Diff is the rows of one or more files.
+type Diff struct {
+	Rows                  []Row
+	Files, Added, Removed int
+	Last                  int // the highest number of a line
+}
+
+// A Row is a line of a diff. Its sign is that of a line of code, or one of those below.
+type Row struct {
+	Sign   byte
+	Number int
+	Text   string
+	Path   string // of a file's row
+}
+
+// The signs of rows that are no code.
+const (
+	File  = 'f'
+	Hunk  = '@'
+	Other = '?'
+)
+
+// Parse keeps what it does not understand, as rows of the kind Other.
+func Parse(text string) Diff {
+	var d Diff
+	var before, after side
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	for i := 0; i < len(lines) && text != ""; i++ {
+		line := strings.TrimSuffix(lines[i], "\r")
+		// Only the counts tell a header from a removed line that starts with two dashes.
+		inHunk, sign := before.left > 0 || after.left > 0, (line + " ")[0]
+		r := Row{Sign: sign, Text: line[min(len(line), 1):]}
+		switch {
+		case !inHunk && strings.HasPrefix(line, "--- ") && i+1 < len(lines) && strings.HasPrefix(lines[i+1], "+++ "):
+			i++
+			d.dropGitHeader()
+			r, d.Files = fileOf(line, lines[i]), d.Files+1
+		case sign == '@' && parseHunk(line, &before, &after):
+			r = Row{Sign: Hunk}
+		case sign == '+':
+			r.Number, d.Added = after.next(), d.Added+1
+		case sign == '-':
+			r.Number, d.Removed = before.next(), d.Removed+1
+		case sign == ' ' && inHunk:
+			before.next()
+			r.Number = after.next()
+		default:
+			r = Row{Sign: Other, Text: line}
+		}
+		d.Rows, d.Last = append(d.Rows, r), max(d.Last, r.Number)
+	}
+	return d
+}
+
+// dropGitHeader takes away the lines that say no more than the file's own row will.
+func (d *Diff) dropGitHeader() {
+	for _, prefix := range []string{"index ", "diff --git "} {
+		if n := len(d.Rows) - 1; n >= 0 && d.Rows[n].Sign == Other && strings.HasPrefix(d.Rows[n].Text, prefix) {
+			d.Rows = d.Rows[:n]
+		}
+	}
+}
+
+// A side is the old or the new lines of a hunk.
+type side struct{ number, left int }
+
+func (s *side) next() int {
+	if s.left <= 0 {
+		return 0
+	}
+	s.number, s.left = s.number+1, s.left-1
+	return s.number - 1
+}
+
+func parseHunk(line string, before, after *side) bool {
+	fields := strings.Fields(line)
+	if len(fields) < 4 || fields[0] != "@@" || fields[3] != "@@" {
+		return false
+	}
+	for i, s := range []*side{before, after} {
+		start, size, sized := strings.Cut(fields[i+1][1:], ",")
+		s.number, _ = strconv.Atoi(start)
+		if s.left, _ = strconv.Atoi(size); !sized {
+			s.left = 1
+		}
+	}
+	return true
+}
+
+func fileOf(minus, plus string) Row {
+	from, to := strings.TrimPrefix(minus[4:], "a/"), strings.TrimPrefix(strings.TrimSuffix(plus[4:], "\r"), "b/")
+	switch {
+	case from == "/dev/null":
+		return Row{Sign: File, Path: to, Text: " (new)"}
+	case to == "/dev/null":
+		return Row{Sign: File, Path: from, Text: " (deleted)"}
+	case from != to:
+		return Row{Sign: File, Path: to, Text: " (was " + from + ")"}
+	}
+	return Row{Sign: File, Path: to}
+}
