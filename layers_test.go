@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"cmd/pawl", "examples/*", "clients"},
 	{"internal/cli"},
 	{"internal/server"},
-	{"internal/demo", "internal/tui", "internal/acp", "internal/mcpserve", "internal/api", "internal/agui"},
+	{"internal/demo", "internal/tui", "internal/acp", "internal/mcpserve", "internal/api", "internal/web", "internal/agui"},
 	{"internal/schedule", "internal/webhook"},
 	{"internal/client", "internal/hub"},
 	{"internal/metrics", "internal/handover", "internal/front", "internal/queue", "internal/access"},

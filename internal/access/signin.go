@@ -102,7 +102,7 @@ const setupID = "first-administrator"
 // SetupCode returns a code with which the first administrator can be made, or "" if there
 // is a user. It replaces the code before it.
 func (r *Register) SetupCode(ctx context.Context) (string, error) {
-	if used, err := r.hasUsers(ctx); used || err != nil {
+	if used, err := r.HasUsers(ctx); used || err != nil {
 		return "", err
 	}
 	code := Secret()
@@ -113,7 +113,8 @@ func (r *Register) SetupCode(ctx context.Context) (string, error) {
 	return code, err
 }
 
-func (r *Register) hasUsers(ctx context.Context) (bool, error) {
+// HasUsers reports whether anyone can sign in.
+func (r *Register) HasUsers(ctx context.Context) (bool, error) {
 	for _, err := range r.users.All(ctx, "", "") {
 		return true, err
 	}
@@ -129,7 +130,7 @@ func (r *Register) SetUp(ctx context.Context, code string, c resource.Credential
 	if err != nil || !same(digest(code), s.Digest) {
 		return orStranger(err, spent)
 	}
-	if used, err := r.hasUsers(ctx); used || err != nil {
+	if used, err := r.HasUsers(ctx); used || err != nil {
 		return orStranger(err, spent)
 	}
 	u, err := r.newUser(ctx, c, true)

@@ -39,6 +39,7 @@ type API struct {
 	hub     *hub.Hub
 	options Options
 	mux     *http.ServeMux
+	pages   *http.ServeMux
 	huma    huma.API
 	bodies  map[string]body // by pattern
 	rates   rates
@@ -46,7 +47,7 @@ type API struct {
 
 // New returns the API of a hub.
 func New(h *hub.Hub, o Options) *API {
-	a := &API{hub: h, options: o, mux: http.NewServeMux(), bodies: map[string]body{}, rates: rates{perMinute: o.Rate}}
+	a := &API{hub: h, options: o, mux: http.NewServeMux(), pages: http.NewServeMux(), bodies: map[string]body{}, rates: rates{perMinute: o.Rate}}
 	a.huma = humago.New(a.mux, humaConfig(o.Version))
 	a.serverRoutes()
 	a.signInRoutes()
@@ -66,3 +67,9 @@ func New(h *hub.Hub, o Options) *API {
 	finishDocument(a.huma.OpenAPI())
 	return a
 }
+
+// Routes answers requests from inside the process, for the caller that their context carries. Only the guards apply.
+func (a *API) Routes() http.Handler { return a.mux }
+
+// Mount puts pages behind the same gate as the routes. They get strangers too: see [access.From]. Call it before serving.
+func (a *API) Mount(pages *http.ServeMux) { a.pages = pages }

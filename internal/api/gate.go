@@ -24,7 +24,7 @@ const cookieName = "pawl_login"
 // ServeHTTP checks what is the same for every route, and then hands the request to its own.
 func (a *API) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	began, w := time.Now(), &recorder{ResponseWriter: rw}
-	_, pattern := a.mux.Handler(r)
+	mux, pattern := a.find(r)
 	var c access.Caller
 	defer func() {
 		if failure := recover(); failure == http.ErrAbortHandler { //nolint:errorlint // it is panicked with as it is
@@ -71,12 +71,23 @@ func (a *API) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		a.refuse(w, r, err)
 		return
 	}
-	a.mux.ServeHTTP(w, r.WithContext(access.With(r.Context(), c)))
+	mux.ServeHTTP(w, r.WithContext(access.With(r.Context(), c)))
+}
+
+// find returns no pattern for a request that nothing answers. The page that says so is only for browsers.
+func (a *API) find(r *http.Request) (_ *http.ServeMux, pattern string) {
+	if _, pattern = a.mux.Handler(r); pattern != "" || strings.HasPrefix(r.URL.Path, "/v1/") {
+		return a.mux, pattern
+	}
+	if _, pattern = a.pages.Handler(r); pattern == "GET /" && !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		pattern = ""
+	}
+	return a.pages, pattern
 }
 
 func (a *API) note(r *http.Request, pattern string, c access.Caller, status int, took time.Duration) {
 	level := slog.LevelInfo
-	if pattern == "GET /healthz" || pattern == "GET /metrics" {
+	if pattern == "GET /healthz" || pattern == "GET /metrics" || strings.HasPrefix(pattern, "GET /static/") {
 		level = slog.LevelDebug
 	}
 	a.hub.Log.Log(context.Background(), level, "request", "route", pattern, "path", r.URL.EscapedPath(), "status", status,

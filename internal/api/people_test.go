@@ -30,7 +30,7 @@ func TestTheSetupLinkMakesOneAdministratorOnce(t *testing.T) {
 	setUp := func(code, password string) st.Answer {
 		return s.Stranger().Do("POST /v1/setup", map[string]string{"code": code, "name": "Ada", "password": password})
 	}
-	s.Stranger().Do("GET /setup", nil).Want(200, "<form>")
+	s.Stranger().Do("GET /setup", nil).Want(200, "<form")
 	setUp("guess", st.Password).Want(401)
 	setUp(code, "short").Want(422, "at least 10")
 	cookie := setUp(code, st.Password).Want(201, `"user":"ada","admin":true,"signed_in":true`).Header.Get("Set-Cookie")

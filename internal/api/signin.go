@@ -2,16 +2,12 @@ package api
 
 import (
 	"context"
-	"embed"
 	"net/http"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
-
-//go:embed setup/setup.html setup/setup.js setup/setup.css
-var setupPage embed.FS
 
 type setup struct {
 	Code string `json:"code" maxLength:"128" doc:"What follows the # in the link that the server printed."`
@@ -24,13 +20,6 @@ type passwordChange struct {
 }
 
 func (a *API) signInRoutes() {
-	for path, file := range map[string]string{"/setup": "setup.html", "/setup.js": "setup.js", "/setup.css": "setup.css"} {
-		a.mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'")
-			http.ServeFileFS(w, r, setupPage, "setup/"+file)
-		})
-	}
-
 	route(a, op{strangers(), "POST /v1/setup", "setUp", "Make the first administrator, and sign them in"}, http.StatusCreated,
 		func(ctx context.Context, in *with[setup]) (resource.Caller, error) {
 			if err := a.hub.Access.SetUp(ctx, in.Body.Code, in.Body.Credentials); err != nil {

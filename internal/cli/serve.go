@@ -44,7 +44,7 @@ func serveCommand() *cobra.Command {
 	f := &serveFlags{}
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Serve agents over HTTP, and run their turns", Args: cobra.NoArgs,
-		Long: `Serve the HTTP API and AG-UI, and run the turns and schedules of this home.
+		Long: `Serve the web app, the HTTP API and AG-UI, and run the turns and schedules of this home.
 
 The bearer token is PAWL_TOKEN, or else one that is made and kept in the home. The flags
 for the model, the mode and the limits give the defaults of sessions. Those for the sandbox
@@ -227,6 +227,8 @@ func (f *serveFlags) announce(ctx context.Context, s *server.Server, address str
 	}
 	if code != "" {
 		say("To make the first administrator, open %s/setup#%s", cmp.Or(f.API.URL, address), code)
+	} else {
+		say("The web app is at %s/", cmp.Or(f.API.URL, address))
 	}
 	if f.API.AnyHost && !strings.HasPrefix(f.API.URL, "https:") {
 		say("pawl: warning: other machines can reach this port, and tokens and passwords cross it unencrypted; put it behind a proxy with TLS")

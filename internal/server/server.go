@@ -16,6 +16,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/metrics"
 	"github.com/pawl-runtime/pawl/internal/schedule"
+	"github.com/pawl-runtime/pawl/internal/web"
 	"github.com/pawl-runtime/pawl/internal/webhook"
 )
 
@@ -56,7 +57,9 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		s.jobs["queue"] = h.RunQueue
 	}
 	o.API.AGUI = agui.New(h)
-	s.handler = api.New(h, o.API)
+	routes := api.New(h, o.API)
+	routes.Mount(web.New(h, routes.Routes()))
+	s.handler = routes
 	return s, nil
 }
 
@@ -71,14 +74,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 
 	conns := &connections{}
-	web := &http.Server{
+	port := &http.Server{
 		Handler: conns.closing(s.handler), ConnState: conns.track,
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.Hub.Log.Handler(), slog.LevelWarn),
 	}
 	accepting := make(chan error, 1)
 	go func() {
-		accepting <- web.Serve(listener)
+		accepting <- port.Serve(listener)
 		stop()
 	}()
 	<-ctx.Done()
@@ -91,7 +94,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.Hub.Drain()
 	jobs.Go(func() { _ = s.Hub.App.HandOver() }) // what requests still do needs only the store
 	conns.drain(finishRequests)
-	_ = web.Close()
+	_ = port.Close()
 	jobs.Wait()
 	return errors.Join(failure, s.Hub.Close())
 }

@@ -1,0 +1,23 @@
+// Package web is the app that people use in a browser.
+//
+// The server renders every page, and small modules keep it up to date. Pages only answer GET:
+// whatever a person changes, their browser asks of the public API. Package page is the frame,
+// ui the parts that pages are made of, and each of the others is one place in the app.
+package web
+
+import (
+	"net/http"
+
+	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/web/page"
+	"github.com/pawl-runtime/pawl/internal/web/session"
+	"github.com/pawl-runtime/pawl/internal/web/signin"
+)
+
+// New returns the pages of a hub. They read through api, which takes its caller from a request's context.
+func New(h *hub.Hub, api http.Handler) *http.ServeMux {
+	site := page.NewSite(h, api)
+	signin.Routes(site)
+	session.Routes(site)
+	return site.Mux
+}
