@@ -17,42 +17,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/vault"
 )
 
-// AgentFile is what a named agent's file says.
-type AgentFile struct {
-	Description  string    `json:"description" maxLength:"4096"`
-	Instructions string    `json:"instructions,omitempty" maxLength:"262144" doc:"They replace the built-in ones. A list leaves them out."`
-	Model        string    `json:"model,omitempty" maxLength:"640"`
-	Effort       string    `json:"effort,omitempty" maxLength:"16"`
-	Permissions  string    `json:"permissions,omitempty" maxLength:"32" doc:"A mode: plan, ask, edit or all. It counts only where it is stricter than the server's."`
-	Tools        *[]string `json:"tools,omitempty" maxItems:"256" doc:"Without this field it has all."`
-	DeniedTools  []string  `json:"denied_tools,omitempty" maxItems:"256"`
-}
-
-type agentEntry struct {
-	ID string `json:"id"`
-	AgentFile
-	Source   string `json:"source,omitempty" enum:"builtin,user,project,plugin"`
-	Editable bool   `json:"editable,omitempty" doc:"Its file is one that this route's PUT and DELETE reach."`
-}
-
-// SkillFile is what a SKILL.md says, or a slash command's file.
-type SkillFile struct {
-	Description  string   `json:"description" maxLength:"4096"`
-	Body         string   `json:"body,omitempty" maxLength:"262144" doc:"A list leaves it out."`
-	ArgumentHint string   `json:"argument_hint,omitempty" maxLength:"256"`
-	Arguments    []string `json:"arguments,omitempty" maxItems:"32"`
-	NotForModel  bool     `json:"not_for_model,omitempty" doc:"Only a person can call it, after a slash."`
-	NotForPeople bool     `json:"not_for_people,omitempty" doc:"It is no slash command."`
-}
-
-type skillEntry struct {
-	ID   string      `json:"id"`
-	Kind extend.Kind `json:"kind" enum:"skill,command"`
-	SkillFile
-	Source   string `json:"source" enum:"user,project,plugin"`
-	Editable bool   `json:"editable,omitempty" doc:"Its file is one that the PUT and DELETE of skills reach."`
-}
-
 // A shelf is the routes below one prefix: the server's own, or a project's.
 type shelf struct {
 	prefix, id        string
@@ -85,29 +49,31 @@ func (a *API) callersScope(ctx context.Context) (_ app.Scope, err error) {
 	return a.hub.App.Scope(p.Root)
 }
 
-func agentsIn(s app.Scope) []agentEntry {
-	agents := []agentEntry{{ID: app.AgentName, Source: "builtin", AgentFile: AgentFile{
+func agentsIn(s app.Scope) []resource.AgentEntry {
+	agents := []resource.AgentEntry{{ID: app.AgentName, Source: "builtin", AgentFile: resource.AgentFile{
 		Description: "The agent of a session that names none.", Instructions: app.BuiltinInstructions(),
 	}}}
 	for _, n := range s.Agents() {
-		f := AgentFile{n.Description(), n.Body, n.Model, n.Effort, string(n.Mode), nil, n.List("disallowedTools")}
+		f := resource.AgentFile{
+			Description: n.Description(), Instructions: n.Body, Model: n.Model, Effort: n.Effort, Permissions: string(n.Mode), DeniedTools: n.List("disallowedTools"),
+		}
 		if n.Has("tools") {
 			f.Tools = new(n.List("tools"))
 		}
 		if !app.IsBuiltinAgent(n.Name) {
-			agents = append(agents, agentEntry{n.Name, f, n.Source, s.Folder.Holds(n.Entry)})
+			agents = append(agents, resource.AgentEntry{ID: n.Name, AgentFile: f, Source: n.Source, Editable: s.Folder.Holds(n.Entry)})
 		}
 	}
 	return agents
 }
 
-func findAgent(s app.Scope, name string) (agentEntry, error) {
+func findAgent(s app.Scope, name string) (resource.AgentEntry, error) {
 	for _, e := range agentsIn(s) {
 		if strings.EqualFold(e.ID, name) {
 			return e, nil
 		}
 	}
-	return agentEntry{}, resource.NotFound("agent", name)
+	return resource.AgentEntry{}, resource.NotFound("agent", name)
 }
 
 // within hands a route its scope.
@@ -133,30 +99,30 @@ func (s shelf) remover(kind extend.Kind) func(context.Context, *none) error {
 
 func (a *API) agentFileRoutes(s shelf) {
 	route(a, op{s.list, "GET " + s.prefix + "/agents", "list" + s.id + "Agents", "List the agents; a limited key sees only the name and description of its own"}, http.StatusOK,
-		within(s, func(ctx context.Context, scope app.Scope, in *Paging) (resource.Page[agentEntry], error) {
-			var items []agentEntry
+		within(s, func(ctx context.Context, scope app.Scope, in *Paging) (resource.Page[resource.AgentEntry], error) {
+			var items []resource.AgentEntry
 			for _, e := range agentsIn(scope) {
 				if c := access.From(ctx); !c.Limited() {
 					e.Instructions = ""
 					items = append(items, e)
 				} else if strings.EqualFold(e.ID, c.Agent) {
-					items = append(items, agentEntry{ID: e.ID, AgentFile: AgentFile{Description: e.Description}})
+					items = append(items, resource.AgentEntry{ID: e.ID, AgentFile: resource.AgentFile{Description: e.Description}})
 				}
 			}
 			return pageOf(items, *in)
 		}))
 
 	route(a, op{s.read, "GET " + s.prefix + "/agents/{name}", "get" + s.id + "Agent", "Get an agent"}, http.StatusOK,
-		within(s, func(ctx context.Context, scope app.Scope, _ *none) (agentEntry, error) {
+		within(s, func(ctx context.Context, scope app.Scope, _ *none) (resource.AgentEntry, error) {
 			return findAgent(scope, param(ctx, "name"))
 		}))
 
 	route(a, op{s.write, "PUT " + s.prefix + "/agents/{name}", "put" + s.id + "Agent", "Write a named agent's file"}, http.StatusOK,
-		within(s, func(ctx context.Context, scope app.Scope, in *with[AgentFile]) (agentEntry, error) {
+		within(s, func(ctx context.Context, scope app.Scope, in *with[resource.AgentFile]) (resource.AgentEntry, error) {
 			f := in.Body
 			head := extend.Head{Description: f.Description, Model: f.Model, Effort: f.Effort, Mode: f.Permissions, Tools: f.Tools, Denied: f.DeniedTools}
 			if err := scope.Put(extend.Agent, param(ctx, "name"), head, f.Instructions); err != nil {
-				return agentEntry{}, err
+				return resource.AgentEntry{}, err
 			}
 			return findAgent(scope, param(ctx, "name"))
 		}))
@@ -164,18 +130,21 @@ func (a *API) agentFileRoutes(s shelf) {
 	action(a, op{s.write, "DELETE " + s.prefix + "/agents/{name}", "delete" + s.id + "Agent", "Delete a named agent's file"}, s.remover(extend.Agent))
 }
 
-func skillOf(s app.Scope, e extend.Entry, body string) skillEntry {
-	f := SkillFile{e.Description(), body, e.Text("argument-hint"), e.List("arguments"), e.Bool("disable-model-invocation", false), !e.Bool("user-invocable", true)}
-	return skillEntry{e.Name, e.Kind, f, e.Source, e.Kind == extend.Skill && s.Folder.Holds(e)}
+func skillOf(s app.Scope, e extend.Entry, body string) resource.SkillEntry {
+	f := resource.SkillFile{
+		Description: e.Description(), Body: body, ArgumentHint: e.Text("argument-hint"), Arguments: e.List("arguments"),
+		NotForModel: e.Bool("disable-model-invocation", false), NotForPeople: !e.Bool("user-invocable", true),
+	}
+	return resource.SkillEntry{ID: e.Name, Kind: e.Kind, SkillFile: f, Source: e.Source, Editable: e.Kind == extend.Skill && s.Folder.Holds(e)}
 }
 
-func findSkill(s app.Scope, entries []extend.Entry, what, name string) (skillEntry, error) {
+func findSkill(s app.Scope, entries []extend.Entry, what, name string) (resource.SkillEntry, error) {
 	for _, e := range entries {
 		if strings.EqualFold(e.Name, name) {
 			return skillOf(s, e, e.Body), nil
 		}
 	}
-	return skillEntry{}, resource.NotFound(what, name)
+	return resource.SkillEntry{}, resource.NotFound(what, name)
 }
 
 func (a *API) skillRoutes(s shelf) {
@@ -185,8 +154,8 @@ func (a *API) skillRoutes(s shelf) {
 		all            func(app.Scope) []extend.Entry
 	}{{"/skills", "Skill", "skill", skills}, {"/commands", "Command", "slash command", app.Scope.Commands}} {
 		route(a, op{s.read, "GET " + s.prefix + k.path, "list" + s.id + k.id + "s", "List the " + k.what + "s"}, http.StatusOK,
-			within(s, func(_ context.Context, scope app.Scope, in *Paging) (resource.Page[skillEntry], error) {
-				var items []skillEntry
+			within(s, func(_ context.Context, scope app.Scope, in *Paging) (resource.Page[resource.SkillEntry], error) {
+				var items []resource.SkillEntry
 				for _, e := range k.all(scope) {
 					items = append(items, skillOf(scope, e, ""))
 				}
@@ -194,29 +163,25 @@ func (a *API) skillRoutes(s shelf) {
 			}))
 
 		route(a, op{s.read, "GET " + s.prefix + k.path + "/{name}", "get" + s.id + k.id, "Read a " + k.what}, http.StatusOK,
-			within(s, func(ctx context.Context, scope app.Scope, _ *none) (skillEntry, error) {
+			within(s, func(ctx context.Context, scope app.Scope, _ *none) (resource.SkillEntry, error) {
 				return findSkill(scope, k.all(scope), k.what, param(ctx, "name"))
 			}))
 	}
 
 	route(a, op{s.write, "PUT " + s.prefix + "/skills/{name}", "put" + s.id + "Skill", "Write a skill's SKILL.md"}, http.StatusOK,
-		within(s, func(ctx context.Context, scope app.Scope, in *with[SkillFile]) (skillEntry, error) {
+		within(s, func(ctx context.Context, scope app.Scope, in *with[resource.SkillFile]) (resource.SkillEntry, error) {
 			f := in.Body
 			head := extend.Head{Description: f.Description, ArgumentHint: f.ArgumentHint, Arguments: f.Arguments, NotForModel: f.NotForModel}
 			if f.NotForPeople {
 				head.ForUser = new(false)
 			}
 			if err := scope.Put(extend.Skill, param(ctx, "name"), head, f.Body); err != nil {
-				return skillEntry{}, err
+				return resource.SkillEntry{}, err
 			}
 			return findSkill(scope, skills(scope), "skill", param(ctx, "name"))
 		}))
 
 	action(a, op{s.write, "DELETE " + s.prefix + "/skills/{name}", "delete" + s.id + "Skill", "Delete a skill's SKILL.md; its other files stay"}, s.remover(extend.Skill))
-}
-
-type secretName struct {
-	ID string `json:"id"`
 }
 
 type secretValue struct {
@@ -236,15 +201,15 @@ func (a *API) vaultOf(ctx context.Context) (vault.Vault, error) {
 
 func (a *API) secretRoutes() {
 	route(a, op{admins(), "GET /v1/agents/{name}/secrets", "listSecrets", "List the names of an agent's secrets; those of pawl go to every agent"}, http.StatusOK,
-		func(ctx context.Context, _ *none) (resource.Page[secretName], error) {
+		func(ctx context.Context, _ *none) (resource.Page[resource.SecretName], error) {
 			var secrets map[string]string
 			v, err := a.vaultOf(ctx)
 			if err == nil {
 				secrets, err = v.Read()
 			}
-			var items []secretName
+			var items []resource.SecretName
 			for _, name := range slices.Sorted(maps.Keys(secrets)) {
-				items = append(items, secretName{name})
+				items = append(items, resource.SecretName{ID: name})
 			}
 			return whole(items, err)
 		})

@@ -3,6 +3,8 @@ package api
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 )
@@ -11,6 +13,7 @@ func humaConfig(version string) huma.Config {
 	c := huma.DefaultConfig("Pawl", version)
 	// The default pages load scripts from other hosts, and the default hook adds a field to every answer.
 	c.DocsPath, c.OpenAPIPath, c.SchemasPath, c.CreateHooks = "", "", "", nil
+	c.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	// A body is often a file, as an editor saved it.
 	lenient := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, v any) error {
 		return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
@@ -24,6 +27,11 @@ func humaConfig(version string) huma.Config {
 	}
 	c.Security = []map[string][]string{{"token": {}}, {"cookie": {}}}
 	return c
+}
+
+// schemaName keeps the names that generated clients know, where Go spells a type otherwise.
+func schemaName(t reflect.Type, hint string) string {
+	return strings.NewReplacer("MCPEntry", "McpEntry", "MCPClient", "McpClient").Replace(huma.DefaultSchemaNamer(t, hint))
 }
 
 // finishDocument lets answers gain fields. Requests stay closed, so that a misspelt field is refused and not ignored.

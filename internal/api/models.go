@@ -19,22 +19,6 @@ type catalogQuery struct {
 	Ready    bool   `query:"ready" doc:"Only the models of providers that are ready."`
 }
 
-type providerStatus struct {
-	ID         string              `json:"id"`
-	API        string              `json:"api"`
-	Builtin    bool                `json:"builtin"`
-	Status     provider.Readiness  `json:"status" enum:"ready,needs_key,needs_login,untested" doc:"Told from the settings, without a request."`
-	Credential provider.Credential `json:"credential" enum:"none,stored,env,command,oauth,account"`
-	BaseURL    string              `json:"base_url,omitempty" doc:"For administrators."`
-	Variable   string              `json:"variable,omitempty" doc:"The variable that holds the key; for administrators."`
-}
-
-type modelSettings struct {
-	Model    string   `json:"model,omitempty" maxLength:"640" doc:"provider/model. Without one, the first provider that is ready gives its default."`
-	Fallback []string `json:"fallback,omitempty" maxItems:"16"`
-	Effort   string   `json:"effort,omitempty" maxLength:"16" doc:"none, minimal, low, medium, high, xhigh or max."`
-}
-
 type modelTrial struct {
 	Model string `json:"model,omitempty" maxLength:"512" doc:"A model's own name, to ask it for one word. Without it the test lists models, which is free."`
 }
@@ -74,11 +58,11 @@ func (a *API) modelRoutes() {
 	route(a, op{users(), "GET /v1/models", "listCatalog", "List the catalog's models, with windows, abilities and prices"}, http.StatusOK, a.catalog)
 
 	route(a, op{users(), "GET /v1/providers", "listProviders", "List the providers, and which are ready"}, http.StatusOK,
-		func(ctx context.Context, _ *none) (resource.Page[providerStatus], error) {
+		func(ctx context.Context, _ *none) (resource.Page[resource.ProviderStatus], error) {
 			providers, err := home.UserProviders()
-			var items []providerStatus
+			var items []resource.ProviderStatus
 			for _, st := range providers.Statuses() {
-				item := providerStatus{ID: st.Name, API: st.API, Builtin: st.Builtin, Status: st.Readiness, Credential: st.Credential}
+				item := resource.ProviderStatus{ID: st.Name, API: st.API, Builtin: st.Builtin, Status: st.Readiness, Credential: st.Credential}
 				if access.From(ctx).Admin {
 					item.BaseURL, item.Variable = provider.Shown(st.Address), st.Variable
 				}
@@ -106,16 +90,16 @@ func (a *API) modelRoutes() {
 			return tryProvider(ctx, providers, param(ctx, "name"), in.body().Model)
 		})
 
-	defaults := func(context.Context, *none) (modelSettings, error) {
+	defaults := func(context.Context, *none) (resource.ModelSettings, error) {
 		c, err := home.UserConfig()
-		return modelSettings{c.Model, c.Fallback, c.Effort}, err
+		return resource.ModelSettings{Model: c.Model, Fallback: c.Fallback, Effort: c.Effort}, err
 	}
 	route(a, op{users(), "GET /v1/settings/models", "getModelSettings", "Get the default model, its fallbacks and the effort"}, http.StatusOK, defaults)
 
 	route(a, op{admins(), "PUT /v1/settings/models", "setModelSettings", "Set the default model, its fallbacks and the effort"}, http.StatusOK,
-		func(ctx context.Context, in *with[modelSettings]) (modelSettings, error) {
+		func(ctx context.Context, in *with[resource.ModelSettings]) (resource.ModelSettings, error) {
 			if err := home.SetModels(in.Body.Model, in.Body.Fallback, in.Body.Effort); err != nil {
-				return modelSettings{}, err
+				return resource.ModelSettings{}, err
 			}
 			return defaults(ctx, nil)
 		})

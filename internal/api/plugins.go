@@ -16,34 +16,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
-type pluginEntry struct {
-	ID          string `json:"id"`
-	Version     string `json:"version,omitempty"`
-	Description string `json:"description,omitempty"`
-	Source      string `json:"source"`
-	Ref         string `json:"ref,omitempty"`
-	Path        string `json:"path,omitempty"`
-	Commit      string `json:"commit,omitempty"`
-
-	Status   string          `json:"status" enum:"on,off,unusable,not_installed"`
-	Problems []string        `json:"problems,omitempty" doc:"Why it is unusable, and which of its parts are left out."`
-	Parts    []pluginPart    `json:"parts,omitempty"`
-	Settings []pluginSetting `json:"settings,omitempty"`
-}
-
-type pluginPart struct {
-	Kind string `json:"kind" enum:"skill,command,agent,hook,server"`
-	Name string `json:"name"`
-	Runs string `json:"runs,omitempty" doc:"What a hook or a server runs, outside the sandbox."`
-}
-
-type pluginSetting struct {
-	ID string `json:"id"`
-	plugin.Setting
-	Set   bool `json:"set"`
-	Value any  `json:"value,omitempty" doc:"Never that of a sensitive one."`
-}
-
 type pluginSource struct {
 	Source string `json:"source" maxLength:"4096" doc:"A Git URL, or the absolute path of a directory on the server."`
 	Ref    string `json:"ref,omitempty" maxLength:"256" doc:"A branch or a tag."`
@@ -56,24 +28,26 @@ type pluginChange struct {
 	Settings map[string]any `json:"settings,omitempty" maxProperties:"256" doc:"Those that change; null removes one."`
 }
 
-func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) pluginEntry {
-	e := pluginEntry{ID: r.Name, Version: p.Version, Description: p.Description, Source: r.Location, Ref: r.Ref, Path: r.Path, Commit: r.Commit}
+func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) resource.PluginEntry {
+	e := resource.PluginEntry{ID: r.Name, Version: p.Version, Description: p.Description, Source: r.Location, Ref: r.Ref, Path: r.Path, Commit: r.Commit}
 	note := func(err error) { e.Problems = append(e.Problems, err.Error()) }
 	for _, problem := range p.Problems {
 		note(problem)
 	}
 	for _, entry := range extend.In(p, note) {
-		e.Parts = append(e.Parts, pluginPart{Kind: string(entry.Kind), Name: entry.Name})
+		e.Parts = append(e.Parts, resource.PluginPart{Kind: string(entry.Kind), Name: entry.Name})
 	}
 	for _, h := range p.Hooks() {
-		e.Parts = append(e.Parts, pluginPart{"hook", strings.TrimSpace(string(h.Event) + " " + h.Matcher), strings.Join(append([]string{h.Run}, h.Args...), " ")})
+		e.Parts = append(e.Parts, resource.PluginPart{
+			Kind: "hook", Name: strings.TrimSpace(string(h.Event) + " " + h.Matcher), Runs: strings.Join(append([]string{h.Run}, h.Args...), " "),
+		})
 	}
 	servers := p.Declared()
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		e.Parts = append(e.Parts, pluginPart{"server", name, servers[name]})
+		e.Parts = append(e.Parts, resource.PluginPart{Kind: "server", Name: name, Runs: servers[name]})
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
-		s := pluginSetting{ID: key, Setting: p.Settings[key], Set: values[key] != nil}
+		s := resource.PluginSetting{ID: key, Setting: p.Settings[key], Set: values[key] != nil}
 		if s.Type = cmp.Or(s.Type, "string"); !s.Sensitive {
 			s.Value = values[key]
 		}
@@ -82,7 +56,7 @@ func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) plu
 	return e
 }
 
-func (a *API) installedPlugin(c *config.Config, r plugin.Record) pluginEntry {
+func (a *API) installedPlugin(c *config.Config, r plugin.Record) resource.PluginEntry {
 	p, err := a.hub.App.OpenPlugin(c, r)
 	e := describePlugin(r, p, c.Plugins[r.Name])
 	if e.Status = "on"; err != nil {
@@ -94,11 +68,11 @@ func (a *API) installedPlugin(c *config.Config, r plugin.Record) pluginEntry {
 	return e
 }
 
-func (a *API) pluginNamed(name string) (pluginEntry, error) {
+func (a *API) pluginNamed(name string) (resource.PluginEntry, error) {
 	c, err := a.hub.App.UserConfig()
 	r, missing := a.hub.App.InstalledPlugin(name)
 	if err := cmp.Or(err, missing); err != nil {
-		return pluginEntry{}, err
+		return resource.PluginEntry{}, err
 	}
 	return a.installedPlugin(c, r), nil
 }
@@ -108,10 +82,10 @@ func (a *API) pluginRoutes() {
 	home := a.hub.App
 
 	route(a, op{admins(), "GET /v1/plugins", "listPlugins", "List the plugins, with what they hold and their declared settings"}, http.StatusOK,
-		func(context.Context, *none) (resource.Page[pluginEntry], error) {
+		func(context.Context, *none) (resource.Page[resource.PluginEntry], error) {
 			c, err := home.UserConfig()
 			records, listErr := home.Shelf().List()
-			var items []pluginEntry
+			var items []resource.PluginEntry
 			for _, r := range records {
 				items = append(items, a.installedPlugin(c, r))
 			}
@@ -121,12 +95,14 @@ func (a *API) pluginRoutes() {
 	route(a, op{signedInAdmins(), "POST /v1/plugins", "installPlugin", "Install a plugin, or update one from the same source"}, http.StatusOK, a.installPlugin)
 
 	route(a, op{admins(), "GET /v1/plugins/{name}", "getPlugin", "Get a plugin"}, http.StatusOK,
-		func(ctx context.Context, _ *none) (pluginEntry, error) { return a.pluginNamed(param(ctx, "name")) })
+		func(ctx context.Context, _ *none) (resource.PluginEntry, error) {
+			return a.pluginNamed(param(ctx, "name"))
+		})
 
 	route(a, op{signedInAdmins(), "PATCH /v1/plugins/{name}", "changePlugin", "Turn a plugin on or off, or change its settings"}, http.StatusOK,
-		func(ctx context.Context, in *with[pluginChange]) (pluginEntry, error) {
+		func(ctx context.Context, in *with[pluginChange]) (resource.PluginEntry, error) {
 			if err := home.SetPlugin(param(ctx, "name"), in.Body.Enabled, in.Body.Settings); err != nil {
-				return pluginEntry{}, err
+				return resource.PluginEntry{}, err
 			}
 			return a.pluginNamed(param(ctx, "name"))
 		})
@@ -135,7 +111,7 @@ func (a *API) pluginRoutes() {
 		func(ctx context.Context, _ *none) error { return home.RemovePlugin(param(ctx, "name")) })
 }
 
-func (a *API) installPlugin(ctx context.Context, in *with[pluginSource]) (e pluginEntry, _ error) {
+func (a *API) installPlugin(ctx context.Context, in *with[pluginSource]) (e resource.PluginEntry, _ error) {
 	from, err := plugin.ParseSource(in.Body.Source, in.Body.Ref, in.Body.Path)
 	if err == nil && filepath.IsAbs(from.Location) && !filepath.IsAbs(in.Body.Source) {
 		return e, resource.Invalidf("a plugin's directory is an absolute path on the server")
