@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -21,6 +22,21 @@ type Spec struct {
 	Temp, Cache string
 }
 
+// NewSpec chooses a back end for the commands of a session that has its files in dir. With no cache it takes the user's.
+func NewSpec(p sandbox.Policy, dir, cache string) (*Spec, error) {
+	backend, err := Choose(p)
+	if err != nil {
+		return nil, err
+	}
+	if cache == "" {
+		cache = filepath.Join(dir, "cache") // for a user with no home
+		if users, err := os.UserCacheDir(); err == nil {
+			cache = filepath.Join(users, "pawl", "sandbox")
+		}
+	}
+	return &Spec{Policy: p, Backend: backend, Temp: filepath.Join(dir, "tmp"), Cache: cache}, nil
+}
+
 // A Box is a command that runs in a sandbox.
 type Box struct {
 	spec   Spec
@@ -34,7 +50,7 @@ type Box struct {
 }
 
 // Start starts cmd in the sandbox, in place of cmd.Start. The command's standard
-// streams must be files or nil. The caller must call [Box.Wait] and then [Box.Close].
+// streams must be files or nil, and with Setctty its input is a terminal. The caller must call [Box.Wait] and then [Box.Close].
 func (s Spec) Start(cmd *exec.Cmd) (*Box, error) {
 	list := backends()
 	i := slices.IndexFunc(list, func(b backend) bool { return b.name == s.Backend.Name })

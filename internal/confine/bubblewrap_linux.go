@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -76,6 +77,7 @@ func (b *Box) startBubblewrap(program string, cmd *exec.Cmd) error {
 	if err := b.layout.Reserve(); err != nil {
 		return err
 	}
+	terminal := takeTerminal(cmd)
 	// The command's streams and environment go past bwrap, which runs outside the sandbox.
 	first, err := inside.Attach(cmd)
 	if err != nil {
@@ -87,9 +89,12 @@ func (b *Box) startBubblewrap(program string, cmd *exec.Cmd) error {
 	if m.lay(b.spec, b.layout); m.err != nil {
 		return m.err
 	}
+	if terminal != "" {
+		m.add("--dev-bind", terminal, "/dev/console") // or it would have no name among the sandbox's own devices
+	}
 
 	policy := b.spec.Policy
-	launch := inside.Launch{Init: true, Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Offline: policy.LimitsNetwork()}
+	launch := inside.Launch{Init: true, Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Terminal: terminal != "", Offline: policy.LimitsNetwork()}
 	if policy.LimitsWrites() {
 		launch.Env = append(launch.Env, "TMPDIR=/tmp")
 		// The session's other commands may listen there, unless that would open the machine's sockets too.
@@ -122,6 +127,15 @@ func (b *Box) startBubblewrap(program string, cmd *exec.Cmd) error {
 	}
 	b.occupied, b.reap = first.Occupied, func() { _ = cmd.Wait() }
 	return nil
+}
+
+// takeTerminal returns the name of the terminal that is to control cmd, if any, and leaves it to the helper to see to that.
+func takeTerminal(cmd *exec.Cmd) string {
+	if cmd.SysProcAttr == nil || !cmd.SysProcAttr.Setctty {
+		return ""
+	}
+	cmd.SysProcAttr.Setctty = false
+	return cmd.Stdin.(*os.File).Name()
 }
 
 // connect opens the ways out of the sandbox's private network. Settle is for when the command has ended.

@@ -35,7 +35,7 @@ func probeLandlock() (abilities, error) {
 // startLandlock starts this program, which restricts itself and then becomes the command.
 func (b *Box) startLandlock(cmd *exec.Cmd) error {
 	launch := inside.Launch{Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Offline: b.spec.Policy.LimitsNetwork()}
-	launch.Read = b.readable("/")
+	launch.Read, launch.Terminal = b.readable("/"), takeTerminal(cmd) != ""
 	for _, rule := range b.layout.Rules {
 		switch {
 		case rule.Missing:

@@ -97,7 +97,7 @@ func (c *Client) send(cmd Command, w waiter) error {
 }
 
 func (c *Client) spawn() error {
-	self, err := executable()
+	cmd, err := Again(processName)
 	if err != nil {
 		return err
 	}
@@ -106,11 +106,7 @@ func (c *Client) spawn() error {
 		return err
 	}
 	defer theirs.Close()
-	cmd := &exec.Cmd{
-		Path: self, Args: []string{processName}, Dir: "/",
-		ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if c.Env != nil {
+	if cmd.ExtraFiles = []*os.File{theirs}; c.Env != nil {
 		cmd.Env = c.Env()
 	}
 	if err := cmd.Start(); err != nil {
@@ -120,6 +116,12 @@ func (c *Client) spawn() error {
 	c.socket, c.waiting = ours, map[Record][]waiter{}
 	c.readers.Go(func() { c.read(ours, cmd.Process) })
 	return nil
+}
+
+// Again returns a command that starts this program with other arguments, in a process session of its own.
+func Again(args ...string) (*exec.Cmd, error) {
+	self, err := executable()
+	return &exec.Cmd{Path: self, Args: args, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}, err
 }
 
 func socketPair() (ours, theirs *os.File, err error) {

@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,18 +13,7 @@ import (
 
 // confinement says how the keeper is to enforce the call's sandbox.
 func (s *Shell) confinement(call tool.Call) (*confine.Spec, error) {
-	backend, err := confine.Choose(call.Sandbox)
-	if err != nil {
-		return nil, err
-	}
-	spec := &confine.Spec{Policy: call.Sandbox, Backend: backend, Temp: filepath.Join(call.OutputDir, "tmp"), Cache: s.cache}
-	if spec.Cache == "" {
-		spec.Cache = filepath.Join(call.OutputDir, "cache") // for a user with no home
-		if dir, err := os.UserCacheDir(); err == nil {
-			spec.Cache = filepath.Join(dir, "pawl", "sandbox")
-		}
-	}
-	return spec, nil
+	return confine.NewSpec(call.Sandbox, call.OutputDir, s.cache)
 }
 
 // explain tells the model about the sandbox of a command that seems to have run into it.

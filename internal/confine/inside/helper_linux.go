@@ -36,6 +36,8 @@ func Env() []string { return []string{"GOMAXPROCS=1"} }
 type Launch struct {
 	Path, Dir string
 	Args, Env []string
+	// Terminal makes the standard input the command's controlling terminal.
+	Terminal bool
 
 	// Init says that bubblewrap has laid out the files. Otherwise Read and Write list all that is allowed.
 	Init        bool

@@ -58,6 +58,11 @@ func run(control *os.File) error {
 			return err
 		}
 	}
+	if l.Terminal {
+		if err := unix.IoctlSetInt(0, unix.TIOCSCTTY, 0); err != nil {
+			return err
+		}
+	}
 	tell(report{})
 	fmt.Fprintln(os.Stderr, l.Path+":", syscall.Exec(l.Path, l.Args, l.Env))
 	syscall.Exit(127)
@@ -71,7 +76,8 @@ func supervise(l Launch, tell func(report)) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	command, err := syscall.ForkExec(l.Path, l.Args, &syscall.ProcAttr{
 		Env: l.Env, Files: []uintptr{stdinFD, stdoutFD, stderrFD},
-		Sys: &syscall.SysProcAttr{Setpgid: true}, // so that `kill 0` does not reach bwrap
+		// In a group of its own either way, so that `kill 0` does not reach bwrap.
+		Sys: &syscall.SysProcAttr{Setpgid: !l.Terminal, Setsid: l.Terminal, Setctty: l.Terminal},
 	})
 	if err != nil {
 		return &os.PathError{Op: "exec", Path: l.Path, Err: err}

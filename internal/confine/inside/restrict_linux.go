@@ -63,7 +63,7 @@ func limitFiles(read, write []string) error {
 	rules := []landlock.Rule{
 		landlock.PathAccess(ll.AccessFSReadDir, "/"),
 		landlock.RWDirs(write...).WithRefer(),
-		landlock.RWFiles(os.DevNull, "/dev/zero", "/dev/full").WithIoctlDev().IgnoreIfMissing(),
+		landlock.RWFiles(os.DevNull, "/dev/zero", "/dev/full", "/dev/tty").WithIoctlDev().IgnoreIfMissing(),
 		landlock.ROFiles(append(read, "/dev/random", "/dev/urandom")...).IgnoreIfMissing(),
 	}
 	return enforce(landlock.Config{HandledAccessFS: landlock.V6.HandledAccessFS, Scoped: landlock.V6.Scoped}, rules...)
