@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/config", "internal/progress"},
 	{"internal/provider"},
 	{"internal/keyring"},
-	{"internal/vault", "internal/oauth", "internal/worktree"},
+	{"internal/vault", "internal/terminal", "internal/oauth", "internal/worktree"},
 	{"hook/*", "telemetry"},
 	{"model/azure", "model/bedrock", "model/vertex"},
 	{"tool/*", "store/*", "model/*"},

@@ -17,7 +17,7 @@ import (
 const (
 	shutIn = "PAWL_TEST_SHUT_IN"
 	// endless are the streams that stay open, and signingOut the routes that would end the run's own sign-in.
-	endless    = `/events$`
+	endless    = `/(events|socket)$`
 	signingOut = `^/v1/(signout|me/password)$`
 )
 

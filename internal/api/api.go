@@ -62,6 +62,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.outlookRoutes()
 	a.settingsRoutes()
 	a.workRoutes()
+	a.terminalRoutes()
 	a.fileRoutes()
 	a.usageRoutes()
 	finishDocument(a.huma.OpenAPI())

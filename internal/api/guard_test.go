@@ -50,6 +50,7 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	return map[string]string{
 		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "mcp-servers": "own",
 		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
+		"terminals": st.As[resource.Terminal](owner.Do("POST "+session+"/terminals", nil).Want(http.StatusCreated)).ID,
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
 		"schedules": st.As[resource.Schedule](owner.Do("POST /v1/schedules", `{"every": "24h", "prompt": "`+secret+`"}`)).ID,
 		"webhooks":  st.As[resource.Webhook](s.Do("POST /v1/webhooks", resource.NewWebhook{URL: s.URL + "/" + secret, Project: p.ID})).ID,

@@ -46,6 +46,7 @@ type Hub struct {
 	options Options
 	queue   *queue.Queue
 	errors  errorLog
+	opening sync.Mutex // of a terminal, so that they are counted right
 
 	serving context.Context // ends when streams must
 	drain   context.CancelCauseFunc
