@@ -49,7 +49,7 @@ func TestSchemathesisFindsNoServerError(t *testing.T) {
 	for path, id := range ids {
 		fmt.Fprintf(&settings, "[[operations]]\ninclude-path-regex = '^/v1/%s/'\nparameters = { 'path.id' = '%s', 'path.turn' = '%s', 'path.name' = 'own' }\n", path, id, turn)
 	}
-	settings.WriteString("[[operations]]\ninclude-path-regex = '^/v1/(agents|skills|connections|mcp-servers)/'\nparameters = { 'path.name' = 'own', 'path.secret' = 'OWN' }\n")
+	settings.WriteString("[[operations]]\ninclude-path-regex = '^/v1/(agents|skills|connections|mcp-servers|notes)/'\nparameters = { 'path.name' = 'own', 'path.secret' = 'OWN' }\n")
 	r.check(os.WriteFile(filepath.Join(r.dir, "schemathesis.toml"), []byte(settings.String()), 0o600))
 	// What deletes goes last, so that the other routes meet things that exist.
 	for _, methods := range [][]string{{"--include-method", "GET"}, {"--include-method-regex", "POST|PUT|PATCH"}, {"--include-method", "DELETE"}} {

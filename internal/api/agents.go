@@ -21,21 +21,40 @@ import (
 type shelf struct {
 	prefix, id        string
 	list, read, write guard
+	dir               func(context.Context) string // where its sessions work
 	scope             func(context.Context) (app.Scope, error)
 }
 
-func (a *API) agentRoutes() {
-	home := a.hub.App
-	for _, s := range []shelf{
-		{"/v1", "", callers(), users(), admins(), a.callersScope},
-		{"/v1/projects/{id}", "Project", inProject(), inProject(), inProject(), func(ctx context.Context) (app.Scope, error) {
-			return home.Scope(projectOf(ctx).Root)
+func (a *API) shelves() []shelf {
+	root := func(ctx context.Context) string { return projectOf(ctx).Root }
+	return []shelf{
+		{"/v1", "", callers(), users(), admins(), func(context.Context) string { return a.hub.DefaultDir() }, a.callersScope},
+		{"/v1/projects/{id}", "Project", inProject(), inProject(), inProject(), root, func(ctx context.Context) (app.Scope, error) {
+			return a.hub.App.Scope(root(ctx))
 		}},
-	} {
+	}
+}
+
+func (a *API) agentRoutes() {
+	for _, s := range a.shelves() {
 		a.agentFileRoutes(s)
 		a.skillRoutes(s)
 	}
 	a.secretRoutes()
+	a.instructionRoutes()
+}
+
+func (a *API) instructionRoutes() {
+	route(a, op{admins(), "GET /v1/settings/instructions", "getInstructions", "Get the home's AGENTS.md"}, http.StatusOK,
+		func(context.Context, *none) (resource.Instructions, error) {
+			f, err := a.hub.App.UserInstructions()
+			return resource.Instructions{Text: f.Text}, err
+		})
+
+	action(a, op{admins(), "PUT /v1/settings/instructions", "setInstructions", "Write the home's AGENTS.md, which every agent gets"},
+		func(_ context.Context, in *with[resource.Instructions]) error {
+			return a.hub.App.SetUserInstructions(in.Body.Text)
+		})
 }
 
 // callersScope is the server's own, but for a limited key, whose agent may be its project's.
@@ -115,6 +134,21 @@ func (a *API) agentFileRoutes(s shelf) {
 	route(a, op{s.read, "GET " + s.prefix + "/agents/{name}", "get" + s.id + "Agent", "Get an agent"}, http.StatusOK,
 		within(s, func(ctx context.Context, scope app.Scope, _ *none) (resource.AgentEntry, error) {
 			return findAgent(scope, param(ctx, "name"))
+		}))
+
+	// The server's own directory may be some project's, so this is not for all who can read the agent.
+	route(a, op{s.write, "GET " + s.prefix + "/agents/{name}/tools", "list" + s.id + "AgentTools", "List the tools and MCP servers, and which an agent has"}, http.StatusOK,
+		within(s, func(ctx context.Context, scope app.Scope, _ *none) (resource.Page[resource.AgentTool], error) {
+			agent, err := findAgent(scope, param(ctx, "name"))
+			if err != nil {
+				return resource.Page[resource.AgentTool]{}, err
+			}
+			tools, err := a.hub.App.Tools(ctx, s.dir(ctx), agent.ID)
+			var items []resource.AgentTool
+			for _, t := range tools {
+				items = append(items, resource.AgentTool(t))
+			}
+			return whole(items, err)
 		}))
 
 	route(a, op{s.write, "PUT " + s.prefix + "/agents/{name}", "put" + s.id + "Agent", "Write a named agent's file"}, http.StatusOK,

@@ -45,10 +45,11 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	for _, kind := range []string{"agents", "skills"} {
 		owner.Do("PUT /v1/projects/"+p.ID+"/"+kind+"/own", `{"description": "`+secret+`"}`).Want(http.StatusOK)
 	}
+	owner.Do("PUT /v1/projects/"+p.ID+"/notes/own", `{"text": "`+secret+`"}`).Want(http.StatusOK)
 	s.Do("PUT /v1/connections/own", `{"base_url": "`+s.URL+`"}`).Want(http.StatusOK)
 	s.Do("PUT /v1/agents/pawl/secrets/OWN", `{"value": "of the server"}`).Want(http.StatusNoContent)
 	return map[string]string{
-		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "mcp-servers": "own",
+		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "notes": "own", "mcp-servers": "own",
 		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
 		"terminals": st.As[resource.Terminal](owner.Do("POST "+session+"/terminals", nil).Want(http.StatusCreated)).ID,
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,

@@ -63,6 +63,7 @@ func (a *API) modelRoutes() {
 			var items []resource.ProviderStatus
 			for _, st := range providers.Statuses() {
 				item := resource.ProviderStatus{ID: st.Name, API: st.API, Builtin: st.Builtin, Status: st.Readiness, Credential: st.Credential}
+				item.Kind, item.Suggested = provider.KindOf(st.Name)
 				if access.From(ctx).Admin {
 					item.BaseURL, item.Variable = provider.Shown(st.Address), st.Variable
 				}

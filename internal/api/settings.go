@@ -1,17 +1,18 @@
 package api
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/oauth"
 	"github.com/pawl-runtime/pawl/internal/provider"
 	"github.com/pawl-runtime/pawl/internal/resource"
-	"github.com/pawl-runtime/pawl/policy"
 )
 
 func mcpEntryOf(name string, s config.MCPServer) resource.MCPEntry {
@@ -36,34 +37,21 @@ func (a *API) settingsRoutes() {
 	a.modelRoutes()
 	a.agentRoutes()
 	a.pluginRoutes()
+	a.memoryRoutes()
 	a.policyRoutes()
+	a.sandboxRoutes()
+	a.flagRoutes()
 	a.mcpServerRoutes()
 }
 
-func (a *API) policyRoutes() {
-	home := a.hub.App
-
-	get := func(context.Context, *none) (resource.ServerPolicy, error) {
-		c, err := home.UserConfig()
-		s, completeErr := home.CompletePolicy(event.Settings{Dir: "/"}, event.Settings{})
-		p := c.Permissions
-		return resource.ServerPolicy{
-			PolicySettings: resource.PolicySettings{Permissions: p.Mode, Sandbox: c.Sandbox, Network: c.Network, Allow: p.Allow, Ask: p.Ask, Deny: p.Deny},
-			Effective:      resource.PolicyInForce{Permissions: cmp.Or(s.Mode, string(policy.Edit)), Sandbox: s.Sandbox, Network: s.Network},
-		}, cmp.Or(err, completeErr)
-	}
-	route(a, op{admins(), "GET /v1/settings/policy", "getPolicy", "Get the default mode, sandbox, network and rules"}, http.StatusOK, get)
-
-	route(a, op{signedInAdmins(), "PUT /v1/settings/policy", "setPolicy", "Set the default mode, sandbox, network and rules"}, http.StatusOK,
-		func(ctx context.Context, in *with[resource.PolicySettings]) (resource.ServerPolicy, error) {
-			if err := home.EditConfig(func(c *config.Config) error {
-				p, to := &c.Permissions, in.Body
-				p.Mode, c.Sandbox, c.Network, p.Allow, p.Ask, p.Deny = to.Permissions, to.Sandbox, to.Network, to.Allow, to.Ask, to.Deny
-				return nil
-			}); err != nil {
-				return resource.ServerPolicy{}, err
-			}
-			return get(ctx, nil)
+func (a *API) flagRoutes() {
+	route(a, op{admins(), "GET /v1/settings/flags", "getServerFlags", "Get the settings that the server's flags override"}, http.StatusOK,
+		func(context.Context, *none) (resource.ServerFlags, error) {
+			c := a.hub.App.Overrides()
+			return resource.ServerFlags{
+				Model: c.Model, Fallback: c.Fallback, BaseURL: provider.Shown(c.BaseURL), Effort: c.Effort,
+				Permissions: c.Permissions.Mode, Sandbox: c.Sandbox, Network: c.Network, AddDirs: c.AddDirs, Mask: c.Mask,
+			}, nil
 		})
 }
 
@@ -86,6 +74,34 @@ func (a *API) mcpServerRoutes() {
 			return mcpEntryOf(name, s), home.PutMCPServer(name, s)
 		})
 
+	route(a, op{admins(), "POST /v1/mcp-servers/{name}/test", "testMCPServer", "Connect to an MCP server as a turn would, and list its tools"}, http.StatusOK, a.tryMCPServer)
+
 	action(a, op{signedInAdmins(), "DELETE /v1/mcp-servers/{name}", "deleteMCPServer", "Delete an MCP server"},
 		func(ctx context.Context, _ *none) error { return home.DeleteMCPServer(param(ctx, "name")) })
+}
+
+// tryMCPServer takes a failure for a result: that is what the caller asked about.
+func (a *API) tryMCPServer(ctx context.Context, _ *none) (resource.MCPTrial, error) {
+	servers, err := a.hub.App.MCPServers(event.Settings{Dir: a.hub.DefaultDir(), Agent: app.AgentName})
+	if err != nil {
+		return resource.MCPTrial{}, err
+	}
+	i := slices.IndexFunc(servers, func(s app.MCPServer) bool { return s.Name == param(ctx, "name") })
+	if i < 0 {
+		return resource.MCPTrial{}, resource.NotFound("MCP server", param(ctx, "name"))
+	}
+	listing, err := servers[i].List(ctx)
+	trial := resource.MCPTrial{State: "connected"}
+	switch {
+	case errors.Is(err, oauth.ErrLogin):
+		trial.State, trial.Error = "needs_login", err.Error()
+	case err != nil:
+		trial.State, trial.Error = "failed", err.Error()
+	case servers[i].Client == nil:
+		trial.State = "disabled"
+	}
+	for _, t := range listing.Tools {
+		trial.Tools = append(trial.Tools, t.Name)
+	}
+	return trial, nil
 }

@@ -28,6 +28,14 @@ func (a *App) UserProviders() (provider.Set, error) {
 	return a.providersWith(c.Providers), err
 }
 
+// Overrides returns just the settings that [Options.Override] puts over those of the files.
+func (a *App) Overrides() (c config.Config) {
+	if a.options.Override != nil {
+		a.options.Override(&c)
+	}
+	return c
+}
+
 // EditConfig changes the user's config.toml, for the turns that start afterwards.
 // A wrong value is a [pawl.ErrInvalid], and a file that cannot be changed a [*config.Error].
 func (a *App) EditConfig(change func(*config.Config) error) error {
@@ -66,6 +74,17 @@ func (a *App) SetModels(name string, fallback []string, effort string) error {
 				return settingsError{err}
 			}
 		}
+		return nil
+	})
+}
+
+// SetMemory replaces the table [memory].
+func (a *App) SetMemory(m config.Memory) error {
+	return a.EditConfig(func(c *config.Config) error {
+		if err := a.providersWith(c.Providers).Knows(m.Model); err != nil && m.Model != "" && m.Model != c.Memory.Model {
+			return settingsError{err}
+		}
+		c.Memory = m
 		return nil
 	})
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -60,30 +59,7 @@ func explainCall(ctx context.Context, a *app.App, s *pawl.Session, bounds *bound
 	if err != nil {
 		return policy.Verdict{}, usageError{err}
 	}
-	name, text := args[0], strings.Join(args[1:], " ")
-	if tool, rest, ok := strings.Cut(name, "("); ok && text == "" { // written as a rule is
-		name, text = tool, strings.TrimSuffix(rest, ")")
-	}
-	return s.Explain(ctx, settings, strings.ToLower(name), argsOf(strings.ToLower(name), text))
-}
-
-// argsOf makes a built-in tool's arguments of the one that matters to the policy.
-func argsOf(tool, text string) json.RawMessage {
-	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
-		return json.RawMessage(text)
-	}
-	args, _ := json.Marshal(map[string]map[string]string{
-		"bash":        {"command": text},
-		"read":        {"path": text},
-		"write":       {"path": text, "content": ""},
-		"edit":        {"path": text, "old_string": "a", "new_string": "b"},
-		"grep":        {"path": text, "pattern": "."},
-		"glob":        {"path": text, "pattern": "*"},
-		"apply_patch": {"patch": text},
-		"fetch":       {"url": text},
-		"search":      {"query": text},
-	}[tool])
-	return args
+	return app.Explain(ctx, s, settings, args[0], strings.Join(args[1:], " "))
 }
 
 func printVerdict(v policy.Verdict, asJSON bool) error {

@@ -24,7 +24,7 @@ var ErrInvalid = errors.New("cannot be saved")
 
 // A Head is the front matter of an agent or of a skill.
 type Head struct {
-	Description string `yaml:"description"`
+	Description string `yaml:"description,omitempty"`
 
 	Model  string    `yaml:"model,omitempty"`
 	Effort string    `yaml:"effort,omitempty"`
@@ -67,10 +67,8 @@ func (f Folder) Holds(e Entry) bool {
 
 // Path returns the file of the entry with a name, and whether there is such an entry.
 func (f Folder) Path(kind Kind, name string) (string, bool) {
-	for _, e := range f.l.Find(kind) {
-		if strings.EqualFold(e.Name, name) && f.Holds(e) {
-			return e.Path, true
-		}
+	if e, ok := f.find(kind, name); ok {
+		return e.Path, true
 	}
 	if kind == Skill {
 		return filepath.Join(f.root, f.places[0], "skills", name, "SKILL.md"), false
@@ -78,10 +76,20 @@ func (f Folder) Path(kind Kind, name string) (string, bool) {
 	return filepath.Join(f.root, f.places[0], string(kind)+"s", name+".md"), false
 }
 
-// Put writes an entry whole. The name must be one that can stand in a path.
+func (f Folder) find(kind Kind, name string) (Entry, bool) {
+	for _, e := range f.l.Find(kind) {
+		if strings.EqualFold(e.Name, name) && f.Holds(e) {
+			return e, true
+		}
+	}
+	return Entry{}, false
+}
+
+// Put writes an entry. Front matter that a [Head] has no field for stays. The name must be one that can stand in a path.
 func (f Folder) Put(kind Kind, name string, head Head, body string) error {
 	path, exists := f.Path(kind, name)
-	text, err := compose(kind, name, head, body)
+	was, _ := f.find(kind, name)
+	text, err := compose(kind, name, head, body, was)
 	if err == nil && !f.Holds(Entry{Kind: kind, Doc: frontmatter.Doc{Path: path}}) {
 		err = errors.New("its name is a path")
 	}
@@ -112,9 +120,40 @@ func refusal(kind Kind, err error) error {
 	return err
 }
 
+// over returns what is to be written of a head, and the lines of an entry that stay beside it. A value that
+// means what it did stays as it was spelt, since another program may read the file: "model: sonnet" is none to Pawl.
+func (h Head) over(kind Kind, was Entry) (_ Head, rest string) {
+	replaced := []string{"name"}
+	change := func(value *string, old string, keys ...string) {
+		if *value == old {
+			*value = ""
+		} else {
+			replaced = append(replaced, keys...)
+		}
+	}
+	if was.Has("description") {
+		change(&h.Description, was.Description(), "description", "when_to_use")
+	} else {
+		replaced = append(replaced, "description", "when_to_use")
+	}
+	if kind != Agent {
+		return h, was.Without(append(replaced, "argument-hint", "arguments", "disable-model-invocation", "user-invocable")...)
+	}
+	replaced = append(replaced, "tools", "disallowedTools")
+	a, err := agentOf(was)
+	if err != nil {
+		return h, was.Without(append(replaced, "model", "effort", "permissionMode")...)
+	}
+	change(&h.Model, a.Model, "model")
+	change(&h.Effort, a.Effort, "effort")
+	change(&h.Mode, string(a.Mode), "permissionMode")
+	return h, was.Without(replaced...)
+}
+
 // compose returns a file that is sure to be read back.
-func compose(kind Kind, name string, head Head, body string) (string, error) {
+func compose(kind Kind, name string, head Head, body string, was Entry) (string, error) {
 	head.Description = strings.Join(strings.Fields(head.Description), " ")
+	head, rest := head.over(kind, was)
 	front, err := yaml.Marshal(struct {
 		Name string `yaml:"name"`
 		Head `yaml:",inline"`
@@ -122,7 +161,7 @@ func compose(kind Kind, name string, head Head, body string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := "---\n" + string(front) + "---\n\n" + strings.TrimSpace(body) + "\n"
+	text := "---\n" + string(front) + rest + "---\n\n" + strings.TrimSpace(body) + "\n"
 	doc, err := frontmatter.Parse(text)
 	switch {
 	case err != nil:

@@ -13,7 +13,7 @@ func FuzzWhatIsWrittenIsReadBack(f *testing.F) {
 	f.Add(strings.Repeat("'long' words, ", 40), "")
 	f.Add("null", "\u2028")
 	f.Fuzz(func(t *testing.T, description, body string) {
-		text, err := compose(Agent, "a", Head{Description: description, Tools: &[]string{"read"}}, body)
+		text, err := compose(Agent, "a", Head{Description: description, Tools: &[]string{"read"}}, body, Entry{})
 		if err != nil || !utf8.ValidString(description+body) { // JSON brings nothing else
 			return
 		}

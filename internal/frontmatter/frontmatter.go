@@ -23,6 +23,7 @@ type Doc struct {
 	Name, Path string
 	Body       string
 
+	head   string            // between the two ---
 	values map[string]string // as they are written, by folded key
 }
 
@@ -41,10 +42,10 @@ func Parse(text string) (Doc, error) {
 			return Doc{}, errors.New("its front matter is over 32 KiB, or lacks the closing ---")
 		}
 		if strings.TrimRight(line, " \t\n") == "---" {
-			d.Body = strings.TrimSpace(rest[at+len(line):])
+			d.head, d.Body = rest[:at], strings.TrimSpace(rest[at+len(line):])
 			return d, nil
 		}
-		if name, _, ok := strings.Cut(line, ":"); ok && isKey(name) && (!unicode.IsUpper(rune(line[0])) || !isOpen(d.values[key])) {
+		if name, ok := opens(line, d.values[key]); ok {
 			key, start = fold(name), at+len(name)+1
 		} else if line[0] == '#' {
 			key = ""
@@ -54,6 +55,29 @@ func Parse(text string) (Doc, error) {
 		}
 	}
 	return Doc{}, errors.New("its front matter lacks the closing ---")
+}
+
+// opens returns the key that a line starts, unless it goes on with the value before.
+func opens(line, before string) (string, bool) {
+	name, _, ok := strings.Cut(line, ":")
+	return name, ok && isKey(name) && (!unicode.IsUpper(rune(line[0])) || !isOpen(before))
+}
+
+// Without returns the lines of the front matter as they are written, but for those of some keys.
+func (d Doc) Without(keys ...string) string {
+	var rest strings.Builder
+	key, value := "", ""
+	for line := range strings.Lines(d.head) {
+		if name, ok := opens(line, value); ok {
+			key, value = fold(name), line[len(name)+1:]
+		} else {
+			value += line
+		}
+		if line[0] == '#' || key != "" && !slices.ContainsFunc(keys, func(k string) bool { return fold(k) == key }) {
+			rest.WriteString(line)
+		}
+	}
+	return rest.String()
 }
 
 func isKey(name string) bool {

@@ -12,3 +12,6 @@ import (
 func (h *Hub) Defaults(ctx context.Context, c access.Caller, project string) (event.Settings, error) {
 	return h.settingsOfNew(ctx, c, "", project, resource.Choices{})
 }
+
+// DefaultDir returns where a session works that has no project and names no directory.
+func (h *Hub) DefaultDir() string { return h.options.Dir }

@@ -44,3 +44,38 @@ type SkillEntry struct {
 type SecretName struct {
 	ID string `json:"id"`
 }
+
+// Instructions are the home's AGENTS.md, which every agent gets after its own.
+type Instructions struct {
+	Text string `json:"text" maxLength:"65536"`
+}
+
+// An AgentTool is a tool that the settings offer, or an MCP server with all of its own.
+type AgentTool struct {
+	ID          string `json:"id" doc:"As an agent's tools and denied_tools name it."`
+	Server      string `json:"server,omitempty" doc:"The name of the MCP server that it is."`
+	Description string `json:"description,omitempty"`
+	Allowed     bool   `json:"allowed" doc:"The agent has it, or of a server at least some."`
+}
+
+// NoteText is what a note says.
+type NoteText struct {
+	Type        string `json:"type,omitempty" maxLength:"32" doc:"user, feedback, project (the default) or reference."`
+	Description string `json:"description,omitempty" maxLength:"1024" doc:"Its line in the model's index. By default its first."`
+	Text        string `json:"text" maxLength:"32768"`
+}
+
+// A Note outlasts a session.
+type Note struct {
+	ID string `json:"id" doc:"SCOPE/NAME."`
+	NoteText
+	Turn string `json:"turn,omitempty" doc:"The turn that wrote it, if one did."`
+}
+
+// MemorySettings are the table [memory].
+type MemorySettings struct {
+	Off       bool   `json:"off,omitempty"`
+	WriteUser bool   `json:"write_user,omitempty" doc:"A model may change the notes that reach every project."`
+	Learn     bool   `json:"learn,omitempty" doc:"Write down what each turn learned."`
+	Model     string `json:"model,omitempty" maxLength:"640" doc:"That learns. By default the turn's."`
+}

@@ -12,6 +12,8 @@ type ProviderStatus struct {
 	ID         string              `json:"id"`
 	API        string              `json:"api"`
 	Builtin    bool                `json:"builtin"`
+	Kind       provider.Kind       `json:"kind" enum:"hosted,local,company,own"`
+	Suggested  string              `json:"suggested_model,omitempty" doc:"The model of a hosted provider that is picked when none is set."`
 	Status     provider.Readiness  `json:"status" enum:"ready,needs_key,needs_login,untested" doc:"Told from the settings, without a request."`
 	Credential provider.Credential `json:"credential" enum:"none,stored,env,command,oauth,account"`
 	BaseURL    string              `json:"base_url,omitempty" doc:"For administrators."`
