@@ -77,3 +77,19 @@ func Queued(d event.PromptQueued) string {
 	}
 	return text
 }
+
+// Rewound says what a rewind took back.
+func Rewound(d event.SessionRewound) string {
+	text := "Rewound the conversation and the files"
+	if !d.Files {
+		text = "Rewound the conversation, and left the files as they are"
+	} else if !d.Conversation {
+		text = "Rewound the files, and left the conversation as it is"
+	}
+	if len(d.Paths) > 5 {
+		text += " (" + strings.Join(d.Paths[:5], ", ") + ", …)"
+	} else if len(d.Paths) > 0 {
+		text += " (" + strings.Join(d.Paths, ", ") + ")"
+	}
+	return text
+}

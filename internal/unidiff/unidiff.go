@@ -2,6 +2,7 @@
 package unidiff
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -107,3 +108,25 @@ func fileOf(minus, plus string) Row {
 	}
 	return Row{Sign: File, Path: to}
 }
+
+// A Part is the diff of one file.
+type Part struct{ Path, Diff string }
+
+// Split cuts a diff in Git's form at each file. No line of a hunk can pass for a header, since each begins with its sign.
+func Split(text string) (parts []Part) {
+	const header = "diff --git "
+	for i, diff := range strings.Split("\n"+text, "\n"+header) {
+		if i == 0 {
+			continue
+		}
+		line, _, _ := strings.Cut(diff, "\n")
+		part := Part{Path: strings.TrimPrefix(line[(len(line)+1)/2:], "b/"), Diff: header + diff} // it names the file twice
+		if rows := Parse(part.Diff).Rows; slices.ContainsFunc(rows, isFile) {
+			part.Path = rows[slices.IndexFunc(rows, isFile)].Path
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+func isFile(r Row) bool { return r.Sign == File }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/web/inbox"
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/session"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
@@ -19,5 +20,6 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	site := page.NewSite(h, api)
 	signin.Routes(site)
 	session.Routes(site)
+	inbox.Routes(site)
 	return site.Mux
 }

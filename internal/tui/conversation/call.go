@@ -1,9 +1,7 @@
 package conversation
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,7 +62,7 @@ func (c *call) finished(p page, h *head) []string {
 	if r.Failed {
 		h.mark, h.style = "✗", look.Bad
 	}
-	output, state, ran := commandState(text)
+	output, state, ran := progress.CommandState(text)
 	switch {
 	case r.DeniedBy != "":
 		h.mark, h.style, h.outcome = "⊘", look.Warn, "denied"
@@ -103,28 +101,6 @@ func (c *call) finished(p page, h *head) []string {
 		return hang("  ", "  ", p.start(strings.TrimSpace(text), look.Dim, 2, outputRows))
 	}
 	return nil
-}
-
-// commandState splits a command's result into its output and, in short, the state that follows it in brackets.
-func commandState(text string) (output, state string, ok bool) {
-	// Hooks may have added notes after it.
-	for end := len(text); end > max(len(text)-maxTail, 0); {
-		start := strings.LastIndexByte(text[:end], '\n') + 1
-		if line := text[start:end]; strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
-			state, _, _ = strings.Cut(line[1:len(line)-1], ";")
-			state, _, _ = strings.Cut(state, ",")
-			for _, short := range [...][2]string{
-				{"exit code 0", ""}, {"exit code", "exit"}, {"still running as job", "running as job"},
-				{"timed out", "timed out"}, {"stopped before it ended", "stopped"}, {"killed by", "killed by"},
-			} {
-				if rest, ok := strings.CutPrefix(state, short[0]); ok {
-					return text[:start], short[1] + rest, true
-				}
-			}
-		}
-		end = start - 1
-	}
-	return text, "", false
 }
 
 // outcome says in a few words what a call that succeeded gave.
@@ -181,55 +157,29 @@ func checklist(p page, h *head, text string) []string {
 	return lines
 }
 
-// An argument's value is its text if it is a string, and otherwise its JSON.
-type argument struct {
-	name, value string
-	text        bool
-}
-
-// parseArguments keeps the model's order. It returns nil for what is no object.
-func parseArguments(args string) []argument {
-	var all []argument
-	dec := json.NewDecoder(strings.NewReader(args))
-	if open, _ := dec.Token(); open != json.Delim('{') {
-		return nil
-	}
-	for dec.More() {
-		var raw json.RawMessage
-		name, err := dec.Token()
-		if err != nil || dec.Decode(&raw) != nil {
-			return nil
-		}
-		a := argument{name: fmt.Sprint(name), value: string(raw)}
-		a.text = bytes.HasPrefix(raw, []byte(`"`)) && json.Unmarshal(raw, &a.value) == nil
-		all = append(all, a)
-	}
-	return all
-}
-
 // guessSubject stands in for the subject of a call that never began, or whose tool names none.
 func guessSubject(c *call) string {
 	if c.subject != "" {
 		return c.subject
 	}
-	all := parseArguments(c.args)
-	if i := slices.IndexFunc(all, func(a argument) bool { return a.text }); i >= 0 {
-		return oneLine(all[i].value, maxSubject)
+	all := progress.Arguments(c.args)
+	if i := slices.IndexFunc(all, func(a progress.Argument) bool { return a.Text }); i >= 0 {
+		return oneLine(all[i].Value, maxSubject)
 	}
 	return ""
 }
 
 func (c *call) arguments(p page) []string {
 	flow := look.Flow{Theme: p.Theme, Width: p.width - 2, Verbatim: true}
-	all := parseArguments(c.args)
+	all := progress.Arguments(c.args)
 	if all == nil && c.args != "{}" {
 		flow.Write(cmp.Or(c.args, c.subject), 0)
 	}
 	for _, a := range all {
-		if flow.Write(a.name+": ", look.Dim); strings.Contains(a.value, "\n") {
+		if flow.Write(a.Name+": ", look.Dim); strings.Contains(a.Value, "\n") {
 			flow.Break()
 		}
-		flow.Write(strings.TrimSuffix(a.value, "\n")+"\n", 0)
+		flow.Write(strings.TrimSuffix(a.Value, "\n")+"\n", 0)
 	}
 	return hang("  ", "  ", flow.Close())
 }

@@ -24,7 +24,7 @@ func (s *story) remark(d event.Data) {
 	case event.SessionImported:
 		s.note(look.Dim, "Imported from "+d.From)
 	case event.SessionRewound:
-		s.note(look.Warn, rewound(d))
+		s.note(look.Warn, progress.Rewound(d))
 	case event.ModeChanged:
 		s.note(look.Dim, "The mode is now "+d.Mode)
 	case event.ModelChanged:
@@ -55,19 +55,6 @@ func (s *story) remark(d event.Data) {
 			s.note(look.Warn, d.Warning)
 		}
 	}
-}
-
-func rewound(d event.SessionRewound) string {
-	text := "Rewound the conversation and the files"
-	if !d.Files {
-		text = "Rewound the conversation, and left the files as they are"
-	} else if !d.Conversation {
-		text = "Rewound the files, and left the conversation as it is"
-	}
-	if len(d.Paths) > 0 {
-		text += " (" + some(d.Paths, 5) + ")"
-	}
-	return text
 }
 
 func (s *story) checked(d event.TurnChecked) {

@@ -137,13 +137,6 @@ func count(n int, one, many string) string {
 }
 
 // some lists the first of items.
-func some(items []string, most int) string {
-	if len(items) > most {
-		return strings.Join(items[:most], ", ") + ", …"
-	}
-	return strings.Join(items, ", ")
-}
-
 func duration(d time.Duration) string {
 	switch s := int(d / time.Second); {
 	case s < 1:

@@ -59,7 +59,7 @@ func (p Page) document(r *Request, nonce string, change int64) g.Node {
 				if strings.HasSuffix(name, ".css") {
 					return h.Link(h.Rel("stylesheet"), h.Href(files.URL(name)))
 				}
-				return h.Script(h.Type("module"), h.Nonce(nonce), h.Src(files.URL(name)))
+				return h.Script(h.Type("module"), h.Nonce(nonce), g.Attr("blocking", "render"), h.Src(files.URL(name)))
 			}),
 		),
 		h.Body(h.Data("version", files.Version()), h.Data("user", r.Caller.User), h.Data("change", ui.Itoa(change)), h.Data("watch", p.Watch),

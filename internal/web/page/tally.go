@@ -39,7 +39,9 @@ func (r *Request) Tally(s store.Session) (t Tally, _ error) {
 // Add takes the next event.
 func (t *Tally) Add(e event.Event) {
 	switch d := e.Data.(type) {
-	case event.SessionForked, event.SessionImported: // a turn that was under way does not go on here
+	case event.SessionForked: // what came before is its parent's
+		*t = Tally{fill: t.fill}
+	case event.SessionImported: // a turn that was under way does not go on here
 		t.stop(t.last)
 		t.own, t.children, t.turns = event.Usage{}, nil, nil
 	case event.TurnStarted, event.TurnResumed:

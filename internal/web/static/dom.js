@@ -48,6 +48,9 @@ export function parse(html) {
   return template.content;
 }
 
+/** Those that modules set, and the server knows nothing of. */
+const ownAttributes = ["data-busy", "data-fresh", "style"];
+
 /** @param {Node} node */
 const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") ?? node.getAttribute("id") : null);
 
@@ -62,7 +65,7 @@ export function morph(element, wanted) {
   if (kept && !wanted.hasAttribute("data-src")) return;
   for (const name of new Set([...element.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if ((folds && name === "open") || name === "data-busy" || name === "style" || value === element.getAttribute(name)) continue;
+    if ((folds && name === "open") || ownAttributes.includes(name) || value === element.getAttribute(name)) continue;
     if (value === null) element.removeAttribute(name);
     else element.setAttribute(name, value);
   }

@@ -13,7 +13,7 @@ const fetched = new WeakMap();
 function fetchOpened() {
   for (const body of document.querySelectorAll("details[open] > [data-src]")) {
     const url = body.getAttribute("data-src") ?? "";
-    if (fetched.get(body) === url) continue;
+    if (fetched.get(body) === url || !body.parentElement?.checkVisibility()) continue;
     fetched.set(body, url);
     part(url).then(
       (fresh) => {

@@ -1,5 +1,6 @@
 // The sidebar, and the socket that says when it and the page are out of date.
 import { find, on, update } from "./dom.js";
+import { forgetAll } from "./draft.js";
 import { follow, oneAtATime, part, refresh } from "./net.js";
 
 export function sidebar() {
@@ -32,6 +33,11 @@ export function sidebar() {
   const left = JSON.parse(sessionStorage.getItem("shelf") ?? '["", false, "", 0]');
   [search.value, archived.checked, limit, list.scrollTop] = left;
   if (search.value || archived.checked || limit) fetchList().then(() => (list.scrollTop = left[3]));
+
+  document.getElementById("signout")?.addEventListener("answered", () => {
+    search.value = "";
+    forgetAll();
+  });
 
   const drawer = (/** @type {boolean} */ open) => {
     body.classList.toggle("drawer", open);

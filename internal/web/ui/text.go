@@ -5,6 +5,7 @@ package ui
 
 import (
 	"fmt"
+	"hash/crc32"
 	"net/url"
 	"strconv"
 	"strings"
@@ -134,3 +135,8 @@ func WithQuery(path string, pairs ...string) string {
 
 // Itoa is for attributes.
 func Itoa[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+// Digest is short, and changes when a text does.
+func Digest(text string) string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(text))), 36)
+}
