@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/session"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
+	"github.com/pawl-runtime/pawl/internal/web/terminal"
 )
 
 // New returns the pages of a hub. They read through api, which takes its caller from a request's context.
@@ -21,5 +22,6 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	signin.Routes(site)
 	session.Routes(site)
 	inbox.Routes(site)
+	terminal.Routes(site)
 	return site.Mux
 }

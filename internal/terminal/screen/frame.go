@@ -144,7 +144,7 @@ func (s *Screen) rows() []Row {
 }
 
 func rowOf(line uv.Line) Row {
-	for len(line) > 0 && line[len(line)-1].Content == " " && line[len(line)-1].Style.IsZero() {
+	for len(line) > 0 && isBlank(&line[len(line)-1]) {
 		line = line[:len(line)-1]
 	}
 	row := Row{}
@@ -165,6 +165,10 @@ func rowOf(line uv.Line) Row {
 		row = append(row, run)
 	}
 	return row
+}
+
+func isBlank(c *uv.Cell) bool {
+	return c.Content == " " && c.Style.Bg == nil && c.Style.Underline == uv.UnderlineNone && c.Style.Attrs&(uv.AttrReverse|uv.AttrStrikethrough) == 0
 }
 
 // isPlain reports whether a cell has a character that any font for terminals has.
