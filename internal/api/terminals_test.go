@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/confine"
 	"github.com/pawl-runtime/pawl/internal/resource"
@@ -111,7 +112,11 @@ func TestATerminalOutlivesTheServerAndEndsWithAllItsProcesses(t *testing.T) {
 	session := s.Session(nil)
 	sh := openShell(t, s.Client, session)
 	sh.run(`kept=1; seq 100; echo "$PWD $TERM key=$OPENAI_API_KEY."`, s.Work+" xterm-256color key=.")
+	socket, err := sh.dial(s.URL)
+	st.Check(t, err)
+	st.Check(t, sh.watch(socket, "100"))
 	s.Restart()
+	equal(t, websocket.CloseStatus(sh.watch(socket, "never")), 4000+http.StatusServiceUnavailable)
 	sh.await("\n100\n")
 	sh.Do("GET "+sh.path+"/text?scrollback=true", nil).Want(http.StatusOK, `\n1\n2\n3\n`)
 	sh.send(screen.Input{Size: &screen.Size{Cols: 120, Rows: 30}})
@@ -172,6 +177,12 @@ func TestATerminalStaysUnderItsUsersCeilingAndInItsProject(t *testing.T) {
 	s := startForShells(t)
 	p, other := s.Project("shop"), s.Project("other")
 	st.Check(t, os.WriteFile(filepath.Join(other.Root, "plans"), []byte("theirs"), 0o600))
+	st.Check(t, os.WriteFile(filepath.Join(p.Root, ".env"), []byte("ours"), 0o600))
+	_, err := s.Hub.App.Bounds().Upsert(t.Context(), p.ID, func(b *app.ProjectBounds) error {
+		b.Root, b.Hidden = p.Root, []string{".env"}
+		return nil
+	})
+	st.Check(t, err)
 	ada := s.User("ada", p)
 	session := ada.Session(nil)
 	loose := openShell(t, ada, session)
@@ -186,6 +197,7 @@ func TestATerminalStaysUnderItsUsersCeilingAndInItsProject(t *testing.T) {
 	sh.run("touch here && echo wrote$?", "wrote0")
 	sh.run("touch ~/there; echo home$?", "home1")
 	sh.run("cat "+other.Root+"/plans; echo other$?", "other1")
+	sh.run("cat .env; echo hidden$?", "hidden1")
 	sh.run("ls "+s.Hub.App.Terminals()+"; echo sockets$?", "sockets2")
 	// It is the shell's controlling terminal there too.
 	sh.run("tty -s </dev/tty && echo sleeping$? && sleep 7003", "sleeping0")
@@ -198,7 +210,7 @@ func TestATerminalStaysUnderItsUsersCeilingAndInItsProject(t *testing.T) {
 	}
 	equal(t, isRunning("sleep 7003"), false)
 	left, _ := os.ReadDir(p.Root)
-	equal(t, len(left), 1)
+	equal(t, len(left), 2) // and no placeholder
 }
 
 func TestAUserHasSixteenTerminals(t *testing.T) {

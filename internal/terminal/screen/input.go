@@ -13,11 +13,11 @@ import (
 	"github.com/charmbracelet/x/vt"
 )
 
-// The limits of a screen, and of the text of one [Input].
 const (
-	MinCols, MaxCols = 10, 500
-	MinRows, MaxRows = 2, 200
-	MaxInput         = 256 << 10
+	minCols, maxCols = 10, 500
+	minRows, maxRows = 2, 200
+	// MaxInput is the most bytes of text in one [Input].
+	MaxInput = 256 << 10
 )
 
 // A Size counts cells.
@@ -28,8 +28,8 @@ type Size struct {
 
 // Check refuses one that is out of bounds.
 func (s Size) Check() error {
-	if s.Cols < MinCols || s.Cols > MaxCols || s.Rows < MinRows || s.Rows > MaxRows {
-		return fmt.Errorf("a terminal has %d to %d columns and %d to %d rows", MinCols, MaxCols, MinRows, MaxRows)
+	if s.Cols < minCols || s.Cols > maxCols || s.Rows < minRows || s.Rows > maxRows {
+		return fmt.Errorf("a terminal has %d to %d columns and %d to %d rows", minCols, maxCols, minRows, maxRows)
 	}
 	return nil
 }
@@ -147,7 +147,7 @@ func (m Mouse) event() (vt.Mouse, error) {
 	button := slices.Index([]string{"none", "left", "middle", "right", "up", "down"}, name) // as X11 numbers them
 	at := uv.Mouse{X: m.X, Y: m.Y, Button: uv.MouseButton(button), Mod: mod}
 	switch {
-	case button < 0 || m.X < 0 || m.X >= MaxCols || m.Y < 0 || m.Y >= MaxRows:
+	case button < 0 || m.X < 0 || m.X >= maxCols || m.Y < 0 || m.Y >= maxRows:
 	case m.Action == "press":
 		return vt.MouseClick(at), nil
 	case m.Action == "release":
