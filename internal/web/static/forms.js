@@ -10,6 +10,8 @@ const readers = {
   number: (text) => (text === "" ? undefined : Number(text)),
   json: (text) => (text.trim() === "" ? undefined : JSON.parse(text)),
   lines: (text) => text.split("\n").map((line) => line.trim()).filter(Boolean),
+  some: (text) => (text.trim() === "" ? undefined : readers.lines(text)),
+  pairs: (text) => Object.fromEntries([...text.matchAll(/^ *([^=\s][^=\n]*?) *(?:= *(.*))?$/gm)].map(([, name, value = ""]) => [name, value])),
   words: (text) => text.split(/[\s,]+/).filter(Boolean),
   time: (text) => (text === "" ? undefined : new Date(text).toISOString()),
   fragment: () => location.hash.slice(1),

@@ -39,6 +39,7 @@ func Body(v any) g.Node {
 
 // As says how a field's text becomes JSON: as a "number", as "json", as a list of its "lines" or "words",
 // as the "time" that it is in the browser's zone, or as "text" that is sent even if it is empty. An empty list is sent too.
+// "some" are lines that are left out if there are none, and "pairs" an object with a NAME=value to a line.
 // A field that is a "fragment" sends that of the page's address.
 func As(kind string) g.Node { return h.Data("as", kind) }
 
