@@ -12,6 +12,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/web/inbox"
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/session"
+	"github.com/pawl-runtime/pawl/internal/web/settings"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
 	"github.com/pawl-runtime/pawl/internal/web/terminal"
 )
@@ -23,5 +24,6 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	session.Routes(site)
 	inbox.Routes(site)
 	terminal.Routes(site)
+	settings.Routes(site)
 	return site.Mux
 }

@@ -1,0 +1,52 @@
+package settings
+
+import (
+	"slices"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+
+	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/web/page"
+	"github.com/pawl-runtime/pawl/internal/web/ui"
+)
+
+func projects(v *visit) page.Page {
+	how := "Ask an administrator to add you to one."
+	if v.Caller.Admin {
+		how = "Make a new project of a directory, and add the people who work in it."
+	}
+	return body(ui.Section("Projects", "A project is a directory whose members share its sessions.", g.If(v.Caller.Admin, ui.Button("New project", ui.Opens("new-project"))),
+		items(list[resource.Project](v, "/v1/projects"), "No projects yet", how, func(p resource.Project) g.Node {
+			return item(p.ID, named(p.Name, ui.Path("/settings/projects/%s", p.ID)), code(p.Root))
+		}),
+		g.If(v.Caller.Admin, dialog("new-project", "New project", "POST /v1/projects", "Create", ui.Then("/settings/projects/{id}"),
+			line("Name", "", "name", "", h.Required(), h.MaxLength("128"), h.AutoComplete("off")),
+			line("Directory", "An absolute path on the server. Without one it gets a new, empty directory.", "root", "")))))
+}
+
+func project(v *visit) page.Page {
+	path, admin := ui.Path("/v1/projects/%s", v.name()), v.Caller.MayLoosen()
+	p, members := get[resource.Project](v, path), list[resource.User](v, path+"/members")
+	var others []ui.Option
+	if admin {
+		for _, u := range list[resource.User](v, "/v1/users") {
+			if !slices.Contains(u.Projects, p.ID) {
+				others = append(others, option(u.ID, u.ID))
+			}
+		}
+	}
+	s := scope{project: p.ID}
+	return titled(p.Name,
+		ui.Section(p.Name, "", g.If(admin, ui.Button("Rename", ui.Opens("rename"))),
+			ui.Facts(ui.Fact("Directory", code(p.Root)), ui.Fact("Made", ui.When(p.Created)),
+				ui.Fact("Its own", dotted(link("Agents", s.link("/settings/agents")), link("Skills", s.link("/settings/skills")), link("Notes", s.link("/settings/memory"))))),
+			g.If(admin, dialog("rename", "Rename the project", "PATCH "+path, "Rename", line("Name", "", "name", p.Name, h.Required(), h.MaxLength("128"))))),
+		ui.Section("Members", "Each can read, prompt, approve and delete any of its sessions. So can every administrator.", nil,
+			items(members, "No members yet", "An administrator adds people here, once they are users.", func(u resource.User) g.Node {
+				return item(u.ID, named(u.ID, "", userBadges(u)), nil,
+					g.If(admin, ui.Action("Remove", "DELETE "+path+ui.Path("/members/%s", u.ID), ui.Confirm("Take "+u.ID+" out of "+p.Name+"?"))))
+			}),
+			g.If(others != nil, ui.Form("PUT "+path+"/members/{user}", ui.Key("join"), ui.Buttons(ui.Select("user", "", others, h.Aria("label", "User")), h.Button(g.Text("Add as a member")))))),
+		g.If(admin, removal("Delete the project", "Its keys are revoked. Its files and sessions stay.", "DELETE "+path, "/settings/projects")))
+}
