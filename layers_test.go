@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/metrics", "internal/handover", "internal/front", "internal/queue", "internal/access"},
 	{"internal/resource"},
 	{"internal/app", "internal/attend"},
-	{"internal/extend", "internal/timetable", "internal/transcript"},
+	{"internal/extend", "internal/timetable", "internal/transcript", "internal/workbench"},
 	{"internal/config", "internal/progress"},
 	{"internal/provider"},
 	{"internal/keyring"},

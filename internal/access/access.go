@@ -35,6 +35,7 @@ type Register struct {
 	logins   backend.Table[login]
 	projects backend.Table[resource.Project]
 	setup    backend.Table[setup]
+	tickets  backend.Table[Ticket]
 
 	localToken string // its digest
 	workspaces string
@@ -51,7 +52,7 @@ func New(db backend.Records, localToken, workspaces string) *Register {
 	r := &Register{
 		users: backend.Table[user]{DB: db, Kind: "user"}, keys: backend.Table[key]{DB: db, Kind: "key"},
 		logins: backend.Table[login]{DB: db, Kind: "login"}, projects: backend.Table[resource.Project]{DB: db, Kind: app.ProjectKind},
-		setup:      backend.Table[setup]{DB: db, Kind: "setup"},
+		setup: backend.Table[setup]{DB: db, Kind: "setup"}, tickets: backend.Table[Ticket]{DB: db, Kind: "ticket"},
 		workspaces: workspaces, hashing: make(chan struct{}, 2), changed: make(chan struct{}),
 	}
 	if localToken != "" {
@@ -63,7 +64,10 @@ func New(db backend.Records, localToken, workspaces string) *Register {
 // A Caller is a [resource.Caller] with what proves it.
 type Caller struct {
 	resource.Caller
+	// Shown is a session that a workbench may read, as one of its tabs.
+	Shown string
 	login string // the digest of its cookie
+	pass  string // that of its ticket
 }
 
 // Scope returns the sessions that the caller may see.
@@ -100,6 +104,8 @@ func orStranger(err error, why string) error {
 func (r *Register) Bearer(ctx context.Context, token string) (Caller, error) {
 	if same(digest(token), r.localToken) {
 		return r.Actor(ctx, LocalUser, "")
+	} else if strings.HasPrefix(token, TicketPrefix) {
+		return r.Pass(ctx, digest(token))
 	}
 	id, _, _ := strings.Cut(strings.TrimPrefix(token, tokenPrefix), ".")
 	k, err := r.keys.Get(ctx, id)
@@ -123,7 +129,7 @@ func (r *Register) Actor(ctx context.Context, name, keyID string) (Caller, error
 	if keyID == "" {
 		return c, nil
 	}
-	k, err := r.keys.Get(ctx, keyID)
+	k, err := r.key(ctx, keyID)
 	switch {
 	case err != nil:
 		return Caller{}, orStranger(err, "the key has been revoked")
@@ -172,6 +178,8 @@ func (r *Register) While(ctx context.Context, c Caller) (_ context.Context, stop
 func (r *Register) again(ctx context.Context, c Caller) (Caller, error) {
 	if c.login != "" {
 		return r.signedIn(ctx, c.login)
+	} else if c.pass != "" {
+		return r.Pass(ctx, c.pass)
 	}
 	return r.Actor(ctx, c.User, c.Key)
 }

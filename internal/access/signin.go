@@ -84,13 +84,13 @@ func (r *Register) SignOut(ctx context.Context, c Caller) error {
 	return r.logins.Delete(ctx, c.login)
 }
 
-// Sweep forgets the logins that have run out.
+// Sweep forgets the logins and the tickets that have run out.
 func (r *Register) Sweep(ctx context.Context) error {
 	old, err := r.logins.List(ctx, func(l login) bool { return l.Expires.Before(time.Now()) })
 	for _, l := range old {
 		err = errors.Join(err, r.logins.Delete(ctx, l.Digest))
 	}
-	return err
+	return errors.Join(err, r.sweepTickets(ctx))
 }
 
 type setup struct {

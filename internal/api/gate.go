@@ -46,7 +46,9 @@ func (a *API) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err == nil {
-		c, err = a.identify(r, foreign)
+		if c, err = a.identify(r, foreign); err == nil {
+			err = keepFrame(r, pattern, &c)
+		}
 		// A wrong token counts against its address. Health checks count against nobody.
 		if pattern == "GET /healthz" {
 			err = nil
@@ -90,7 +92,7 @@ func (a *API) note(r *http.Request, pattern string, c access.Caller, status int,
 	if pattern == "GET /healthz" || pattern == "GET /metrics" || strings.HasPrefix(pattern, "GET /static/") {
 		level = slog.LevelDebug
 	}
-	a.hub.Log.Log(context.Background(), level, "request", "route", pattern, "path", r.URL.EscapedPath(), "status", status,
+	a.hub.Log.Log(context.Background(), level, "request", "route", pattern, "path", loggedPath(r), "status", status,
 		"ms", took.Milliseconds(), "user", c.User, "key", c.Key, "from", a.addressOf(r))
 	if a.options.Observe != nil {
 		a.options.Observe(pattern, status, took)
@@ -111,7 +113,7 @@ func (a *API) checkSite(w http.ResponseWriter, r *http.Request) (foreign bool, _
 	switch _, from, _ := strings.Cut(origin, "://"); {
 	case origin == "", from == strings.ToLower(r.Host), public.Host != "" && origin == public.Scheme+"://"+public.Host:
 		return false, nil
-	case slices.Contains(a.options.Origins, origin):
+	case slices.Contains(a.options.Origins, origin), origin == "null" && mayBeFrame(r):
 		w.Header().Set("Access-Control-Allow-Origin", origin)
 		w.Header().Set("Vary", "Origin")
 		return true, nil

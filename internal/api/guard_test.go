@@ -32,6 +32,7 @@ var open = map[string][]string{
 	"outsider": {
 		"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout",
 		"GET /v1/models", "GET /v1/providers", "GET /v1/providers/{name}/models", "GET /v1/settings/models",
+		"GET /v1/workbenches", "POST /v1/workbench-example", "POST /v1/workbench-skill",
 		"GET /v1/agents/{name}", "GET /v1/skills", "GET /v1/skills/{name}", "GET /v1/commands", "GET /v1/commands/{name}",
 	},
 }
@@ -50,6 +51,7 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	s.Do("PUT /v1/agents/pawl/secrets/OWN", `{"value": "of the server"}`).Want(http.StatusNoContent)
 	return map[string]string{
 		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "notes": "own", "mcp-servers": "own",
+		"workbenches": st.As[resource.Workbench](owner.Do("POST /v1/workbench-example", "{}")).ID, "state": "own",
 		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
 		"terminals": st.As[resource.Terminal](owner.Do("POST "+session+"/terminals", nil).Want(http.StatusCreated)).ID,
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,

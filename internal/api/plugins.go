@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/extend"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/workbench"
 )
 
 type pluginSource struct {
@@ -45,6 +46,9 @@ func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) res
 	servers := p.Declared()
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		e.Parts = append(e.Parts, resource.PluginPart{Kind: "server", Name: name, Runs: servers[name]})
+	}
+	for _, d := range workbench.Declared(p.Name, p.Root, note) {
+		e.Parts = append(e.Parts, resource.PluginPart{Kind: d.Show, Name: d.Name, Runs: d.Run})
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
 		s := resource.PluginSetting{ID: key, Setting: p.Settings[key], Set: values[key] != nil}

@@ -26,7 +26,7 @@ func (a *API) problemOf(w http.ResponseWriter, r *http.Request, err error) *reso
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", strconv.Itoa(max(int(math.Ceil(p.RetryAfter.Seconds())), 1)))
 	case http.StatusInternalServerError:
-		a.hub.Report("request", store.Session{}, fmt.Errorf("%s %s: %w", r.Method, r.URL.EscapedPath(), err))
+		a.hub.Report("request", store.Session{}, fmt.Errorf("%s %s: %w", r.Method, loggedPath(r), err))
 	}
 	return p
 }

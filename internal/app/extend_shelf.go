@@ -12,6 +12,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/extend"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
 	"github.com/pawl-runtime/pawl/internal/vault"
+	"github.com/pawl-runtime/pawl/internal/workbench"
 )
 
 // pluginVault holds the secrets that were set as plugins' settings. All turns redact them, and no command gets them.
@@ -33,7 +34,7 @@ func (a *App) InstallPlugin(ctx context.Context, from plugin.Source, trial bool,
 	if err != nil {
 		return err
 	}
-	if len(extend.In(p, func(error) {}))+len(p.Hooks())+len(p.Declared()) == 0 {
+	if len(extend.In(p, func(error) {}))+len(p.Hooks())+len(p.Declared())+len(workbench.InPlugin("", p.Name, p.Root)) == 0 {
 		err = fmt.Errorf("%w %s holds no skills, commands, agents, hooks or servers; if it lies deeper in the source, give its path", plugin.ErrInvalid, p.Name)
 	} else if seen(r, p); !trial {
 		err = a.Shelf().Install(r)

@@ -14,7 +14,9 @@ import (
 	"github.com/pawl-runtime/pawl/internal/plain"
 )
 
-func extensionCommands() []*cobra.Command { return []*cobra.Command{skillsCommand(), pluginsCommand()} }
+func extensionCommands() []*cobra.Command {
+	return []*cobra.Command{skillsCommand(), pluginsCommand(), workbenchCommand()}
+}
 
 type libraryItem struct {
 	ID           string      `json:"id"`

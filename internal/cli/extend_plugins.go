@@ -21,6 +21,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/extend"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/workbench"
 )
 
 func pluginsCommand() *cobra.Command {
@@ -161,6 +162,13 @@ func partsOf(p plugin.Plugin) (parts []string) {
 	servers := p.Declared()
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		parts = append(parts, fmt.Sprintf("server  %s: %s", name, servers[name]))
+	}
+	for _, d := range workbench.Declared(p.Name, p.Root, warn) {
+		part := fmt.Sprintf("%-8s%s", d.Show, d.Name)
+		if d.Run != "" {
+			part += " runs in the sandbox: " + d.Run
+		}
+		parts = append(parts, part)
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
 		s := p.Settings[key]

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/queue"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/workbench"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -42,6 +44,8 @@ type Hub struct {
 	DB     backend.Store
 	Access *access.Register
 	Log    *slog.Logger
+	// Benches has the workbenches' versions, state and processes.
+	Benches *workbench.Shelf
 
 	options Options
 	queue   *queue.Queue
@@ -70,6 +74,7 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	}
 	h.DB = h.App.Store.Backend()
 	h.Access = access.New(h.DB, o.Token, h.App.Paths.Workspaces())
+	h.Benches = workbench.NewShelf(h.DB, filepath.Join(h.App.Paths.StateDir, "workbenches"))
 	h.errors.table = backend.Table[resource.ErrorRecord]{DB: h.DB, Kind: "error"}
 	h.queue = &queue.Queue{
 		Runtime: h.App.Runtime, DB: h.DB, Workers: o.Workers, Owns: app.IsServed,
@@ -92,6 +97,7 @@ func (h *Hub) Drain() { h.drain(pawl.ErrClosed) }
 func (h *Hub) Close() error {
 	h.Drain()
 	h.chores.Wait()
+	h.Benches.Close()
 	return h.App.Close()
 }
 

@@ -25,7 +25,7 @@ import (
 // Find returns the session with an id or a name. One that the caller may not see is not found.
 func (h *Hub) Find(ctx context.Context, c access.Caller, ref string) (store.Session, error) {
 	s, err := h.App.Session(ref).Info(ctx)
-	if err == nil && !c.Scope().Holds(s.Settings.Owner) {
+	if err == nil && !c.Scope().Holds(s.Settings.Owner) && s.ID != c.Shown {
 		return store.Session{}, resource.NotFound("session", ref)
 	}
 	return s, err

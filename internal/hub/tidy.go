@@ -13,7 +13,7 @@ import (
 // Tidy archives idle sessions and drops old records, every ten minutes until ctx ends. Call it through [Hub.Lead].
 func (h *Hub) Tidy(ctx context.Context) error {
 	for {
-		if err := errors.Join(h.archiveIdle(ctx), h.trimErrors(ctx), h.Access.Sweep(ctx), h.closeStrayTerminals(ctx)); err != nil {
+		if err := errors.Join(h.archiveIdle(ctx), h.trimErrors(ctx), h.Access.Sweep(ctx), h.closeStrayTerminals(ctx), h.sweepWorkbenches(ctx)); err != nil {
 			return err
 		}
 		select {

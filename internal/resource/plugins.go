@@ -20,9 +20,9 @@ type PluginEntry struct {
 
 // A PluginPart is something that a plugin holds.
 type PluginPart struct {
-	Kind string `json:"kind" enum:"skill,command,agent,hook,server"`
+	Kind string `json:"kind" enum:"skill,command,agent,hook,server,page,tab"`
 	Name string `json:"name"`
-	Runs string `json:"runs,omitempty" doc:"What a hook or a server runs, outside the sandbox."`
+	Runs string `json:"runs,omitempty" doc:"What a hook or a server runs, outside the sandbox; or what serves the routes of a page or a tab, inside it."`
 }
 
 // A PluginSetting is one that a plugin declares, with its value.
