@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/web/settings"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
 	"github.com/pawl-runtime/pawl/internal/web/terminal"
+	"github.com/pawl-runtime/pawl/internal/web/workbench"
 )
 
 // New returns the pages of a hub. They read through api, which takes its caller from a request's context.
@@ -25,5 +26,6 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	inbox.Routes(site)
 	terminal.Routes(site)
 	settings.Routes(site)
+	workbench.Routes(site)
 	return site.Mux
 }
