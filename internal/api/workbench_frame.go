@@ -15,6 +15,8 @@ import (
 const (
 	framePrefix = "/frames/"
 	frameRoute  = "GET " + framePrefix + "{pass}/{version}/{name...}"
+	// appStyles are what the styles of workbenches build on. They are public.
+	appStyles = "/static/current/base.css"
 )
 
 // forFrames reports whether a workbench's token may use a route. That is less than a limited key may: a
@@ -35,9 +37,9 @@ func forFrames(pattern string) bool {
 }
 
 // mayBeFrame reports whether a request with an opaque origin is one that a workbench would make. Any site
-// can have that origin, so this lets in only what stands or falls by a workbench's pass or token.
+// can have that origin, so this lets in only what is public, or stands or falls by a workbench's pass or token.
 func mayBeFrame(r *http.Request) bool {
-	return strings.HasPrefix(r.URL.Path, framePrefix) ||
+	return strings.HasPrefix(r.URL.Path, framePrefix) || r.URL.Path == appStyles ||
 		strings.HasPrefix(r.URL.Path, "/v1/") && (r.Method == http.MethodOptions || strings.HasPrefix(r.Header.Get("Authorization"), "Bearer "+access.TicketPrefix))
 }
 
@@ -110,7 +112,7 @@ func (a *API) framePolicy(r *http.Request) string {
 		} else {
 			files += " " + host + framePrefix + r.PathValue("pass") + "/"
 			calls += " " + host + "/v1/"
-			styles += " " + host + "/static/current/base.css"
+			styles += " " + host + appStyles
 		}
 	}
 	return fmt.Sprintf("sandbox allow-scripts allow-forms; default-src 'none'; script-src%[1]s 'unsafe-inline' 'unsafe-eval'; style-src%[1]s%[3]s 'unsafe-inline'; "+

@@ -131,20 +131,23 @@ func TestTheExampleBoardHandsACardToTheAgent(t *testing.T) {
 
 	// Only the keyboard and the API can tell what is in the frame.
 	api := `fetch("/v1" + location.pathname + "%s").then(r => r.text())`
-	until := func(path, text string, meanwhile func()) {
+	until := func(path, text string) {
 		t.Helper()
-		if !st.Eventually(func() bool { meanwhile(); return strings.Contains(eval[string](b, fmt.Sprintf(api, path)), text) }) {
+		if !st.Eventually(func() bool { return strings.Contains(eval[string](b, fmt.Sprintf(api, path)), text) }) {
 			t.Fatalf("%s never had %s", path, text)
 		}
 	}
-	until("/versions", `"loaded":true`, func() {})
+	until("/versions", `"loaded":true`)
 	b.wait(`(document.querySelector("#stage iframe").focus(), true)`)
 	b.press(kb.Tab + "Find out why the build is slow\r")
-	until("/state", "build is slow", func() {})
+	until("/state", "build is slow")
 	b.press("Write the release notes\r")
-	until("/state", "release notes", func() {})
-	b.press(kb.Tab + kb.Tab + kb.Enter)
-	until("/state", `"session"`, func() {})
+	until("/state", "release notes")
+	b.reload()
+	b.wait(`performance.getEntriesByType("resource").some(e => e.name.endsWith("/report"))`)
+	b.wait(`(document.querySelector("#stage iframe").focus(), true)`)
+	b.press(kb.Tab + kb.Tab + kb.Tab + kb.Enter)
+	until("/state", `"session"`)
 	b.waitFor("#sessions a", "Find out why")
 	if !st.Eventually(func() bool { return strings.Contains(read(s.home, "request1"), "build is slow") }) {
 		t.Fatal("the agent did not get the card")

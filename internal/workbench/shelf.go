@@ -172,7 +172,7 @@ func (s *Shelf) Offer(ctx context.Context, o Offer) (History, error) {
 		return ctx.Err() // a check that was cut short says nothing of the files
 	})
 	if err == nil {
-		s.prune(h, v)
+		s.prune(h, append(before.Versions, v))
 	}
 	return h, err
 }
@@ -229,14 +229,14 @@ func writeSynced(path string, file File) error {
 }
 
 // prune removes the directories of no kept version. It spares young ones, which another server
-// may be about to record, unless they are of the version that was just offered.
-func (s *Shelf) prune(h History, offered Version) {
+// may be about to record, unless they are of versions that this one has known.
+func (s *Shelf) prune(h History, known []Version) {
 	versions := s.Dir(h.ID, Version{})
 	entries, _ := os.ReadDir(versions)
 	for _, e := range entries {
 		info, err := e.Info()
-		kept := slices.ContainsFunc(h.Versions, func(v Version) bool { return v.Digest == e.Name() })
-		if !kept && err == nil && (e.Name() == offered.Digest || time.Since(info.ModTime()) > time.Minute) {
+		isIts := func(v Version) bool { return v.Digest == e.Name() }
+		if !slices.ContainsFunc(h.Versions, isIts) && err == nil && (slices.ContainsFunc(known, isIts) || time.Since(info.ModTime()) > time.Minute) {
 			_ = os.RemoveAll(filepath.Join(versions, e.Name())) // the next offer tries again
 		}
 	}

@@ -31,7 +31,7 @@ function show(key, card) {
   const actions = {
     async hand() {
       const session = card.turn?.session ?? (await pawl.start(card.task.slice(0, 200)));
-      const { id } = await pawl.prompt(session, card.task);
+      const { id } = await pawl.prompt(session, card.task, { context: "Your answer goes on a small card: keep it short, with no Markdown." });
       await pawl.state.update(key, (now) => now && { ...now, turn: { session, id } });
     },
     open: () => pawl.open(card.turn.session),
