@@ -20,11 +20,11 @@ const (
 )
 
 // forFrames reports whether a workbench's token may use a route. That is less than a limited key may: a
-// page acts as soon as it is opened, so it approves nothing, and leaves no schedule to act for its viewer.
+// page acts as soon as it is opened, so it approves nothing, deletes no log, and leaves no schedule to act for its viewer.
 func forFrames(pattern string) bool {
 	switch pattern {
 	case frameRoute, "GET /v1/me", "GET /v1/events", "GET /v1/requests", "GET /v1/requests/{id}",
-		"GET /v1/sessions", "POST /v1/sessions", "GET /v1/sessions/{id}", "DELETE /v1/sessions/{id}",
+		"GET /v1/sessions", "POST /v1/sessions", "GET /v1/sessions/{id}",
 		"GET /v1/sessions/{id}/turns", "POST /v1/sessions/{id}/turns", "GET /v1/sessions/{id}/turns/{turn}",
 		"POST /v1/sessions/{id}/steer", "POST /v1/sessions/{id}/cancel",
 		"GET /v1/sessions/{id}/events", "GET /v1/sessions/{id}/log", "GET /v1/sessions/{id}/tasks",

@@ -105,6 +105,8 @@ func TestARollbackHoldsUntilTheFilesChange(t *testing.T) {
 	b.write("index.html", "second")
 	b.wantLive(1, "")
 	b.Do("POST "+b.path+"/rollback", `{"version": 9}`).Want(http.StatusNotFound)
+	st.Check(t, os.RemoveAll(filepath.Join(s.Home, "workbenches"))) // as when a backup is restored
+	b.wantLive(2, "")
 	for n := 3; n < 25; n++ {
 		b.write("index.html", strings.Repeat("x", n))
 		b.wantLive(n, "")
@@ -172,7 +174,8 @@ func TestAnAdministratorsViewGivesAPageNothingOfTheirs(t *testing.T) {
 		{"POST /v1/sessions", `{"agent": "reviewer"}`},
 		{"POST /v1/sessions", `{"permissions": "all"}`},
 		{"POST " + shown + "/turns", `{"prompt": "Go."}`},
-		{"DELETE " + shown},
+		{"POST " + shown + "/cancel"},
+		{"DELETE " + own},
 		{"GET " + unshown},
 		{"GET /v1/projects"},
 		{"POST " + b.path + "/token"},

@@ -174,7 +174,7 @@ func (h *Hub) launch(ctx context.Context, b Bench, v workbench.Version) (l workb
 	}
 	dir, err := filepath.EvalSymlinks(h.Benches.Dir(b.ID(), v))
 	if err != nil {
-		return l, resource.Conflictf("the files of the version are gone: change the workbench to make another")
+		return l, err
 	}
 	p := w.policy
 	p.Mode, p.Sandbox.Protected = policy.Mode(s.Mode), append(slices.Clip(p.Sandbox.Protected), dir)

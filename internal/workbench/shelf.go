@@ -114,6 +114,12 @@ func (s *Shelf) History(ctx context.Context, id string) (History, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
+	// A backup has the store and not the state directory. The folder is then offered anew.
+	if live := h.Version(h.Live); live != nil {
+		if _, gone := os.Stat(s.Dir(id, *live)); errors.Is(gone, os.ErrNotExist) {
+			h.Live, h.Stamp, h.Digest = 0, "", ""
+		}
+	}
 	return h, err
 }
 

@@ -2,8 +2,8 @@
 import { find, on } from "./dom.js";
 import { api, follow, messageOf, refresh } from "./net.js";
 
-/** @typedef {{title: string, entry: string, live?: number}} Bench */
-/** @typedef {{element: HTMLIFrameElement, version: number, files: string, judged?: boolean}} Frame */
+/** @typedef {{title: string, entry: string, show: string, live?: number}} Bench */
+/** @typedef {{element: HTMLIFrameElement, version: number, files: string, greeted?: boolean, judged?: boolean}} Frame */
 
 const stage = find("#stage", HTMLElement);
 const mishap = find("#mishap", HTMLElement);
@@ -30,6 +30,9 @@ function keep(kept) {
   if (kept[0]) kept[0].element.inert = false;
 }
 
+/** @param {Frame} frame */
+const drop = (frame) => keep(frames.filter((other) => other !== frame));
+
 function arrange() {
   if (!bench?.live || !ticket.token) return keep([]);
   const { live: version, entry, title } = bench;
@@ -40,7 +43,11 @@ function arrange() {
   const element = Object.assign(document.createElement("iframe"), { title, inert: true });
   element.setAttribute("sandbox", "allow-scripts allow-forms");
   element.src = `${files}${version}/${entry.split("/").map(encodeURIComponent).join("/")}`;
-  keep([...frames.slice(0, 1), { element, version, files }]);
+  /** @type {Frame} */
+  const frame = { element, version, files };
+  // Every page says hello, so silence is that of an error, such as a token that expired during a sleep.
+  element.onload = () => setTimeout(() => frame.greeted || (drop(frame), keepUp()), 5000);
+  keep([...frames.slice(0, 1), frame]);
   stage.append(element);
   mishap.textContent = "";
 }
@@ -60,13 +67,15 @@ async function renew() {
 /** Tells the server how a frame's first page loaded. @param {Frame} frame @param {string} [problem] */
 async function judge(frame, problem) {
   frame.judged = true;
-  const now = /** @type {Bench} */ (await api(`POST /v1/workbenches/${id}/report`, { version: frame.version, problem }).catch(() => bench));
+  const fair = bench?.show !== "tab" || session; // a tab may well fail for want of its session
+  const answer = fair && (await api(`POST /v1/workbenches/${id}/report`, { version: frame.version, problem }).catch(() => {}));
+  const now = /** @type {Bench} */ (answer || bench);
   if (!frames.includes(frame)) return;
   if (now.live === frame.version) {
     keep(frames.slice(frames.indexOf(frame)));
     if (problem) tell(`The workbench had an error: ${problem}`);
   } else {
-    keep(frames.filter((other) => other !== frame));
+    drop(frame);
     receive(now);
   }
 }
@@ -75,6 +84,7 @@ async function judge(frame, problem) {
 addEventListener("message", async ({ source, data }) => {
   const frame = frames.find(({ element }) => element.contentWindow === source);
   if (!frame) return;
+  frame.greeted = true;
   const problem = String(data?.problem).slice(0, 1000) || "an error";
   switch (data?.pawl) {
     case "renew":

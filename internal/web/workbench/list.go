@@ -3,6 +3,8 @@ package workbench
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -43,9 +45,9 @@ func list(r *page.Request) (page.Page, error) {
 	case places == nil:
 		p.Body = ui.Empty("No workbenches yet", what+" They belong to projects: ask an administrator to add you to one.")
 	case benches == nil:
-		p.Body = g.Group{ui.Empty("No workbenches yet", what), starters(places)}
+		p.Body = g.Group{ui.Empty("No workbenches yet", what), starters(places, nil)}
 	default:
-		p.Body = g.Group{g.Map(places, func(place ui.Option) g.Node { return section(place, benches, len(places) > 1) }), starters(places)}
+		p.Body = g.Group{g.Map(places, func(place ui.Option) g.Node { return section(place, benches, len(places) > 1) }), starters(places, benches)}
 	}
 	return p, cmp.Or(err, projectsErr)
 }
@@ -75,19 +77,27 @@ func card(b resource.Workbench) g.Node {
 	)
 }
 
-func starters(places []ui.Option) g.Node {
-	where := h.Input(h.Type("hidden"), h.Name("project"), h.Value(places[0].Value))
-	if len(places) > 1 {
-		where = ui.Field("Project", "", ui.Select("project", places[0].Value, places))
-	}
-	starter := func(title, text, button, request string, then g.Node) g.Node {
+func starters(places []ui.Option, benches []resource.Workbench) g.Node {
+	lacking := slices.DeleteFunc(slices.Clone(places), func(place ui.Option) bool {
+		return slices.ContainsFunc(benches, func(b resource.Workbench) bool {
+			return b.Project == place.Value && strings.HasSuffix(b.ID, "."+workbench.ExampleName)
+		})
+	})
+	starter := func(choices []ui.Option, title, text, button, request string, then g.Node) g.Node {
+		if len(choices) == 0 {
+			return nil
+		}
+		where := h.Input(h.Type("hidden"), h.Name("project"), h.Value(choices[0].Value))
+		if len(places) > 1 {
+			where = ui.Field("Project", "", ui.Select("project", choices[0].Value, choices))
+		}
 		return ui.Form(request, h.Class("card"), then,
 			h.Div(h.Class("grow"), h.H2(g.Text(title)), h.Small(h.Class("muted"), g.Text(text))), where, ui.Buttons(h.Button(g.Text(button))))
 	}
 	return h.Div(h.Class("pair starters"),
-		starter("Try a task board", "Hand cards to the agent, and read its answers on them. Its files go to "+workbench.Home+", to read and change.",
+		starter(lacking, "Try a task board", "Hand cards to the agent, and read its answers on them. Its files go to "+workbench.Home+", to read and change.",
 			"Add the example", "POST /v1/workbench-example", ui.Then("/workbenches/{id}")),
-		starter("Have the agent write one", "Add the skill, and then say in a session: /workbench a dashboard of our open to-dos. It costs no tokens until then.",
+		starter(places, "Have the agent write one", "Add the skill, and then say in a session: /workbench a dashboard of our open to-dos. It costs no tokens until then.",
 			"Add the skill", "POST /v1/workbench-skill", ui.Done("Added. Begin a prompt with /workbench.")),
 	)
 }

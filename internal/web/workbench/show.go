@@ -54,7 +54,7 @@ func show(r *page.Request, session string) (page.Page, error) {
 		ui.Dialog("versions", "Versions", h.Div(h.Class("stack"),
 			h.Small(h.Class("muted"), g.Text("A change to "), h.Code(ui.Line(b.Folder)),
 				g.Text(" makes a new one. Going back leaves the files and the stored state as they are, and holds until the files change.")),
-			ui.Table("Versions", []string{"Version", "Made", ""}, g.Map(versions, func(v workbench.Version) g.Node { return row(b, v, api) })),
+			ui.Table("Versions", []string{"Version", "Age", ""}, g.Map(versions, func(v workbench.Version) g.Node { return row(b, v, api) })),
 			ui.Buttons(closer()),
 		)),
 		ui.Dialog("output", "Output", h.Div(h.Class("stack"),
@@ -85,7 +85,7 @@ func row(b resource.Workbench, v workbench.Version, api string) g.Node {
 	}
 	return h.Tr(ui.Key(ui.Itoa(v.ID)),
 		h.Td(g.Text(ui.Itoa(v.ID)+" "), g.If(v.Problem != "", ui.Badge(ui.Bad, "Did not load"))),
-		h.Td(ui.When(v.Created)),
+		h.Td(ui.Ago(v.Created)),
 		h.Td(ui.Buttons(act)),
 	)
 }
