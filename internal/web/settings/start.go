@@ -14,8 +14,8 @@ import (
 
 // start leads from no model to a default one that has answered. start.js makes the requests of each step.
 func start(r *page.Request) (page.Page, error) {
-	if !r.Caller.MayLoosen() {
-		return page.Page{Redirect: "/"}, nil
+	if !r.Caller.MayLoosen() { // "/" leads here, so it is no place to send them
+		return page.Page{}, resource.Forbiddenf("only an administrator who has signed in can connect a model")
 	}
 	v := &visit{Request: r}
 	current, step := 0, chooseProvider
@@ -64,7 +64,7 @@ func chooseProvider(v *visit) g.Node {
 			line("Address", "Pawl finds out which format it speaks.", "base_url", "", h.Placeholder("http://127.0.0.1:9000"), h.Required()),
 			secret("API key", "If it needs one.", "api_key"),
 			ui.Buttons(ui.Submit("Continue")))),
-		g.If(locals != nil, hint(g.Text("Running on the server's machine: "), dotted(locals...))),
+		g.If(locals != nil, hint(g.Text("Or one that you run on the server's machine: "), dotted(locals...))),
 		hint(g.Text("For Azure, Bedrock, Vertex AI or a login, go to "), link("the settings", "/settings/models"), g.Text(".")),
 	}
 }
@@ -90,7 +90,7 @@ func chooseModel(v *visit) g.Node {
 			suggested = c.Model
 		}
 	}
-	field := ui.Field("Model", "You can change it later, and for each session.", ui.Select("model", suggested, options, h.AutoFocus()))
+	field := ui.Field("Model", "The test asks it for one word. You can change it later, and for each session.", ui.Select("model", suggested, options, h.AutoFocus()))
 	if options == nil {
 		cause := "its list of models is empty: load or download one there"
 		if err != nil {
@@ -103,10 +103,10 @@ func chooseModel(v *visit) g.Node {
 		}
 	}
 	return g.Group{
-		h.H1(ui.Line("Which model of " + providerTitle(p.ID) + "?")),
+		h.H1(g.Text("Which model?")),
+		hint(dotted(ui.Line(providerTitle(p.ID)), words("", p.BaseURL))),
 		h.Form(h.ID("model"), h.Class("stack"), h.Method("dialog"), h.Data("provider", p.ID), field,
 			ui.Buttons(ui.Submit("Test it and make it the default"), linkButton("Back", "/start"))),
-		hint(g.Text("The test asks it for one word.")),
 	}
 }
 
