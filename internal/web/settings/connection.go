@@ -30,10 +30,10 @@ func providerPage(v *visit) page.Page {
 	}
 	path := ui.Path("/v1/connections/%s", v.name())
 	return titled(v.name(),
-		ui.Section("Test", "", linkButton("Choose a default", ui.WithQuery("/start", "provider", v.name())),
+		ui.Section(providerTitle(v.name()), "", linkButton("Choose a default", ui.WithQuery("/start", "provider", v.name())),
 			h.Div(h.Class("row small"), readiness(p.Status), h.Span(h.Class("muted grow"), dotted(words("", p.BaseURL), words("", keySource(p))))),
 			ui.Form(ui.Path("POST /v1/providers/%s/test", v.name()), shows("provider"),
-				line("Model", "With one, it is asked for a word. Without, the test lists the models, which costs nothing.", "model", "", h.Placeholder(p.Suggested)),
+				line("Model to test", "With one, it is asked for a word. Without, the test lists the models, which costs nothing.", "model", "", h.Placeholder(p.Suggested)),
 				ui.Buttons(h.Button(g.Text("Test"))), result())),
 		g.Iff(c.Credential == provider.FromOAuth, func() g.Node { return login(v, path+"/login") }),
 		ui.Section("Connection", "", nil, ui.Form("PUT "+path, connectionFields(p, c), save())),
@@ -57,7 +57,7 @@ func login(v *visit, path string) g.Node {
 	case err != nil:
 		l.Detail = err.Error()
 	case l.Status == oauth.Waiting:
-		return section(h.P(g.Text("Open "), h.A(h.Href(cmp.Or(l.FullPage, l.Page)), h.Target("_blank"), h.Rel("noreferrer"), ui.Line(l.Page)), g.Text(" and enter this code.")),
+		return section(h.P(h.Class("small"), g.Text("Open "), h.A(h.Href(cmp.Or(l.FullPage, l.Page)), h.Target("_blank"), h.Rel("noreferrer"), ui.Line(l.Page)), g.Text(" and enter this code.")),
 			ui.Code("", l.UserCode), ui.Buttons(ui.Action("Give up", "DELETE "+path)), soon(l.Interval))
 	case l.Status == oauth.SignedIn:
 		return section(ui.Buttons(ui.Badge(ui.Good, "signed in"), ui.Action("Sign out", "DELETE "+path)))
@@ -87,7 +87,7 @@ func connectionFields(p resource.ProviderStatus, c resource.Connection) g.Node {
 				option("", open), option("chat", "Chat Completions"), option("responses", "OpenAI Responses"), option("anthropic", "Anthropic Messages"), option("gemini", "Gemini"),
 			}))),
 		credentialFields(p, c),
-		g.If(own, g.Group{ui.Buttons(ui.Button("Detect the format", g.Attr("data-detect"))), result()}),
+		g.If(own && c.ID == "", g.Group{ui.Buttons(ui.Button("Detect the format", g.Attr("data-detect"))), result()}),
 		g.If(p.Kind == provider.Company || c.Resource+c.Region+c.Profile+c.Project != "", account),
 		more("What its models can do and cost",
 			pair(number("Context window", "In tokens.", "context_window", nonZero(c.ContextWindow)), number("Longest reply", "In tokens.", "max_output", nonZero(c.MaxOutput))),

@@ -34,7 +34,10 @@ func mcpServer(v *visit) page.Page {
 		v.err = cmp.Or(v.err, resource.NotFound("MCP server", v.name()))
 	}
 	path := ui.Path("/v1/mcp-servers/%s", s.ID)
-	return titled(s.ID, ui.Form("PUT "+path, mcpFields(s.MCPSettings), save()),
+	return titled(s.ID,
+		ui.Section(s.ID, "A test connects with what is saved, and lists the tools.", g.If(!s.Disabled, h.Button(h.FormAttr("test"), g.Text("Test"))),
+			ui.Form("POST "+path+"/test", h.ID("test"), shows("server"), result()),
+			ui.Form("PUT "+path, mcpFields(s.MCPSettings), save())),
 		removal("Delete the server", "Agents lose its tools from their next turn.", "DELETE "+path, "/settings/mcp"))
 }
 
@@ -46,7 +49,7 @@ func mcpFields(s resource.MCPSettings) g.Node {
 	return g.Group{
 		choice("kind", "It is", kind, option("program", "A program on the server"), option("address", "A service at an address")),
 		inCase("kind", "program",
-			line("Command", "Just the program, such as npx.", "command", s.Command),
+			line("Command", "Just the program, such as npx.", "command", s.Command, h.Required()),
 			lines("Arguments", "One to a line.", "args", s.Args),
 			pairs("Variables", "env", s.Env),
 			line("Directory", "Empty for the project's root.", "cwd", s.Cwd)),

@@ -58,6 +58,9 @@ func notes(v *visit, s scope, agent string) g.Node {
 }
 
 func noteFields(n resource.NoteText) g.Node {
+	if first, _, _ := strings.Cut(n.Text, "\n"); n.Description == first {
+		n.Description = "" // so that it goes on following the text
+	}
 	return g.Group{
 		ui.Field("Text", "", ui.TextArea("text", n.Text, h.Required())),
 		pair(line("Description", "Empty for the first line.", "description", n.Description, h.MaxLength("150")),

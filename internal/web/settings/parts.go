@@ -30,12 +30,12 @@ func item(key string, title, detail g.Node, actions ...g.Node) g.Node {
 	return h.Li(ui.Key(key), h.Div(h.Class("grow"), h.Div(h.Class("row"), title), h.Div(h.Class("detail"), detail)), ui.Buttons(actions...), result())
 }
 
-// named is the title of an [item], with its badges. With no href it is no link.
+// named is the title of an [item], with its badges. With an href the whole row leads there.
 func named(name, href string, badges ...g.Node) g.Node {
 	if href == "" {
 		return g.Group{h.Strong(ui.Line(name)), g.Group(badges)}
 	}
-	return g.Group{h.A(h.Href(href), h.Strong(ui.Line(name))), g.Group(badges)}
+	return g.Group{h.A(h.Class("whole"), h.Href(href), h.Strong(ui.Line(name))), g.Group(badges)}
 }
 
 // dotted puts dots between the parts that are not nil.

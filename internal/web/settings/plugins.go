@@ -67,15 +67,17 @@ func pluginSettings(path string, settings []resource.PluginSetting) g.Node {
 	}
 	// A field that is emptied removes its value. That of a secret is always empty, so it has a button.
 	emptied := change{map[string]*string{}}
-	var fields, forget g.Group
+	var fields, buttons, forget g.Group
 	for _, s := range settings {
 		if fields = append(fields, pluginField(s)); !s.Sensitive {
 			emptied.Settings[s.ID] = nil
 		} else if s.Set {
-			forget = append(forget, ui.Action("Forget "+cmp.Or(s.Title, s.ID), "PATCH "+path, ui.Body(change{map[string]*string{s.ID: nil}}), ui.Done("Forgotten")))
+			id := "forget-" + s.ID
+			buttons = append(buttons, h.Button(h.FormAttr(id), ui.Line("Forget "+cmp.Or(s.Title, s.ID))))
+			forget = append(forget, ui.Form("PATCH "+path, h.ID(id), g.Attr("hidden"), ui.Body(change{map[string]*string{s.ID: nil}}), ui.Done("Forgotten")))
 		}
 	}
-	return g.Group{ui.Form("PATCH "+path, ui.Body(emptied), fields, save()), g.If(forget != nil, ui.Buttons(forget))}
+	return g.Group{ui.Form("PATCH "+path, ui.Body(emptied), ui.Done("Saved"), fields, ui.Buttons(ui.Submit("Save"), buttons)), forget}
 }
 
 func pluginField(s resource.PluginSetting) g.Node {

@@ -14,10 +14,10 @@ func rules(v *visit) page.Page {
 	return body(
 		ui.Section("Rules", "Deny wins over ask, and ask over allow. The mode decides the rest. A rule is a tool's name, or bash(…), read(…), write(…) or host(…).", nil,
 			flagged(overridden, "permissions", get[resource.ServerFlags](v, "/v1/settings/flags").Permissions),
-			ui.Form(changePolicy,
-				lines("Deny", "One to a line. Any part of a command is enough.", "deny", p.Deny, h.Placeholder("bash(git push *)\nread(**/.env)")),
-				lines("Ask", "", "ask", p.Ask, h.Placeholder("write(migrations/**)")),
-				lines("Allow", "Every part of a command needs one.", "allow", p.Allow, h.Placeholder("bash(go test *)")),
+			ui.Form(changePolicy, // with no placeholders, which would pass for rules that are in force
+				lines("Deny", "One to a line, such as bash(git push *) or read(**/.env). Any part of a command is enough.", "deny", p.Deny),
+				lines("Ask", "Such as write(migrations/**).", "ask", p.Ask),
+				lines("Allow", "Such as bash(go test *). Every part of a command needs one.", "allow", p.Allow),
 				modeField("Mode of a new session", "", p.Permissions, "Default: edit", ui.As("text")), save())),
 		ui.Section("Try a call", "See what the saved rules would make of it. Nothing runs.", nil,
 			ui.Form("POST /v1/settings/policy/explain", shows("verdict"),

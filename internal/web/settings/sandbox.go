@@ -32,14 +32,14 @@ func sandbox(v *visit) page.Page {
 					option("", "Default: in the workspace"), option("workspace", "In the workspace"), option("read-only", "Only temporary files"), option("off", "Anywhere"),
 				}, ui.As("text"))),
 					line("Network", "off, local, on, or hosts such as example.com,*.example.org:443.", "network", p.Network, ui.As("text"), h.Placeholder("Default"))),
-				lines("Hidden paths", "Paths or globs, one to a line. Pawl's home is always hidden, and well-known credentials are in a sandbox.", "mask", p.Mask, h.Placeholder("**/.env")),
+				lines("Hidden paths", "Paths or globs such as **/.env, one to a line. Pawl's home is always hidden, and well-known credentials are in a sandbox.", "mask", p.Mask),
 				lines("More directories", "They join every workspace. One to a line.", "add_dirs", p.AddDirs), save())),
 		ui.Section("What this machine enforces", "A sandbox goes to the first of these that enforces all of it. If none does, the command does not run.", nil,
 			items(host.Backends, "Pawl has no sandbox for this system", "Commands run only with the preset No sandbox.", func(b resource.SandboxBackend) g.Node {
 				if !b.Usable {
 					return item(b.Name, named(b.Name, "", ui.Badge(ui.Bad, "cannot be used")), ui.Text(ui.Sentence(b.Problem)))
 				}
-				return item(b.Name, named(b.Name, "", ui.Badge(ui.Good, "works")), h.Ul(g.Map(b.Enforces, func(what string) g.Node { return h.Li(ui.Text(what)) })))
+				return item(b.Name, named(b.Name, "", ui.Badge(ui.Good, "works")), ui.Text(strings.Join(b.Enforces, " · ")))
 			})))
 }
 
@@ -55,8 +55,12 @@ func presetRow(p resource.SandboxPreset, saved resource.PolicySettings, inForce 
 		saved.Network = "on"
 	}
 	isSaved := strings.EqualFold(p.Sandbox, cmp.Or(saved.Sandbox, "workspace")) && strings.EqualFold(p.Network, cmp.Or(saved.Network, "off"))
+	tone := ui.Good
+	if p.ID == "off" {
+		tone = ui.Wait
+	}
 	return item(p.ID,
-		named(about[0], "", g.If(p.ID == inForce, ui.Badge(ui.Good, "in force")), g.If(isSaved && p.ID != inForce, ui.Badge(ui.Wait, "saved, but overridden")),
+		named(about[0], "", g.If(p.ID == inForce, ui.Badge(tone, "in force")), g.If(isSaved && p.ID != inForce, ui.Badge(ui.Wait, "saved, but overridden")),
 			g.If(p.Problem != "", ui.Badge(ui.Bad, "not on this machine"))),
 		ui.Text(about[1]),
 		g.If(!isSaved && p.Problem == "", ui.Action("Use", changePolicy, ui.Body(resource.PolicyChange{Sandbox: &p.Sandbox, Network: &p.Network}), ui.Done("Saved"),

@@ -23,11 +23,18 @@ func schedules(v *visit) page.Page {
 			if len(s.Runs) > 0 {
 				last = g.Group{g.Text("last "), runTime(s.Runs[0]), g.If(s.Runs[0].Outcome != timetable.Started, g.Textf(" (%s)", s.Runs[0].Outcome))}
 			}
-			return item(s.ID, named(scheduleName(s), ui.Path("/settings/schedules/%s", s.ID), scheduleState(s)), dotted(ui.Line(s.Times()), dated("next ", s.Next), last), scheduleActions(s))
+			return item(s.ID, named(scheduleName(s), ui.Path("/settings/schedules/%s", s.ID), scheduleState(s)), dotted(times(s), dated("next ", s.Next), last), scheduleActions(s))
 		}))}
 }
 
 func scheduleName(s resource.Schedule) string { return cmp.Or(s.Name, plain.Line(s.Prompt.Prompt, 60)) }
+
+func times(s resource.Schedule) g.Node {
+	if s.Cron != "" {
+		return code(s.Times())
+	}
+	return ui.Line(s.Times())
+}
 
 func scheduleState(s resource.Schedule) g.Node {
 	if s.Pending {
@@ -66,7 +73,7 @@ func schedule(v *visit) page.Page {
 	rest.Agent, rest.Model, rest.Effort, rest.Permissions, rest.Unattended = "", "", "", "", nil
 	return page.Page{Title: scheduleName(s), Watch: page.Everything, Body: g.Group{
 		ui.Section("Runs", "", ui.Buttons(scheduleActions(s)),
-			h.Div(h.Class("row small"), scheduleState(s), h.Span(h.Class("muted grow"), dotted(ui.Line(s.Times()), dated("next ", s.Next), words("as ", s.Owner.User),
+			h.Div(h.Class("row small"), scheduleState(s), h.Span(h.Class("muted grow"), dotted(times(s), dated("next ", s.Next), words("as ", s.Owner.User),
 				words("in ", projectName(list[resource.Project](v, "/v1/projects"), s.Project)), g.If(s.MadeIn != "", link("made in a session", ui.Path("/s/%s", s.MadeIn)))))),
 			items(s.Runs, "It has not run yet", "Run it now to see what it does.", runRow)),
 		ui.Section("Edit", "Whoever saves it becomes its owner.", nil, ui.Form("PUT "+path, ui.Body(rest), scheduleFields(v, s.NewSchedule), save())),

@@ -38,7 +38,7 @@ func skill(v *visit) page.Page {
 	if !k.Editable {
 		return titled(k.ID, ui.Section(k.ID, k.Description, nil, s.elsewhere(k.Source, ui.Path("/settings/skills/%s", k.ID)), ui.Code("", k.Body)))
 	}
-	return titled(k.ID, ui.Form("PUT "+path, skillFields(k.SkillFile), save()),
+	return titled(k.ID, ui.Section(k.ID, "", nil, ui.Form("PUT "+path, skillFields(k.SkillFile), save())),
 		removal("Delete the skill", "Its SKILL.md is deleted, and its other files stay.", "DELETE "+path, s.link("/settings/skills")))
 }
 

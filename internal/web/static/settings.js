@@ -31,7 +31,8 @@ const ways = {
   /** @param {{decision: "allow" | "ask" | "deny", by: string, reason?: string, remember?: string[]}} v */
   verdict(v) {
     const [tone, title] = { allow: ["good", "It runs"], ask: ["wait", "It waits for a person"], deny: ["bad", "It is denied"] }[v.decision];
-    return notice(tone, `${title}, by ${v.by}.`, (v.reason ?? "") + (v.remember ? `\nTo allow it for good: ${v.remember.join(", ")}` : ""));
+    const why = v.reason?.includes("the rule ") ? v.reason : `By ${v.by}. ${v.reason ?? ""}`;
+    return notice(tone, `${title}.`, why + (v.remember ? `\nTo allow it for good: ${v.remember.join(", ")}` : ""));
   },
   /** @param {{id: string, status: string, version?: string, description?: string, parts?: Part[], problems?: string[]}} p */
   plugin(p) {
