@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pawl-runtime/pawl/internal/oauth/oauthtest"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
 )
@@ -92,6 +93,31 @@ func TestModelsAndServersAreChangedWithoutLosingWhatIsNotShown(t *testing.T) {
 	b.click("[data-key=docs] button", "Test")
 	b.waitFor("output", "Not connected.")
 	b.inspect("settings-mcp")
+
+	s.configure("[mcp.self]\ncommand = \"pawl\"\nargs = [\"mcp\", \"serve\"]\nenv = { PAWL_HOME = " + quote(t.TempDir()) + ", PAWL_MODEL = \"m\", PAWL_BASE_URL = " + quote(s.modelURL()) + " }\n")
+	b.setting("mcp/self")
+	b.click("button", "Test")
+	b.waitFor("output", "Connected. Tools: pawl")
+	b.inspect("settings-mcp-connected")
+}
+
+func TestAConnectionIsSignedInToWithACode(t *testing.T) {
+	_, b := start(t, "say Hi.")
+	issuer := oauthtest.Serve(t, 3600)
+	issuer.Answer("authorization_pending")
+	b.setting("new/models")
+	b.fill("[name=name]", "work")
+	b.fill("[name=base_url]", issuer.URL+"/v1")
+	b.choose("[data-choice=key]", "oauth")
+	b.fill("[name='credential.oauth.issuer']", issuer.URL)
+	b.fill("[name='credential.oauth.client_id']", oauthtest.ClientID+"\r")
+	b.click("button", "Sign in")
+	b.waitFor(".code", oauthtest.UserCode)
+	b.inspect("settings-login")
+	issuer.Answer("")
+	b.waitFor(".badge", "signed in")
+	b.click("#main button", "Sign out")
+	b.waitFor(".badge", "needs a login")
 }
 
 func TestAnAgentIsMadeAndGivenToolsNotesAndSecrets(t *testing.T) {
@@ -161,6 +187,8 @@ func TestTheSandboxRulesAndPluginsAreSetAndTried(t *testing.T) {
 	b.click("[data-key=off] button", "Use")
 	b.waitFor("[data-key=workspace]:not(:has(.wait))")
 	b.inspect("settings-sandbox")
+	eval[bool](b, `!document.querySelector(".settings section:last-child").scrollIntoView()`)
+	b.inspect("settings-sandbox-host")
 
 	b.setting("rules")
 	b.fill("[name=deny]", "bash(")
@@ -169,7 +197,7 @@ func TestTheSandboxRulesAndPluginsAreSetAndTried(t *testing.T) {
 	b.fill("[name=deny]", "bash(git push *)")
 	b.save("Save")
 	b.fill("[name=argument]", "ls && git push\r")
-	b.waitFor("output", "It is denied, by rule deny bash(git push *)")
+	b.waitFor("output", "It is denied. `git push` is denied by the rule bash(git push *)")
 	b.inspect("settings-rules")
 	s.has("config.toml", `sandbox = "off"`, `mask = ["**/.env"]`, `deny = ["bash(git push *)"]`)
 
@@ -193,6 +221,9 @@ func TestTheSandboxRulesAndPluginsAreSetAndTried(t *testing.T) {
 	b.waitFor("button", "Forget token")
 	b.wait(`!document.body.innerHTML.includes("heron") && [...document.forms].every(f => !f["settings.token"]?.value && !f["settings.retries"]?.value)`)
 	b.inspect("settings-plugin")
+	b.click("button", "Forget token")
+	b.waitGone("button", "Forget token")
+	s.has("config.toml", `endpoint = "https://kit.example.com"`)
 }
 
 func TestSchedulesWebhooksAndPeopleAreManaged(t *testing.T) {
@@ -266,6 +297,44 @@ func TestSchedulesWebhooksAndPeopleAreManaged(t *testing.T) {
 	b.inspect("settings-password")
 }
 
+func TestAMemberMakesAnAgentAndAScheduleInTheirProject(t *testing.T) {
+	s, b := start(t, "say Hi.")
+	project := s.call("POST /v1/projects", `{"name": "shop", "root": `+quote(s.work)+`}`)
+	s.pawl(st.Password, "users", "add", "bob")
+	b.setting("projects/" + project)
+	b.choose("[name=user]", "bob")
+	b.click("button", "Add as a member")
+	b.waitFor(".items", "bob")
+	b.click("button", "Sign out")
+	b.waitFor("[name=password]")
+	b.signIn("bob")
+
+	b.open("/settings")
+	b.waitGone(".overview a", "Models")
+	b.inspect("settings-member")
+	b.click(".overview a", "Agents")
+	b.waitFor(".scopes [aria-current]", "shop")
+	b.inspect("settings-member-agents")
+	b.click("a", "New agent")
+	b.fill("[name=name]", "ship")
+	b.fill("[name=description]", "Ships releases\r")
+	b.click(".tabs a", "Skills")
+	b.waitFor("a", "New skill")
+	b.waitGone(".tabs a", "Secrets")
+	b.inspect("settings-member-agent")
+	if !strings.Contains(read(s.work, ".pawl/agents/ship.md"), "Ships releases") {
+		t.Error("the agent is not in the project's folder")
+	}
+
+	b.setting("new/schedules")
+	b.fill("[name=prompt]", "Ship it.")
+	b.click("summary", "Session, agent")
+	b.fill("[name=agent]", "ship")
+	b.fill("[name=cron]", "0 9 1 1 *\r")
+	b.waitFor(".row", "as bob · in shop")
+	b.waitFor("button", "Run now")
+}
+
 // Each link is followed, and each form that it leads to must be one that the member may send.
 func TestAMemberIsShownOnlyWhatTheyMayUse(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
@@ -302,5 +371,7 @@ func TestAMemberIsShownOnlyWhatTheyMayUse(t *testing.T) {
 		t.Errorf("he gets only to %v", seen)
 	}
 	bob.Do("GET /settings/models", nil).Want(http.StatusForbidden)
+	bob.Do("GET /start", nil).Want(http.StatusForbidden)
+	s.Do("GET /start", nil).Want(http.StatusForbidden) // with a token, which "/" sends here
 	bob.Do("GET /settings/agents?project="+other.ID, nil).Want(http.StatusNotFound)
 }
