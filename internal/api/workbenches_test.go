@@ -155,7 +155,7 @@ func TestAWorkbenchHasNothingFromOutsideItsFolderNorWhatIsHidden(t *testing.T) {
 
 func TestAnAdministratorsViewGivesAPageNothingOfTheirs(t *testing.T) {
 	s := st.Start(t, modeltest.Script(reply(call("bash", `{"command":"touch x"}`))))
-	setConfig(t, s, "sandbox = \"off\"\n[permissions]\nmode = \"ask\"\n")
+	setConfig(t, s, "sandbox = \"off\"\n[permissions]\nmode = \"all\"\n") // which the page's sessions do not get
 	p, other, ada := s.Project("shop"), s.Project("other"), s.User("ada")
 	b, theirs := newBench(t, ada, p), newBench(t, ada, other)
 	shown, unshown := ada.Session(resource.NewSession{Project: p.ID}), ada.Session(resource.NewSession{Project: p.ID})
@@ -174,6 +174,9 @@ func TestAnAdministratorsViewGivesAPageNothingOfTheirs(t *testing.T) {
 		{"POST /v1/sessions", `{"agent": "reviewer"}`},
 		{"POST /v1/sessions", `{"permissions": "all"}`},
 		{"POST " + shown + "/turns", `{"prompt": "Go."}`},
+		{"POST " + own + "/turns", `{"prompt": "Go.", "permissions": "all"}`},
+		{"PATCH " + own, `{"permissions": "all"}`},
+		{"GET /v1/settings"},
 		{"POST " + shown + "/cancel"},
 		{"DELETE " + own},
 		{"GET " + unshown},
@@ -246,6 +249,8 @@ func TestAWorkbenchsStateLosesNoUpdateAndHasLimits(t *testing.T) {
 	page.Do("GET "+key, nil).Want(http.StatusNotFound)
 }
 
+const allowRoutes = "[permissions]\nallow = [\"bash(sh routes.sh)\"]\n"
+
 // withRoutes answers each call with what a shell's text prints.
 func withRoutes(text string) []string {
 	return []string{
@@ -261,6 +266,7 @@ func (b bench) call() string {
 
 func TestAWorkbenchsProcessIsKeptUntilItsVersionOrTheServerGoes(t *testing.T) {
 	s := st.Start(t, modeltest.Script())
+	setConfig(t, s, "sandbox = \"off\"\n"+allowRoutes)
 	b := newBench(t, s.Client, s.Project("shop"), withRoutes("echo $$")...)
 	isAlive := func(pid string) bool {
 		state, err := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
@@ -287,12 +293,14 @@ func TestAWorkbenchRunsNoCommandThatItsAgentWouldBeAskedAbout(t *testing.T) {
 	setConfig(t, s, "sandbox = \"off\"\n")
 	b := newBench(t, s.User("ada"), s.Project("shop"), withRoutes("echo hi")...)
 	b.wantLive(0, "A rule can allow it: bash(sh routes.sh)")
-	setConfig(t, s, "sandbox = \"off\"\n[permissions]\nallow = [\"bash(sh routes.sh)\"]\n")
+	setConfig(t, s, "sandbox = \"off\"\n[permissions]\nmode = \"all\"\n")
+	b.wantLive(0, "there is no sandbox")
+	setConfig(t, s, "sandbox = \"off\"\n"+allowRoutes)
 	b.wantLive(1, "")
 	equal(t, b.call(), "hi")
 }
 
-func TestAWorkbenchsProcessHasItsProjectsBoundsAndNoSecrets(t *testing.T) {
+func TestAWorkbenchsProcessHasNoSecretsAndWritesItsProjectOnlyByARule(t *testing.T) {
 	if _, err := confine.Check(sandbox.Policy{Writes: sandbox.Workspace, Network: sandbox.NetworkOff}); err != nil {
 		t.Skip(err)
 	}
@@ -305,6 +313,8 @@ func TestAWorkbenchsProcessHasItsProjectsBoundsAndNoSecrets(t *testing.T) {
 	b := newBench(t, s.User("ada"), p, withRoutes(`echo $SOME_TOKEN $OWN $(ls `+other.Root+` `+s.Home+`/pawl.db | grep -v :
 		touch here && echo version; touch $PAWL_PROJECT_DIR/.pawl/x && echo settings; touch $PAWL_PROJECT_DIR/x && echo project)`)...)
 	b.wantLive(1, "")
+	equal(t, b.call(), "")
+	setConfig(t, s, allowRoutes)
 	equal(t, b.call(), "project")
 }
 

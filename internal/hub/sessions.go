@@ -76,6 +76,7 @@ func (h *Hub) settingsOfNew(ctx context.Context, c access.Caller, source, projec
 		return event.Settings{}, err
 	}
 	_, settings, err := h.choose(ctx, c, event.Settings{Owner: event.Owner{Project: p.ID, User: c.User, Key: c.Key, Source: source}}, ch)
+	askAtMost(c, &settings)
 	return settings, err
 }
 

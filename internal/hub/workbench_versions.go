@@ -3,9 +3,11 @@ package hub
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -145,14 +147,16 @@ func (h *Hub) CallWorkbench(ctx context.Context, b Bench, call workbench.RouteCa
 	if err != nil {
 		return a, err
 	}
-	if a, err = h.Benches.Call(ctx, b.ID(), l, call); err != nil {
+	if a, err = h.Benches.Call(ctx, b.ID(), l, call); errors.Is(err, workbench.ErrBusy) {
+		return a, resource.Problemf(http.StatusTooManyRequests, "workbench_busy", "%v", err)
+	} else if err != nil {
 		return a, resource.Problemf(http.StatusFailedDependency, "workbench_process", "%s: %v", live.Run, err)
 	}
 	return a, nil
 }
 
-// launch bounds a version's process as a command of its agent would be, whoever is viewing. Nobody is asked
-// about it, so it runs only if that command would run unasked; or if it is a plugin's, which a person installed.
+// launch bounds a version's process, whoever is viewing. Its author may have had a stricter mode and sandbox than the
+// server's, so it gets what a command has in every mode: to read, with no network. For more, a person must have granted it.
 func (h *Hub) launch(ctx context.Context, b Bench, v workbench.Version) (l workbench.Launch, _ error) {
 	s, err := h.settingsOf(ctx, b, b.Agent)
 	if err != nil {
@@ -163,14 +167,9 @@ func (h *Hub) launch(ctx context.Context, b Bench, v workbench.Version) (l workb
 		return l, err
 	}
 	w.Close()
-	args, _ := json.Marshal(map[string]string{"command": v.Run})
-	verdict, err := h.App.NewSession().Explain(ctx, s, "bash", args)
-	switch {
-	case err != nil:
-		return l, resource.Conflictf("the agent %s cannot run %q: %v", b.Agent, v.Run, err)
-	case verdict.Decision == policy.Denied, verdict.Decision == policy.Asked && b.Plugin == "":
-		return l, resource.Forbiddenf("the agent %s could not run %q unasked, and so neither can its workbench (%s). A rule can allow it: bash(%s)",
-			b.Agent, v.Run, verdict.By, v.Run)
+	granted, err := h.mayRun(ctx, b, s, v.Run)
+	if err != nil {
+		return l, err
 	}
 	dir, err := filepath.EvalSymlinks(h.Benches.Dir(b.ID(), v))
 	if err != nil {
@@ -178,9 +177,47 @@ func (h *Hub) launch(ctx context.Context, b Bench, v workbench.Version) (l workb
 	}
 	p := w.policy
 	p.Mode, p.Sandbox.Protected = policy.Mode(s.Mode), append(slices.Clip(p.Sandbox.Protected), dir)
+	if !granted {
+		p.Mode = policy.Plan
+	}
 	p.Sandbox.Network, p.Sandbox.Hosts, err = sandbox.ParseNetwork(s.Network)
 	return workbench.Launch{
 		Command: v.Run, Dir: dir, Project: b.dir, Sandbox: p.ForCommands(),
 		Temp: h.Benches.Scratch(b.ID(), "tmp"), Cache: h.Benches.Scratch(b.ID(), "cache"),
 	}, err
+}
+
+// mayRun refuses a command that the agent could not run unasked, or that nothing would bound.
+// One is granted if an allow rule covers it, or if it is a plugin's, which a person installed.
+func (h *Hub) mayRun(ctx context.Context, b Bench, s event.Settings, command string) (granted bool, _ error) {
+	args, _ := json.Marshal(map[string]string{"command": command})
+	verdict, err := h.App.NewSession().Explain(ctx, s, "bash", args)
+	switch {
+	case err != nil:
+		return false, resource.Conflictf("the agent %s cannot run %q: %v", b.Agent, command, err)
+	case verdict.Decision == policy.Denied:
+		return false, resource.Forbiddenf("the agent %s may not run %q (%s), and so neither may its workbench", b.Agent, command, verdict.By)
+	case b.Plugin != "":
+		return true, nil
+	}
+	why := verdict.By
+	if verdict.Decision == policy.Allowed {
+		s.Mode = string(policy.Ask) // in a looser one, a verdict names no rule
+		if verdict, err = h.App.NewSession().Explain(ctx, s, "bash", args); err != nil {
+			return false, err
+		}
+		granted = verdict.Decision == policy.Allowed && strings.HasPrefix(verdict.By, "rule ")
+		if granted || s.Sandbox != string(sandbox.Off) {
+			return granted, nil
+		}
+		why = "there is no sandbox"
+	}
+	return false, resource.Forbiddenf("a workbench of %s cannot run %q unasked (%s). A rule can allow it: bash(%s)", b.Agent, command, why, command)
+}
+
+// askAtMost puts a session that a workbench's pages begin in the mode ask: the strictest in which an agent can have written them.
+func askAtMost(c access.Caller, s *event.Settings) {
+	if ref, ok := workbench.ParseID(c.Workbench()); ok && !ref.IsPlugins() && s.Mode != string(policy.Plan) {
+		s.Mode = string(policy.Ask)
+	}
 }

@@ -3,13 +3,16 @@ package web_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/pawl-runtime/pawl/internal/confine"
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
+	"github.com/pawl-runtime/pawl/sandbox"
 )
 
 const notes = ".agents/workbenches/pawl/notes/"
@@ -21,10 +24,29 @@ addEventListener("message", async ({ data, ports }) => {
 });
 `
 
+// echoRoutes has a child that would not notice the end of its input.
+const echoRoutes = `sleep 600 & echo $! > "$PAWL_PROJECT_DIR/child"
+while read -r call; do echo "{\"status\": 200, \"body\": $call}"; echo "got $call" >&2; done`
+
+func puppetPage(heading string) string {
+	return `<!doctype html><link rel="stylesheet" href="_pawl/pawl.css"><script type="module" src="app.js"></script><h1>` + heading + `</h1>`
+}
+
+// startWithRoutes is [start] with the rule that a workbench's process needs where there is no sandbox.
+func startWithRoutes(t *testing.T, script string) (*site, *tab) {
+	s := newSite(t, script)
+	b := s.browse()
+	s.configure("[permissions]\nallow = [\"bash(sh routes.sh)\"]\n")
+	s.serve()
+	s.pawl(st.Password, "users", "add", "ada", "--admin")
+	b.signIn("ada")
+	return s, b
+}
+
 func (s *site) writeNotes(show, text string) {
 	s.write(notes+"app.js", puppet)
-	s.write(notes+"index.html", `<!doctype html><link rel="stylesheet" href="_pawl/pawl.css"><script type="module" src="app.js"></script><h1>`+text+`</h1>`)
-	s.write(notes+"routes.sh", `while read -r call; do echo "{\"status\": 200, \"body\": $call}"; echo "got $call" >&2; done`)
+	s.write(notes+"index.html", puppetPage(text))
+	s.write(notes+"routes.sh", echoRoutes)
 	s.write(notes+"workbench.json", `{"title": "Notes", "run": "sh routes.sh", "show": "`+show+`"}`)
 }
 
@@ -57,7 +79,7 @@ func (b *tab) waitForFrame(heading string) {
 }
 
 func TestAWorkbenchStoresPromptsAndReachesNothingElse(t *testing.T) {
-	s, b := start(t, "say Hello there.", "--permissions", "all")
+	s, b := startWithRoutes(t, "say Hello there.")
 	b.expect(`Content Security Policy|status of 40[34]|` + serverAway)
 	s.writeNotes("tab", "one")
 	session := s.session("Hi.")
@@ -84,13 +106,22 @@ func TestAWorkbenchStoresPromptsAndReachesNothingElse(t *testing.T) {
 	b.waitFor("#output", `got {"method":"POST"`)
 	b.inspect("workbench-output")
 
+	child := strings.TrimSpace(read(s.work, "child"))
+	isAlive := func() bool {
+		state, err := exec.Command("ps", "-o", "stat=", "-p", child).Output()
+		return err == nil && !strings.Contains(string(state), "Z")
+	}
+	wasAlive := isAlive()
 	s.kill()
-	s.serve("--permissions", "all")
+	if !wasAlive || !st.Eventually(func() bool { return !isAlive() }) {
+		t.Errorf("the process %q did not last just as long as the server", child)
+	}
+	s.serve()
 	b.inFrame(`pawl.state.get("n")`, "3")
 }
 
 func TestAWorkbenchReloadsKeepsItsLastGoodVersionAndRollsBack(t *testing.T) {
-	s, b := start(t, "say Done.", "--permissions", "all")
+	s, b := startWithRoutes(t, "say Done.")
 	b.expect(`SyntaxError`)
 	s.writeNotes("page", "one")
 	b.open("/workbenches")
@@ -153,6 +184,81 @@ func TestTheExampleBoardHandsACardToTheAgent(t *testing.T) {
 		t.Fatal("the agent did not get the card")
 	}
 	b.inspect("workbench-board")
+
+	// Nor can axe-core see into it, so it is sent there.
+	board := ".agents/workbenches/pawl/board/"
+	s.write(board+"app.js", puppet)
+	s.write(board+"index.html", read(s.work, board, "index.html")+`<script type="module" src="app.js"></script><h1 hidden>board</h1>`)
+	b.waitForFrame("board")
+	b.inFrame(`new Promise(function check(done) { document.querySelector("#done li") ? done(true) : setTimeout(check, 50, done) })`, "true")
+	b.inFrame(`(0, eval)(`+quote(read("../../clients/node_modules/axe-core/axe.min.js"))+`); 1`, "1")
+	for range 2 {
+		b.inFrame(`axe.run({preload: false}).then(r => r.violations.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + v.nodes[0].html))`, "")
+		b.click("#theme")
+	}
+	b.resize(380, 800)
+	b.inFrame(`document.documentElement.scrollWidth <= innerWidth`, "true")
 	b.open("/workbenches")
 	b.inspect("workbenches")
+}
+
+func TestAnAgentInItsSandboxWritesAWorkbenchThatMayDoNoMoreThanItself(t *testing.T) {
+	if _, err := confine.Check(sandbox.Policy{Writes: sandbox.Workspace, Network: sandbox.NetworkOff}); err != nil {
+		t.Skip(err)
+	}
+	var script string
+	for _, file := range [][2]string{
+		{"app.js", puppet},
+		{"index.html", puppetPage("mine")},
+		{"routes.sh", `while read -r call; do touch "$PAWL_PROJECT_DIR/made"; echo "{\"status\": 200, \"body\": \"$(cat "$PAWL_PROJECT_DIR/plan")\"}"; done`},
+		{"workbench.json", "\ufeff{\r\n\"title\": \"Notes\", \"run\": \"sh routes.sh\"}\r\n"},
+	} {
+		script += fmt.Sprintf(`call write {"path": %s, "content": %s}`+"\n", quote(notes+file[0]), quote(file[1]))
+	}
+	s, b := start(t, script+`call bash {"command": "./pawl workbench check && echo passed > checked"}
+		say Open it.
+		call bash {"command": "touch made"}`, "--sandbox", "workspace")
+	binary, err := exec.LookPath("pawl") // in a temporary directory, which the sandbox does not see
+	st.Check(t, err)
+	st.Check(t, os.WriteFile(filepath.Join(s.work, "pawl"), []byte(read(binary)), 0o700))
+	s.write("plan", "ship it")
+	s.pawl("", "workbench", "add", "skill")
+	b.open(s.session("/workbench for notes"))
+	b.waitFor("#main", "Open it.")
+	if read(s.work, "checked") != "passed\n" {
+		_, said, _ := strings.Cut(read(s.home, "request6"), "echo passed")
+		t.Errorf("the agent's check did not pass: %s", said)
+	}
+	st.Check(t, os.Remove(filepath.Join(s.work, "made"))) // the check ran the routes as the agent's own command
+	b.open("/workbenches")
+	b.click(".benches a", "Notes")
+	b.waitForFrame("mine")
+	b.inFrame(`pawl.route("GET", "/")`, "ship it")
+	b.inFrame(`pawl.start().then(id => pawl.prompt(id, "Go.")).then(turn =>
+		new Promise(done => pawl.follow(turn, now => ["queued", "running"].includes(now.status) || done(now.status))))`, "waiting")
+	if _, err := os.Stat(filepath.Join(s.work, "made")); err == nil {
+		t.Error("the workbench wrote to the project unasked")
+	}
+}
+
+func TestAPluginAddsAPageAndATab(t *testing.T) {
+	s, b := start(t, "say Hello there.")
+	s.write("kit/plugin.json", `{"name": "kit"}`)
+	for _, show := range []string{"page", "tab"} {
+		dir := "kit/workbenches/pawl/" + show + "/"
+		s.write(dir+"app.js", puppet)
+		s.write(dir+"index.html", puppetPage(show))
+		s.write(dir+"workbench.json", fmt.Sprintf(`{"title": "Kit %s", "show": %[1]q}`, show))
+	}
+	s.pawl("", "plugins", "install", "./kit", "--yes")
+	b.open("/workbenches")
+	b.click(".benches a", "Kit page")
+	b.waitForFrame("page")
+	session := s.session("Hi.")
+	b.open(session)
+	b.click("#top .tabs a", "Kit tab")
+	b.waitForFrame("tab")
+	b.inFrame(`"/s/" + pawl.session`, session)
+	b.waitFor("#plate", "From the plugin kit")
+	b.inspect("workbench-tab")
 }

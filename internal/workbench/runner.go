@@ -8,16 +8,25 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// idleAfter is how long a process stays after its last call.
-const idleAfter = time.Minute
+const (
+	idleAfter    = time.Minute // how long a process stays after its last call
+	maxCalls     = 32          // of one workbench, with those that wait
+	maxProcesses = 16          // of one server
+)
+
+// ErrBusy means that a call was not made, and can be later.
+var ErrBusy = errors.New("try again later")
 
 // A runner is what one server holds of a workbench in memory.
 type runner struct {
 	offering sync.Mutex
 	calling  chan struct{} // a lock that can be given up on
+	calls    atomic.Int32
+	places   chan struct{} // the shelf's; process holds one
 	output   tail
 
 	mu      sync.Mutex
@@ -31,7 +40,7 @@ func (s *Shelf) runner(id string) *runner {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.runners[id] == nil {
-		s.runners[id] = &runner{calling: make(chan struct{}, 1), closed: s.closed}
+		s.runners[id] = &runner{calling: make(chan struct{}, 1), places: s.places, closed: s.closed}
 	}
 	return s.runners[id]
 }
@@ -39,6 +48,10 @@ func (s *Shelf) runner(id string) *runner {
 // Call passes a call to a workbench's process. It starts one if there is none, or none that was started in this way.
 func (s *Shelf) Call(ctx context.Context, id string, l Launch, c RouteCall) (RouteAnswer, error) {
 	r := s.runner(id)
+	defer r.calls.Add(-1)
+	if r.calls.Add(1) > maxCalls {
+		return RouteAnswer{}, fmt.Errorf("%d calls are waiting for the workbench's process: %w", maxCalls, ErrBusy)
+	}
 	select {
 	case r.calling <- struct{}{}:
 		defer func() { <-r.calling }()
@@ -65,7 +78,13 @@ func (r *runner) ready(l Launch) (_ *process, err error) {
 	}
 	if r.process == nil || r.process.hasEnded() || !reflect.DeepEqual(l, r.launch) {
 		r.stopLocked()
+		select {
+		case r.places <- struct{}{}:
+		default:
+			return nil, fmt.Errorf("%d workbenches have a process, until a minute after their last calls: %w", maxProcesses, ErrBusy)
+		}
 		if r.process, err = l.start(&r.output); err != nil {
+			<-r.places
 			return nil, err
 		}
 		r.launch, r.idle = l, time.AfterFunc(idleAfter, r.stop)
@@ -85,6 +104,7 @@ func (r *runner) stopLocked() {
 		r.idle.Stop()
 		r.process.stop()
 		r.process = nil
+		<-r.places
 	}
 }
 

@@ -94,6 +94,7 @@ type Shelf struct {
 	dir       string
 	histories backend.Table[History]
 	states    backend.Table[state]
+	places    chan struct{} // for processes
 
 	mu      sync.Mutex
 	runners map[string]*runner
@@ -103,7 +104,7 @@ type Shelf struct {
 // NewShelf returns the shelf whose files are in dir. It touches nothing, and must be closed.
 func NewShelf(db backend.Records, dir string) *Shelf {
 	return &Shelf{
-		dir: dir, runners: map[string]*runner{},
+		dir: dir, runners: map[string]*runner{}, places: make(chan struct{}, maxProcesses),
 		histories: backend.Table[History]{DB: db, Kind: "workbench"}, states: backend.Table[state]{DB: db, Kind: "workbench-state"},
 	}
 }

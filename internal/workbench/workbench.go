@@ -44,6 +44,9 @@ func (r Ref) Project() string {
 	return r.Place
 }
 
+// IsPlugins reports whether a plugin brings it.
+func (r Ref) IsPlugins() bool { return strings.Contains(r.Name, ":") }
+
 // ID can be part of a URL or of a file's name as it is.
 func (r Ref) ID() string { return r.Place + "." + r.Agent + "." + r.Name }
 

@@ -94,7 +94,7 @@ func starters(places []ui.Option, benches []resource.Workbench) g.Node {
 		return ui.Form(request, h.Class("card"), then,
 			h.Div(h.Class("grow"), h.H2(g.Text(title)), h.Small(h.Class("muted"), g.Text(text))), where, ui.Buttons(h.Button(g.Text(button))))
 	}
-	return h.Div(h.Class("pair starters"),
+	return h.Div(h.Class("benches starters"),
 		starter(lacking, "Try a task board", "Hand cards to the agent, and read its answers on them. Its files go to "+workbench.Home+", to read and change.",
 			"Add the example", "POST /v1/workbench-example", ui.Then("/workbenches/{id}")),
 		starter(places, "Have the agent write one", "Add the skill, and then say in a session: /workbench a dashboard of our open to-dos. It costs no tokens until then.",

@@ -36,6 +36,10 @@ func show(r *page.Request, session string) (page.Page, error) {
 		project, err = page.Get[resource.Project](r, ui.Path("/v1/projects/%s", b.Project))
 	}
 
+	origin := "A workbench of " + b.Agent
+	if b.Plugin != "" {
+		origin = "From the plugin " + b.Plugin
+	}
 	stage := h.Div(h.ID("stage"), ui.Keep(), h.Data("bench", b.ID), h.Data("session", session))
 	if b.Show == workbench.Tab && session == "" {
 		stage = g.Group{h.P(h.Class("notice muted"), ui.Line("This is a tab of the sessions of "+b.Agent+". Here it has no session to show.")), stage}
@@ -45,7 +49,7 @@ func show(r *page.Request, session string) (page.Page, error) {
 		h.P(h.ID("mishap"), ui.Keep(), h.Class("notice bad"), h.Role("status")),
 		stage,
 		h.Div(h.ID("plate"),
-			h.Span(h.Class("grow clip muted"), ui.Line(fmt.Sprintf("A workbench of %s · %s", b.Agent, project.Name))),
+			h.Span(h.Class("grow clip muted"), ui.Line(origin+" · "+project.Name)),
 			g.If(b.RolledBack, ui.Badge(ui.Wait, "Rolled back")),
 			g.If(b.Run != "", ui.Button("Output", h.Class("quiet"), ui.Opens("output"))),
 			g.If(b.Live != 0, ui.Button("Version "+ui.Itoa(b.Live), h.Class("quiet"), ui.Opens("versions"))),
