@@ -37,6 +37,9 @@ func (d *driver) generate(a state.Generate) error {
 	}
 
 	started.Model = m.Name()
+	if offered := namesOf(req.Tools); offered != s.Offered {
+		started.Offered = &offered
+	}
 	d.log.decide(started)
 	if err := d.log.commit(false); err != nil {
 		return err
@@ -76,6 +79,14 @@ func (d *driver) generate(a state.Generate) error {
 		Usage: reply.Usage, Warning: validUTF8(reply.Warning), Fill: s.FillAfter(reply, model.InfoOf(m).Window, d.env),
 	})
 	return nil
+}
+
+func namesOf(tools []model.Tool) string {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.Name
+	}
+	return strings.Join(names, " ")
 }
 
 // backOff waits if a model call is not yet due. If that is cut short, the loop finds out why.

@@ -157,6 +157,8 @@ type StepStarted struct {
 	// Withheld names the tools that hooks took out of this step, with spaces between.
 	// It is no slice, so that the event stays comparable.
 	Withheld string `json:"withheld,omitempty"`
+	// Offered names the tools that the model is sent, likewise, if they differ from those of the step before.
+	Offered *string `json:"offered,omitempty"`
 	// Clip, if not zero, is how many bytes it delivers of each background child's answer.
 	Clip int `json:"clip,omitempty"`
 }

@@ -124,6 +124,7 @@ func (s *State) Fold(e event.Event) {
 		t.cutText = t.cutText && !s.steered()
 		t.reply, t.failure, t.refused = nil, nil, false
 		t.verdict, t.withheld, t.woken, t.summarising = nil, strings.Fields(d.Withheld), false, false
+		s.Offered = *cmp.Or(d.Offered, &s.Offered)
 		s.deliverSteering(d.Clip)
 	case event.StepFailed:
 		s.stepFailed(d)

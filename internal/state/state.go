@@ -16,6 +16,7 @@ import (
 type State struct {
 	Seq          int64
 	Instructions string
+	Offered      string // the tools of the latest step
 	history
 	Pending []Pending
 	Notes   map[string]string
