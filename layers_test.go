@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/demo", "internal/tui", "internal/acp", "internal/mcpserve", "internal/api", "internal/web", "internal/agui"},
 	{"internal/schedule", "internal/webhook"},
 	{"internal/client", "internal/hub"},
-	{"internal/metrics", "internal/handover", "internal/front", "internal/queue", "internal/access"},
+	{"internal/metrics", "internal/handover", "internal/front", "internal/queue", "internal/access", "internal/timeline"},
 	{"internal/resource"},
 	{"internal/app", "internal/attend"},
 	{"internal/extend", "internal/timetable", "internal/transcript", "internal/workbench"},

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/pawl-runtime/pawl/event"
 )
 
 func humaConfig(version string) huma.Config {
@@ -31,6 +33,9 @@ func humaConfig(version string) huma.Config {
 
 // schemaName keeps the names that generated clients know, where Go spells a type otherwise.
 func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[event.File]() || t == reflect.TypeFor[*event.File]() {
+		return "PartFile" // File is one in a directory
+	}
 	return strings.NewReplacer("MCPEntry", "McpEntry", "MCPClient", "McpClient").Replace(huma.DefaultSchemaNamer(t, hint))
 }
 

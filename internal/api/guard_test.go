@@ -52,7 +52,7 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 	return map[string]string{
 		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "notes": "own", "mcp-servers": "own",
 		"workbenches": st.As[resource.Workbench](owner.Do("POST /v1/workbench-example", "{}")).ID, "state": "own",
-		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
+		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "steps": "5", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
 		"terminals": st.As[resource.Terminal](owner.Do("POST "+session+"/terminals", nil).Want(http.StatusCreated)).ID,
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
 		"schedules": st.As[resource.Schedule](owner.Do("POST /v1/schedules", `{"every": "24h", "prompt": "`+secret+`"}`)).ID,

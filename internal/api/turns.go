@@ -49,6 +49,16 @@ func (a *API) turnRoutes() {
 			return a.hub.Turn(ctx, sessionOf(ctx), param(ctx, "turn"))
 		})
 
+	route(a, op{inSession(), "GET /v1/sessions/{id}/turns/{turn}/trace", "traceTurn", "Get where a turn's time and tokens went, with its children's"}, http.StatusOK,
+		func(ctx context.Context, _ *none) (*resource.Span, error) {
+			return a.hub.Trace(ctx, sessionOf(ctx), param(ctx, "turn"))
+		})
+
+	route(a, op{inSession(), "GET /v1/sessions/{id}/steps/{seq}", "getStep", "Get what the model was sent at a step.started"}, http.StatusOK,
+		func(ctx context.Context, _ *none) (resource.Step, error) {
+			return a.hub.Step(ctx, sessionOf(ctx), param(ctx, "seq"))
+		})
+
 	a.directingRoutes()
 }
 
