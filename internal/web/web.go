@@ -15,6 +15,8 @@ import (
 	"github.com/pawl-runtime/pawl/internal/web/settings"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
 	"github.com/pawl-runtime/pawl/internal/web/terminal"
+	"github.com/pawl-runtime/pawl/internal/web/trace"
+	"github.com/pawl-runtime/pawl/internal/web/usage"
 	"github.com/pawl-runtime/pawl/internal/web/workbench"
 )
 
@@ -23,7 +25,9 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	site := page.NewSite(h, api)
 	signin.Routes(site)
 	session.Routes(site)
+	trace.Routes(site)
 	inbox.Routes(site)
+	usage.Routes(site)
 	terminal.Routes(site)
 	settings.Routes(site)
 	workbench.Routes(site)

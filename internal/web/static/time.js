@@ -37,3 +37,6 @@ document.addEventListener("pointerover", ({ target }) => {
 });
 setInterval(() => word("time[data-as=clock]"), 1000);
 setInterval(all, 30000);
+
+// The server needs the zone only to tell days apart.
+document.cookie = `pawl_zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}; path=/; samesite=lax; max-age=${400 * 86400}`;

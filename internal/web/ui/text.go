@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -33,13 +31,15 @@ func Text(text string) g.Node { return g.Text(plain.Visible(strings.ReplaceAll(t
 // Line is [Text] on one line, of a length that a row can hold.
 func Line(text string) g.Node { return g.Text(plain.Line(text, 300)) }
 
-// Sentence makes one of a phrase, such as an error.
+// Sentence makes one of a phrase, such as an error. A first word that may be a name, as of a file, keeps its case.
 func Sentence(phrase string) string {
-	first, n := utf8.DecodeRuneInString(phrase)
-	if n == 0 {
+	if phrase == "" {
 		return ""
 	}
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(phrase[n:], ".") + "."
+	if word, _, _ := strings.Cut(phrase, " "); strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" {
+		phrase = strings.ToUpper(phrase[:1]) + phrase[1:]
+	}
+	return strings.TrimSuffix(phrase, ".") + "."
 }
 
 // Count is "1 file" or "2 files".
@@ -60,6 +60,9 @@ func Size(n int64) string {
 	}
 	return fmt.Sprintf("%.1f MB", float64(n)/1e6)
 }
+
+// Share is a part of a whole, in percent.
+func Share(part, whole int64) string { return fmt.Sprintf("%d%%", 100*part/max(whole, 1)) }
 
 // Cost never shows an unknown price as zero.
 func Cost(u event.Usage) string {
