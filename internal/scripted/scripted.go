@@ -2,6 +2,7 @@
 package scripted
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 // Serve starts a Chat Completions server, and writes a config.toml for it in home.
@@ -22,6 +24,7 @@ import (
 //	call NAME ARGS
 //	error STATUS CODE [SECONDS]   with a Retry-After
 //	hang TEXT         send TEXT, then nothing more
+//	gate TEXT|MORE    send TEXT, and MORE once home has a file named gate
 //	cut TEXT          send TEXT, then close the stream
 //	think TEXT        reason so, and say "Thought."
 //	refuse TEXT       say TEXT, and be stopped by a filter
@@ -41,6 +44,10 @@ func Serve(home, script string) (*httptest.Server, error) {
 		kind, rest, _ := strings.Cut(strings.TrimSpace(lines[min(n, len(lines))-1]), " ")
 		first, second, _ := strings.Cut(rest, " ")
 		text, _ := strconv.Unquote(`"` + rest + `"`)
+		var more string
+		if kind == "gate" {
+			text, more, _ = strings.Cut(text, "|")
+		}
 		delta := fmt.Sprintf(`{"content": %s}`, quote(text))
 		finish := "stop"
 		switch kind {
@@ -61,6 +68,11 @@ func Serve(home, script string) (*httptest.Server, error) {
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprintf(w, "data: {\"choices\": [{\"delta\": %s}]}\n\n", delta)
+		if kind == "gate" {
+			w.(http.Flusher).Flush()
+			await(r.Context(), filepath.Join(home, "gate"))
+			fmt.Fprintf(w, "data: {\"choices\": [{\"delta\": {\"content\": %s}}]}\n\n", quote(more))
+		}
 		if kind == "hang" {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
@@ -73,4 +85,10 @@ func Serve(home, script string) (*httptest.Server, error) {
 		return server, err
 	}
 	return server, os.WriteFile(filepath.Join(home, "config.toml"), []byte(config), 0o600)
+}
+
+func await(ctx context.Context, file string) {
+	for _, err := os.Stat(file); err != nil && ctx.Err() == nil; _, err = os.Stat(file) {
+		time.Sleep(5 * time.Millisecond)
+	}
 }

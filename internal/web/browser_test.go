@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
 )
@@ -184,8 +186,21 @@ func (b *tab) choose(selector, value string) {
 		quote(value), first(selector, "")))
 }
 
-// press sends keys to whatever has the focus: see package kb.
-func (b *tab) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
+// press sends keys to whatever has the focus: see package kb. As on a keyboard, one that the page handles types nothing.
+func (b *tab) press(keys string) {
+	b.t.Helper()
+	for _, key := range keys {
+		events := kb.Encode(key)
+		if len(events) == 3 { // down, its character, and up
+			events[0].Text = events[1].Text
+			events = slices.Delete(events, 1, 2)
+		}
+		for _, e := range events {
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *e)
+			st.Check(b.t, err)
+		}
+	}
+}
 
 // agree answers yes to the questions of this page.
 func (b *tab) agree() { eval[bool](b, "(window.confirm = () => true)()") }

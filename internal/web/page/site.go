@@ -36,7 +36,7 @@ func NewSite(h *hub.Hub, api http.Handler) *Site {
 	s.Mux.Handle(static.Pattern, &s.Files)
 	s.Part("/sidebar", sidebarParts)
 	s.Socket("/changes", changes)
-	s.Page("/", func(r *Request) (Page, error) { return Page{}, resource.NotFound("page", r.URL.Path) })
+	s.Page("/", func(r *Request) (Page, error) { return Page{}, r.notFound() })
 	return s
 }
 
@@ -48,6 +48,10 @@ type Request struct {
 }
 
 func (s *Site) request(r *http.Request) *Request { return &Request{r, s, access.From(r.Context())} }
+
+func (r *Request) notFound() error {
+	return resource.Problemf(http.StatusNotFound, "not_found", "there is nothing at %s", r.URL.Path)
+}
 
 // Query returns a parameter, or "".
 func (r *Request) Query(name string) string { return r.URL.Query().Get(name) }
@@ -161,7 +165,7 @@ func (r *Request) get(path string, into any) error {
 	}
 	problem := &resource.Problem{}
 	if json.Unmarshal(got.Bytes(), problem) != nil {
-		return resource.NotFound("page", r.URL.Path)
+		return r.notFound()
 	}
 	return problem
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/ui"
+	"github.com/pawl-runtime/pawl/policy"
 )
 
 // composer is where a person writes: see composer.js. With no session it makes one, from the further fields that it is given.
@@ -20,12 +21,14 @@ func composer(r *page.Request, session string, s event.Settings, busy bool, furt
 		o, _ := page.Get[resource.Outlook](r, outlook)
 		s.Model = o.Settings.Model
 	}
+	mode, _ := policy.ParseMode(s.Mode) // which has a default
 	efforts := options("none", "No thinking", "minimal", "Minimal effort", "low", "Low effort", "medium", "Medium effort", "high", "High effort", "xhigh", "Higher effort", "max", "Most effort")
 	if s.Effort == "" {
 		efforts = slices.Insert(efforts, 0, ui.Option{Label: "Usual effort"})
 	}
 	choice := func(name, label, current string, options []ui.Option, fixed bool) g.Node {
-		return ui.Select(name, current, options, ui.Key(name), h.Aria("label", label), h.Title(label), g.If(fixed, h.Disabled()))
+		title := label + map[bool]string{true: ", which a turn under way keeps"}[fixed]
+		return h.Span(ui.Select(name, current, options, h.Aria("label", label), h.Title(title), g.If(fixed, h.Disabled())))
 	}
 	return h.Form(h.ID("composer"), h.Data("session", session), h.Data("outlook", outlook),
 		h.Div(h.Class("box"), h.ID("box"), ui.Keep(),
@@ -47,7 +50,7 @@ func composer(r *page.Request, session string, s event.Settings, busy bool, furt
 			ui.Input("model", s.Model, ui.Key("model"), h.Aria("label", "Model"), h.Title("Model"), h.Placeholder(cmp.Or(s.Model, "Default model")), h.List("models"), h.AutoComplete("off")),
 			h.DataList(h.ID("models"), ui.Keep()),
 			choice("effort", "Effort", s.Effort, efforts, false),
-			choice("permissions", "Mode", s.Mode, options("plan", "Plan only", "ask", "Ask first", "edit", "Edit freely", "all", "Never ask"), false),
+			choice("permissions", "Mode", string(mode), options("plan", "Plan only", "ask", "Ask first", "edit", "Edit freely", "all", "Never ask"), false),
 			choice("sandbox", "Sandbox", s.Sandbox, options("read-only", "Read-only", "workspace", "Sandboxed", "off", "No sandbox"), busy),
 			choice("network", "Network", s.Network, options("off", "No network", "local", "Local network", "on", "Any network"), busy),
 		),

@@ -54,7 +54,7 @@ func tasks(r *page.Request, s resource.Session) (g.Node, error) {
 		if t.Status == "in_progress" && s.Status == event.Running {
 			sign = ui.Mark(event.Running)
 		}
-		return h.Li(h.Class(t.Status), h.Span(h.Class("sign"), sign), h.Span(h.Class("unseen"), g.Text(strings.ReplaceAll(t.Status, "_", " ")+": ")), ui.Text(t.Text))
+		return h.Li(g.If(t.Status == "done", h.Class("muted")), h.Span(h.Class("sign"), sign), h.Span(h.Class("unseen"), g.Text(strings.ReplaceAll(t.Status, "_", " ")+": ")), ui.Text(t.Text))
 	})), err
 }
 

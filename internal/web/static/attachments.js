@@ -1,6 +1,6 @@
 // The files of a draft: picked, pasted or dropped.
 import { find } from "./dom.js";
-import { loadFiles, saveFiles } from "./draft.js";
+import { loadFiles, nameOf, saveFiles } from "./draft.js";
 
 const MOST = 20;
 const MOST_BYTES = 20e6; // which, encoded, still fit in a request
@@ -37,6 +37,8 @@ export class Attachments {
     document.addEventListener("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
     document.addEventListener("drop", (event) => this.add(event.dataTransfer?.files) && event.preventDefault());
     loadFiles(session).then((files) => this.show([...files, ...this.files]));
+    this.tabs = new BroadcastChannel(nameOf(session));
+    this.tabs.onmessage = async () => this.show(await loadFiles(session));
   }
 
   /** Reports whether there were any. @param {FileList | null | undefined} more */
@@ -53,9 +55,10 @@ export class Attachments {
   }
 
   /** @param {File[]} files */
-  set(files) {
+  async set(files) {
     this.show(files);
-    return saveFiles(this.session, files);
+    await saveFiles(this.session, files);
+    this.tabs.postMessage("changed");
   }
 
   /** @param {File[]} files */

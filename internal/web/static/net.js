@@ -6,7 +6,7 @@ export class Problem extends Error {
   /** @param {number} status @param {{detail?: string, code?: string, paths?: string[]}} body */
   constructor(status, body) {
     const detail = body.detail || `the server answered ${status}`;
-    super(detail[0].toUpperCase() + detail.slice(1) + (/[.?!]$/.test(detail) ? "" : "."));
+    super(detail.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.?!]$/.test(detail) ? "" : "."));
     this.status = status;
     this.code = body.code;
     this.paths = body.paths;
