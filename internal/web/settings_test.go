@@ -81,6 +81,10 @@ func TestModelsAndServersAreChangedWithoutLosingWhatIsNotShown(t *testing.T) {
 	b.click("button", "Create")
 	b.waitFor(".row", "stored key")
 
+	b.setting("models/azure")
+	b.waitFor("[name=resource]")
+	b.waitGone("[name=region]")
+
 	b.setting("mcp/docs")
 	b.fill("[name=env]", "TOKEN=\rLEVEL = a=b")
 	b.save("Save")

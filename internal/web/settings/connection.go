@@ -77,10 +77,6 @@ func connectionFields(p resource.ProviderStatus, c resource.Connection) g.Node {
 	if price := c.Price; price != nil {
 		input, output, read, write = &price.Input, &price.Output, price.CacheRead, price.CacheWrite
 	}
-	account := g.Group{
-		pair(line("Resource", "Of Azure.", "resource", c.Resource), line("Region", "Of Bedrock or Vertex AI.", "region", c.Region)),
-		pair(line("Profile", "Of AWS.", "profile", c.Profile), line("Project", "Of Google Cloud.", "project", c.Project)),
-	}
 	return g.Group{
 		pair(line("Address", "", "base_url", c.BaseURL, h.Placeholder(cmp.Or(p.BaseURL, "https://llm.example.com/v1")), g.If(own, h.Required())),
 			ui.Field("Format", "", ui.Select("api", c.API, []ui.Option{
@@ -88,7 +84,7 @@ func connectionFields(p resource.ProviderStatus, c resource.Connection) g.Node {
 			}))),
 		credentialFields(p, c),
 		g.If(own && c.ID == "", g.Group{ui.Buttons(ui.Button("Detect the format", g.Attr("data-detect"))), result()}),
-		g.If(p.Kind == provider.Company || c.Resource+c.Region+c.Profile+c.Project != "", account),
+		accountFields(p, c),
 		more("What its models can do and cost",
 			pair(number("Context window", "In tokens.", "context_window", nonZero(c.ContextWindow)), number("Longest reply", "In tokens.", "max_output", nonZero(c.MaxOutput))),
 			pair(yesOrNo("They call tools", "", "tools", "As far as is known", c.Tools), yesOrNo("They read images", "", "vision", "As far as is known", c.Vision)),
@@ -100,6 +96,21 @@ func connectionFields(p resource.ProviderStatus, c resource.Connection) g.Node {
 			pair(line("Proxy", "", "proxy", c.Proxy), line("Longest silence", "", "idle_timeout", c.IdleTimeout, h.Placeholder("5m"))),
 			g.If(c.ID != "", ui.Check("carry", "If the address changes, carry the saved key and headers to the new one", false))),
 	}
+}
+
+// accountFields are those of the provider's cloud, and any other that has a value, which saving would otherwise drop.
+func accountFields(p resource.ProviderStatus, c resource.Connection) g.Node {
+	var fields g.Group
+	add := func(label, name, value string, clouds ...string) {
+		if value != "" || p.Kind == provider.Company && slices.Contains(clouds, p.ID) {
+			fields = append(fields, line(label, "", name, value))
+		}
+	}
+	add("Azure resource", "resource", c.Resource, "azure")
+	add("Google Cloud project", "project", c.Project, "vertex")
+	add("Region", "region", c.Region, "bedrock", "vertex")
+	add("AWS profile", "profile", c.Profile, "bedrock")
+	return g.If(fields != nil, pair(fields))
 }
 
 func credentialFields(p resource.ProviderStatus, c resource.Connection) g.Node {
