@@ -114,7 +114,7 @@ func TestWhatWasMadeIsChangedAndDeletedAndItsMarkupStaysText(t *testing.T) {
 	s.call("PUT /v1/notes/fridays", `{"text": `+quote(markup)+`}`)
 	project := s.call("POST /v1/projects", `{"name": `+quote(markup)+`}`)
 	schedule := s.call("POST /v1/schedules", `{"cron": "0 9 1 1 *", "prompt": "Renew.", "name": `+quote(markup)+`}`)
-	s.pawl(st.Password, "users", "add", "bob")
+	s.addUser("bob")
 	s.write("kit/plugin.json", `{"name": "kit", "description": `+quote(markup)+`, "userConfig": {"note": {"type": "string", "title": `+quote(markup)+`}}}`)
 	s.write("kit/skills/lint/SKILL.md", "---\ndescription: How to lint\n---\nRun make lint.\n")
 	inert := func(selector string) {
@@ -138,7 +138,7 @@ func TestWhatWasMadeIsChangedAndDeletedAndItsMarkupStaysText(t *testing.T) {
 	inert(".items")
 	b.click(".items a", "docs")
 	b.click("[name=disabled]")
-	b.save("Save")
+	b.save()
 	s.has("config.toml", "disabled = true")
 	remove("Delete the server", "No servers yet")
 
@@ -146,7 +146,7 @@ func TestWhatWasMadeIsChangedAndDeletedAndItsMarkupStaysText(t *testing.T) {
 	inert(".items")
 	b.click(".items a", "release")
 	b.fill("[name=body]", "Tag it.")
-	b.save("Save")
+	b.save()
 	s.has("skills/release/SKILL.md", "Tag it.")
 	b.inspect("settings-skill")
 	b.agree()
@@ -158,7 +158,7 @@ func TestWhatWasMadeIsChangedAndDeletedAndItsMarkupStaysText(t *testing.T) {
 	inert(".items")
 	b.click("summary", "fridays")
 	b.fill(".items [name=text]", "Never on a Friday.")
-	b.save("Save")
+	b.save()
 	b.waitFor("summary", "Never on a Friday.")
 
 	b.setting("agents/ship?tab=secrets")
@@ -192,7 +192,7 @@ func TestWhatWasMadeIsChangedAndDeletedAndItsMarkupStaysText(t *testing.T) {
 	s.session("Hello?") // which has the page brought up to date under the typing
 	b.waitFor(".badge", "paused")
 	b.wait(`document.activeElement.name === "every"`)
-	b.save("Save")
+	b.save()
 	b.waitFor(".row", "48h")
 	remove("Delete the schedule", "No schedules yet")
 
@@ -237,7 +237,7 @@ func TestWhatWasMadeIsChangedAndDeletedAndItsMarkupStaysText(t *testing.T) {
 func TestSettingsAreUsedByKeyboardOnANarrowScreen(t *testing.T) {
 	s, b := start(t, "say Hi.")
 	s.call("PUT /v1/agents/ship", `{"description": "Ships releases"}`)
-	b.resize(380, 800)
+	b.resize(380, 640)
 	b.open("/settings")
 	for _, next := range [][2]string{{".overview a", "Agents"}, {".items a", "ship"}, {".tabs a", "Tools"}, {"[role=switch]", "bash"}} {
 		b.tabTo(next[0], next[1])

@@ -24,6 +24,11 @@ func (s *site) has(file string, texts ...string) {
 	}
 }
 
+func (s *site) addUser(args ...string) {
+	s.t.Helper()
+	s.pawl(st.Password, append([]string{"users", "add"}, args...)...)
+}
+
 // configure adds to config.toml.
 func (s *site) configure(text string) {
 	st.Check(s.t, os.WriteFile(filepath.Join(s.home, "config.toml"), []byte(read(s.home, "config.toml")+text), 0o600))
@@ -38,10 +43,10 @@ func (b *tab) setting(path string) {
 }
 
 // save submits a form, and waits until the page is up to date.
-func (b *tab) save(button string) {
+func (b *tab) save() {
 	b.t.Helper()
 	eval[bool](b, "!document.querySelector('#toast').replaceChildren()")
-	b.click("button", button)
+	b.click("button", "Save")
 	b.waitFor("#toast", "Saved")
 	b.waitGone("[data-busy]")
 }
@@ -56,7 +61,7 @@ func TestModelsAndServersAreChangedWithoutLosingWhatIsNotShown(t *testing.T) {
 	b.setting("models")
 	b.waitFor(".notice", "--effort low")
 	b.fill("[name=fallback]", "local/other")
-	b.save("Save")
+	b.save()
 	b.click("[data-key=local] button", "Test")
 	b.waitFor("output", "It works.")
 	b.inspect("settings-models")
@@ -64,7 +69,7 @@ func TestModelsAndServersAreChangedWithoutLosingWhatIsNotShown(t *testing.T) {
 	b.setting("models/local")
 	b.click("summary", "What its models")
 	b.fill("[name=context_window]", "32000")
-	b.save("Save")
+	b.save()
 	b.click("summary", "Requests")
 	b.wait(`!document.body.innerHTML.includes("-secret")`)
 	b.inspect("settings-connection")
@@ -87,7 +92,7 @@ func TestModelsAndServersAreChangedWithoutLosingWhatIsNotShown(t *testing.T) {
 
 	b.setting("mcp/docs")
 	b.fill("[name=env]", "TOKEN=\rLEVEL = a=b")
-	b.save("Save")
+	b.save()
 	b.inspect("settings-mcp-server")
 	s.has("config.toml", `[" padded "]`, "heron-secret", `LEVEL = "a=b"`)
 	b.setting("new/mcp")
@@ -140,7 +145,7 @@ func TestAnAgentIsMadeAndGivenToolsNotesAndSecrets(t *testing.T) {
 	b.waitFor("[role=switch][aria-checked=false]", "docs")
 	b.click(".tabs a", "Instructions")
 	b.choose("[name=effort]", "high")
-	b.save("Save")
+	b.save()
 	b.inspect("settings-agent")
 	s.has("agents/ship.md", "disallowedTools: [bash, mcp__docs]", "effort: high", "Ship <b>it</b>.")
 
@@ -161,14 +166,14 @@ func TestAnAgentIsMadeAndGivenToolsNotesAndSecrets(t *testing.T) {
 
 	b.setting("agents/pawl")
 	b.fill("[name=text]", "Be brief.")
-	b.save("Save")
+	b.save()
 	s.has("AGENTS.md", "Be brief.")
 	b.setting("agents")
 	b.inspect("settings-agents")
 
 	b.setting("memory")
 	b.click("[name=learn]")
-	b.save("Save")
+	b.save()
 	b.inspect("settings-memory")
 	s.has("config.toml", "learn = true")
 
@@ -187,7 +192,7 @@ func TestTheSandboxRulesAndPluginsAreSetAndTried(t *testing.T) {
 	b.setting("sandbox")
 	b.waitFor(".notice", "--sandbox off")
 	b.fill("[name=mask]", "**/.env")
-	b.save("Save")
+	b.save()
 	b.click("[data-key=off] button", "Use")
 	b.waitFor("[data-key=workspace]:not(:has(.wait))")
 	b.inspect("settings-sandbox")
@@ -199,7 +204,7 @@ func TestTheSandboxRulesAndPluginsAreSetAndTried(t *testing.T) {
 	b.click("button", "Save")
 	b.waitFor("[role=alert]", "deny")
 	b.fill("[name=deny]", "bash(git push *)")
-	b.save("Save")
+	b.save()
 	b.fill("[name=argument]", "ls && git push\r")
 	b.waitFor("output", "It is denied. `git push` is denied by the rule bash(git push *)")
 	b.inspect("settings-rules")
@@ -218,10 +223,10 @@ func TestTheSandboxRulesAndPluginsAreSetAndTried(t *testing.T) {
 	b.fill("[name='settings.endpoint']", "https://kit.example.com")
 	b.fill("[name='settings.retries']", "5")
 	b.fill("[name='settings.token']", "heron-secret")
-	b.save("Save")
+	b.save()
 	s.has("config.toml", `endpoint = "https://kit.example.com"`, "retries = 5")
 	b.fill("[name='settings.retries']", "\b")
-	b.save("Save")
+	b.save()
 	b.waitFor("button", "Forget token")
 	b.wait(`!document.body.innerHTML.includes("heron") && [...document.forms].every(f => !f["settings.token"]?.value && !f["settings.retries"]?.value)`)
 	b.inspect("settings-plugin")
@@ -285,7 +290,7 @@ func TestSchedulesWebhooksAndPeopleAreManaged(t *testing.T) {
 	id := s.call("POST /v1/schedules", `{"at": "2099-01-31T09:00:07Z", "prompt": "Renew.", "check": "make test", "limits": {"steps": 5}}`)
 	b.setting("schedules/" + id)
 	b.fill("[name=name]", "Certificate")
-	b.save("Save")
+	b.save()
 	b.wait(`fetch("/v1/schedules/` + id + `").then(r => r.text()).then(text => window.saved = text) && /"Certificate","at":"2099-01-31T09:00:07Z".*"steps":5.*"make test"/.test(window.saved)`)
 	b.setting("schedules")
 	b.inspect("settings-schedules")
@@ -304,7 +309,7 @@ func TestSchedulesWebhooksAndPeopleAreManaged(t *testing.T) {
 func TestAMemberMakesAnAgentAndAScheduleInTheirProject(t *testing.T) {
 	s, b := start(t, "say Hi.")
 	project := s.call("POST /v1/projects", `{"name": "shop", "root": `+quote(s.work)+`}`)
-	s.pawl(st.Password, "users", "add", "bob")
+	s.addUser("bob")
 	b.setting("projects/" + project)
 	b.choose("[name=user]", "bob")
 	b.click("button", "Add as a member")

@@ -16,11 +16,12 @@ import (
 // locked serves a list of models to those who have the key, and refuses all else.
 func locked(t *testing.T, key string) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+key {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+key:
 			http.Error(w, `{"error": {"message": "no such key"}}`, http.StatusUnauthorized)
-		} else if r.Method != http.MethodGet {
+		case r.Method != http.MethodGet:
 			http.Error(w, `{"error": {"message": "no credit", "code": "insufficient_quota"}}`, http.StatusTooManyRequests)
-		} else {
+		default:
 			fmt.Fprint(w, `{"data": [{"id": "large"}, {"id": "small"}]}`)
 		}
 	}))
@@ -70,7 +71,7 @@ func TestAHostedProvidersKeyIsKeptOnlyOnceItIsTaken(t *testing.T) {
 	s.env = append(s.env, "OPENAI_BASE_URL="+locked(t, key)+"/v1")
 	b := s.browse()
 	s.serve()
-	s.pawl(st.Password, "users", "add", "ada", "--admin")
+	s.addUser("ada", "--admin")
 	b.signIn("ada")
 
 	b.open("/start")

@@ -21,7 +21,7 @@ func keys(v *visit) page.Page {
 		}),
 		dialog("new-key", "New API key", "POST /v1/keys", "Create", shows("once"),
 			line("Name", "What it is for.", "name", "", h.Required(), h.MaxLength("128"), h.AutoComplete("off")),
-			g.If(len(all) > 0, projectField("Keep it to a project", "", "No: all that you can reach", all)),
+			g.If(len(all) > 0, projectField("Keep it to a project", "No: all that you can reach", all)),
 			line("Limit it to an agent", "It then sees only the sessions that it began. The built-in agent is pawl.", "agent", ""),
 			line("Expires", "Empty for never.", "expires", "", h.Type("datetime-local"), ui.As("time")))),
 		once("Your new key", "Send it as Authorization: Bearer KEY."))

@@ -149,11 +149,11 @@ func lines(label, hint, name string, values []string, attributes ...g.Node) g.No
 
 // pairs is for a table whose values the API does not show.
 func pairs(label, name string, table map[string]string) g.Node {
-	text := ""
+	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(table)) {
-		text += key + "=\n"
+		text.WriteString(key + "=\n")
 	}
-	return ui.Field(label, "NAME=value, one to a line. Saved values are not shown, and one that is left empty stays.", ui.TextArea(name, text, mono(), ui.As("pairs")))
+	return ui.Field(label, "NAME=value, one to a line. Saved values are not shown, and one that is left empty stays.", ui.TextArea(name, text.String(), mono(), ui.As("pairs")))
 }
 
 func indented(v any) string {
@@ -201,7 +201,7 @@ func modelField(v *visit, label, hint, current string) g.Node {
 }
 
 // projectField has an option for none, if that has a label.
-func projectField(label, hint, none string, all []resource.Project) g.Node {
+func projectField(label, none string, all []resource.Project) g.Node {
 	var options []ui.Option
 	if none != "" {
 		options = append(options, option("", none))
@@ -209,7 +209,7 @@ func projectField(label, hint, none string, all []resource.Project) g.Node {
 	for _, p := range all {
 		options = append(options, option(p.ID, p.Name))
 	}
-	return ui.Field(label, hint, ui.Select("project", "", options))
+	return ui.Field(label, "", ui.Select("project", "", options))
 }
 
 func projectName(all []resource.Project, id string) string {

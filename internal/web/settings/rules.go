@@ -23,6 +23,6 @@ func rules(v *visit) page.Page {
 			ui.Form("POST /v1/settings/policy/explain", shows("verdict"),
 				line("Command, path or address", "", "argument", "", h.Class("mono"), h.Placeholder("git status && git push"), h.Required(), h.AutoComplete("off")),
 				pair(ui.Field("Tool", "", ui.Select("tool", "", ui.Options("bash", "read", "write", "fetch"))), modeField("Mode", "", "", "The server's"),
-					g.If(len(all) > 0, projectField("Project", "", "None", all))),
+					g.If(len(all) > 0, projectField("Project", "None", all))),
 				ui.Buttons(h.Button(g.Text("Try"))), result())))
 }

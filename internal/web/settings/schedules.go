@@ -62,7 +62,7 @@ func newSchedule(v *visit) page.Page {
 		none = "None: the server's directory"
 	}
 	return titled("New schedule", ui.Section("New schedule", "It acts with your rights.", nil, ui.Form("POST /v1/schedules", ui.Then("/settings/schedules/{id}"),
-		g.If(len(all) > 0, projectField("Project", "", none, all)), scheduleFields(v, resource.NewSchedule{}), ui.Buttons(ui.Submit("Create")))))
+		g.If(len(all) > 0, projectField("Project", none, all)), scheduleFields(v, resource.NewSchedule{}), ui.Buttons(ui.Submit("Create")))))
 }
 
 func schedule(v *visit) page.Page {

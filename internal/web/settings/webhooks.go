@@ -32,6 +32,6 @@ func webhooks(v *visit) page.Page {
 				option("turn.waiting turn.paused turn.finished", "Waits, pauses or finishes"), option("turn.waiting turn.paused", "Waits or pauses"),
 				option("turn.waiting", "Waits for a person"), option("turn.paused", "Pauses"), option("turn.finished", "Finishes"),
 			}, ui.As("words"))),
-			g.If(len(all) > 0, projectField("Project", "", "All sessions", all)))),
+			g.If(len(all) > 0, projectField("Project", "All sessions", all)))),
 		once("The webhook's secret", "The receiver checks signatures with it, as Standard Webhooks says."))
 }
