@@ -71,3 +71,24 @@ func TestPagesShowNobodyAnotherProjectsSession(t *testing.T) {
 		}
 	}
 }
+
+func TestDeletingASessionLeadsToANewOneEvenIfTheNewsComesFirst(t *testing.T) {
+	s, b := start(t, "say Hello.")
+	b.expect("status of 404")
+	b.open(s.session("Hi"))
+	b.waitFor(".footer")
+	eval[bool](b, `{
+		const real = fetch, news = Promise.withResolvers();
+		window.fetch = async (url, init) => {
+			const response = await real(url, init);
+			if (response.status === 404) setTimeout(news.resolve, 300);
+			if (init?.method === "DELETE") await news.promise;
+			return response;
+		};
+		true
+	}`)
+	b.agree()
+	b.click("#top .menu summary")
+	b.click("#top .menu button", "Delete")
+	b.waitFor("h1", "New session")
+}

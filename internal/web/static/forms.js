@@ -1,6 +1,6 @@
 // Forms that call the API. ui/form.go says what their attributes mean.
 import { on, toast } from "./dom.js";
-import { api, messageOf, refresh } from "./net.js";
+import { api, leave, messageOf, refresh } from "./net.js";
 
 /** @typedef {{[name: string]: unknown}} Body */
 
@@ -74,7 +74,7 @@ async function submit(form, submitter) {
   });
   const answer = /** @type {Body | undefined} */ (await api(request, /^(GET|DELETE)/.test(request) ? undefined : body));
   if (!form.dispatchEvent(new CustomEvent("answered", { detail: answer, bubbles: true, cancelable: true }))) return;
-  if (said.then) return location.assign(fill(said.then, (name) => answer?.[name]));
+  if (said.then) return leave(fill(said.then, (name) => answer?.[name]));
   if (said.done) toast(said.done);
   form.closest("dialog")?.close();
   form.closest("details.menu")?.removeAttribute("open");

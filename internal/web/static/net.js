@@ -16,8 +16,8 @@ export class Problem extends Error {
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-/** @param {string} url @param {RequestInit} [init] */
-async function ask(url, init) {
+/** Fetches, and throws a Problem unless that succeeds. @param {string} url @param {RequestInit} [init] */
+export async function ask(url, init) {
   const response = await fetch(url, init).catch(() => {
     throw new Problem(0, { detail: "the server cannot be reached: try again when it is back" });
   });
@@ -65,15 +65,31 @@ export function oneAtATime(work) {
   };
 }
 
+let leaving = false;
+addEventListener("pageshow", () => (leaving = false));
+
+/** Goes to another page, which no reload of this one may then overtake. @param {string} url */
+export function leave(url) {
+  leaving = true;
+  location.assign(url);
+}
+
+/** Reloads once no form waits for its answer. The news that a session is gone, or its user signed out, can come before that. */
+export function reload() {
+  if (leaving) return;
+  if (document.querySelector("form[data-busy]")) setTimeout(reload, 50);
+  else location.reload();
+}
+
 /** Brings the page up to date. */
 export const refresh = oneAtATime(async () => {
   const asked = location.href;
   const fresh = await part(asked).catch((error) => {
-    if (error.status === 404 || error.status === 403) location.reload();
+    if (error.status === 404 || error.status === 403) reload();
     throw error;
   });
   if (asked !== location.href) return;
-  if (!fresh.querySelector("#top") !== !document.querySelector("#top")) return location.reload(); // signed in or out
+  if (!fresh.querySelector("#top") !== !document.querySelector("#top")) return reload(); // signed in or out
   const parts = new DocumentFragment();
   parts.append(...fresh.querySelectorAll("#top, #main"));
   document.body.dataset.title = fresh.querySelector("title")?.textContent ?? "";

@@ -1,7 +1,7 @@
 // The sidebar, and the socket that says when it and the page are out of date.
 import { find, on, update } from "./dom.js";
 import { forgetAll } from "./draft.js";
-import { follow, oneAtATime, part, refresh } from "./net.js";
+import { follow, oneAtATime, part, refresh, reload } from "./net.js";
 
 export function sidebar() {
   const { body } = document;
@@ -64,7 +64,7 @@ export function sidebar() {
   follow(
     () => `/changes?after=${body.dataset.change}`,
     (/** @type {{version: string, change: number, sessions?: string[], missed?: boolean}} */ news) => {
-      if (news.version !== body.dataset.version) return location.reload(); // the server was upgraded
+      if (news.version !== body.dataset.version) return reload(); // the server was upgraded
       body.dataset.change = String(news.change);
       if (!news.missed && !news.sessions) return;
       const { watch } = body.dataset;
@@ -72,7 +72,7 @@ export function sidebar() {
       if (watch && (news.missed || watch === "*" || news.sessions?.includes(watch))) fetchPage();
     },
     (state) => {
-      if (state === "refused") location.reload(); // which asks to sign in
+      if (state === "refused") reload(); // which asks to sign in
       else if (state === "away") banner ||= setTimeout(() => (offline.textContent = "The server cannot be reached. Trying again…"), 1500);
       else {
         clearTimeout(banner);

@@ -1,6 +1,6 @@
 // The frame of a workbench. A new version loads unseen behind the one that is shown, and takes its place only if that goes well.
 import { find, on } from "./dom.js";
-import { api, follow, messageOf, refresh } from "./net.js";
+import { api, follow, messageOf, refresh, reload } from "./net.js";
 
 /** @typedef {{title: string, entry: string, show: string, live?: number}} Bench */
 /** @typedef {{element: HTMLIFrameElement, version: number, files: string, greeted?: boolean, judged?: boolean}} Frame */
@@ -112,4 +112,4 @@ const keepUp = () => renew().catch(() => {});
 setInterval(keepUp, 4 * 60_000);
 document.addEventListener("visibilitychange", () => document.hidden || keepUp());
 await renew().catch(tell);
-follow(() => `/workbenches/${id}/follow`, receive, (state) => state === "refused" && location.reload());
+follow(() => `/workbenches/${id}/follow`, receive, (state) => state === "refused" && reload());
