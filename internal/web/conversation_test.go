@@ -226,6 +226,41 @@ func TestRewindingAndForkingFromAMessage(t *testing.T) {
 	b.draftIs("Second")
 }
 
+func TestARecallARewindAndAForkGiveBackAPromptsFiles(t *testing.T) {
+	s, b := start(t, "gate Working.|\nsay Seen.")
+	s.write("dot.png", picture(t))
+	s.write(`"é".csv`, "a,b\n")
+	isBack := func() {
+		t.Helper()
+		b.draftIs("Look")
+		b.wait(`[...document.querySelectorAll("#attached button")].map(e => e.textContent).sort().join() === '"é".csv,dot.png'`)
+	}
+	b.open(s.session("Begin"))
+	b.once("Working.")
+	b.attach(filepath.Join(s.work, "dot.png"), filepath.Join(s.work, `"é".csv`))
+	b.fill(message, "Look\r")
+	b.waitGone("#attached button")
+	b.click(".pending button", "Recall")
+	isBack()
+
+	b.press("\r")
+	b.waitGone("#attached button")
+	s.openGate()
+	b.once("Seen.")
+	b.waitFor("#dock[data-status=completed]")
+	if sent := read(s.home, "request2"); !strings.Contains(sent, `\na,b\n`) || !strings.Contains(sent, "image/png") {
+		t.Errorf("the model got %s", sent)
+	}
+	b.click(".prompt:has(img) [data-rewind]")
+	b.click("#rewind button", "Rewind")
+	isBack()
+
+	b.click("#dock button", "Undo")
+	b.click(".prompt:has(img) [data-fork]")
+	b.waitFor(".note", "Forked")
+	isBack()
+}
+
 func TestAChildOpensInPlaceAndAsksThroughItsParent(t *testing.T) {
 	s, b := start(t, `
 		call agent {"prompt": "Look closer"}

@@ -5,6 +5,7 @@ import { loadText, nameOf, saveText } from "./draft.js";
 import { showProblem } from "./forms.js";
 import { Problem, api, messageOf, refresh } from "./net.js";
 import { suggestCommands, suggestModels } from "./suggest.js";
+import { written } from "./written.js";
 
 const form = find("#composer", HTMLFormElement);
 const text = find("textarea", HTMLTextAreaElement, form);
@@ -33,9 +34,10 @@ if (!touch && !document.querySelector(".request")) text.focus({ preventScroll: t
 suggestCommands(form, text);
 suggestModels(find("[name=model]", HTMLInputElement, form));
 
-/** Puts a text before what is being written. @param {string} more */
+/** Puts a message before what is being written. @param {import("./written.js").Written} more */
 export function offer(more) {
-  text.value = [more, text.value].filter(Boolean).join("\n\n");
+  if (more.files.length) attachments.set([...more.files, ...attachments.files]);
+  text.value = [more.text, text.value].filter(Boolean).join("\n\n");
   changed();
   text.focus();
 }
@@ -76,15 +78,15 @@ async function steer(message) {
 
 /** @param {boolean} queue */
 async function send(queue) {
-  const [written, files] = [text.value, attachments.files];
-  if (!written.trim() && !files.length) return text.focus();
+  const [typed, files] = [text.value, attachments.files];
+  if (!typed.trim() && !files.length) return text.focus();
   const id = session || (await create());
   // Only a turn of its own can have files, or be a goal.
-  if (queue || !isBusy() || files.length || goal.checked || !(await steer(written))) {
-    const prompt = { prompt: written.trim() ? written : "See the attached.", attachments: await attachments.encoded(), goal: goal.checked };
-    await api(`POST /v1/sessions/${id}/turns`, prompt, { "Idempotency-Key": (key ||= saveText(session, written)) });
+  if (queue || !isBusy() || files.length || goal.checked || !(await steer(typed))) {
+    const prompt = { prompt: typed.trim() ? typed : "See the attached.", attachments: await attachments.encoded(), goal: goal.checked };
+    await api(`POST /v1/sessions/${id}/turns`, prompt, { "Idempotency-Key": (key ||= saveText(session, typed)) });
   }
-  if (text.value.startsWith(written)) text.value = text.value.slice(written.length); // what was typed meanwhile stays
+  if (text.value.startsWith(typed)) text.value = text.value.slice(typed.length); // what was typed meanwhile stays
   goal.checked = false;
   changed();
   await attachments.set(attachments.files.filter((file) => !files.includes(file)));
@@ -122,9 +124,11 @@ on("click", "#stop", () => api(`POST /v1/sessions/${session}/cancel`).then(() =>
 
 on("click", "[data-recall]", async (button) => {
   try {
-    const { items } = /** @type {{items: {seq: number, text: string}[]}} */ (await api(`GET /v1/sessions/${session}/pending`));
+    const { items } = /** @type {{items: {seq: number, text: string, turn?: string}[]}} */ (await api(`GET /v1/sessions/${session}/pending`));
+    const item = items.find(({ seq }) => String(seq) === button.dataset.recall);
+    const message = await written(session, item?.turn, item?.text ?? "");
     await api(`DELETE /v1/sessions/${session}/pending/${button.dataset.recall}`);
-    offer(items.find(({ seq }) => String(seq) === button.dataset.recall)?.text ?? "");
+    offer(message);
   } catch (error) {
     toast(messageOf(error), true);
   }

@@ -1,12 +1,13 @@
 // The page of a conversation: scrolling, what can be done to a message, and the panels.
 import { offer } from "./composer.js";
 import { find, on, toast, updated } from "./dom.js";
-import { saveText } from "./draft.js";
+import { saveFiles, saveText } from "./draft.js";
 import { api, messageOf } from "./net.js";
 import "./requests.js";
 import "./thread.js";
+import { written } from "./written.js";
 
-const session = find("#talk", HTMLElement).dataset.session;
+const session = find("#talk", HTMLElement).dataset.session ?? "";
 const scroller = find(".scroller", HTMLElement);
 const thread = find(".thread", HTMLElement);
 const toEnd = find("#to-end", HTMLButtonElement);
@@ -39,19 +40,21 @@ if (found) {
   history.replaceState(null, "", location.pathname);
 }
 
-/** Returns the whole text of a turn's prompt, of which the page may show only the start. @param {string | undefined} turn */
+/** Returns the whole of a turn's prompt, of which the page may show only the start. @param {string | undefined} turn */
 async function promptOf(turn) {
   const { prompt } = /** @type {{prompt: string}} */ (await api(`GET /v1/sessions/${session}/turns/${turn}`));
-  return prompt;
+  return written(session, turn, prompt);
 }
 
 on("click", "[data-fork]", async (button) => {
   const message = /** @type {HTMLElement} */ (button.closest("[data-seq]"));
   try {
     // A fork from a prompt begins just before it, with the prompt ready to be changed.
-    const text = message.matches(".steering") ? find(".verbatim", HTMLElement, message).innerText : message.matches(".prompt") ? await promptOf(message.dataset.turn) : "";
+    const steering = message.matches(".steering") ? find(".verbatim", HTMLElement, message).innerText : "";
+    const { text, files } = message.matches(".prompt:not(.steering)") ? await promptOf(message.dataset.turn) : { text: steering, files: [] };
     const { id } = /** @type {{id: string}} */ (await api(`POST /v1/sessions/${session}/fork`, { at: Number(button.dataset.fork) }));
     saveText(id, text);
+    await saveFiles(id, files);
     location.assign(`/s/${id}`);
   } catch (error) {
     toast(messageOf(error), true);
