@@ -2,6 +2,7 @@
 package unidiff
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,7 +98,7 @@ func parseHunk(line string, before, after *side) bool {
 }
 
 func fileOf(minus, plus string) Row {
-	from, to := strings.TrimPrefix(minus[4:], "a/"), strings.TrimPrefix(strings.TrimSuffix(plus[4:], "\r"), "b/")
+	from, to := strings.TrimPrefix(unquote(minus[4:]), "a/"), strings.TrimPrefix(unquote(plus[4:]), "b/")
 	switch {
 	case from == "/dev/null":
 		return Row{Sign: File, Path: to, Text: " (new)"}
@@ -109,18 +110,33 @@ func fileOf(minus, plus string) Row {
 	return Row{Sign: File, Path: to}
 }
 
-// A Part is the diff of one file.
-type Part struct{ Path, Diff string }
+// unquote reads a name as Git writes it: in quotes unless it is plain ASCII, and before a tab if it has a space.
+func unquote(name string) string {
+	name = strings.TrimRight(name, "\t\r")
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
+}
 
-// Split cuts a diff in Git's form at each file. No line of a hunk can pass for a header, since each begins with its sign.
+// A Part is the diff of one file. For a file that has none, such as a binary one, it has a note of what changed.
+type Part struct{ Path, Diff, Note string }
+
+// Split cuts a diff in Git's form at each file, and at each line "# NOTE: PATH" that stands for one.
+// No line of a hunk can pass for either, since each begins with its sign.
 func Split(text string) (parts []Part) {
-	const header = "diff --git "
-	for i, diff := range strings.Split("\n"+text, "\n"+header) {
-		if i == 0 {
+	starts := regexp.MustCompile(`(?m)^(?:diff --git (.*)|# ([^:\n]+): (.+))`).FindAllStringSubmatchIndex(text, -1)
+	for i, at := range starts {
+		end := len(text)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		if at[2] < 0 {
+			parts = append(parts, Part{Path: unquote(text[at[6]:at[7]]), Note: text[at[4]:at[5]]})
 			continue
 		}
-		line, _, _ := strings.Cut(diff, "\n")
-		part := Part{Path: strings.TrimPrefix(line[(len(line)+1)/2:], "b/"), Diff: header + diff} // it names the file twice
+		names := text[at[2]:at[3]] // the file's, twice
+		part := Part{Path: strings.TrimPrefix(unquote(names[(len(names)+1)/2:]), "b/"), Diff: text[at[0]:end]}
 		if rows := Parse(part.Diff).Rows; slices.ContainsFunc(rows, isFile) {
 			part.Path = rows[slices.IndexFunc(rows, isFile)].Path
 		}

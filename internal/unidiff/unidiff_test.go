@@ -2,6 +2,7 @@ package unidiff_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +40,16 @@ func TestLinesThatLookLikeHeadersAreLines(t *testing.T) {
 func TestSplittingNamesEachFile(t *testing.T) {
 	parts := unidiff.Split(twoFiles + "diff --git a/pic.png b/pic.png\nBinary files differ\n")
 	if len(parts) != 3 || parts[0].Path != "a b.sql" || parts[1].Path != "new" || parts[2].Path != "pic.png" {
+		t.Errorf("got %q", parts)
+	}
+}
+
+func TestSplittingReadsQuotedNamesAndFilesWithNoDiff(t *testing.T) {
+	spaced := "diff --git a/a b b/a b\n--- /dev/null\n+++ b/a b\t\n@@ -0,0 +1 @@\n+# Binary file added: x\n"
+	empty := `diff --git "a/\303\251" "b/\303\251"` + "\nnew file mode 100644\n"
+	parts := unidiff.Split(`# Binary file added: "\303\251: 1.png"` + "\n" + spaced + "# Large file changed: big\n" + empty)
+	want := []unidiff.Part{{Path: "é: 1.png", Note: "Binary file added"}, {Path: "a b", Diff: spaced}, {Path: "big", Note: "Large file changed"}, {Path: "é", Diff: empty}}
+	if !slices.Equal(parts, want) {
 		t.Errorf("got %q", parts)
 	}
 }

@@ -102,13 +102,18 @@ func changes(r *page.Request, s resource.Session) (g.Node, error) {
 	files := unidiff.Split(diff.Diff)
 	var list g.Group
 	for _, f := range files[:min(len(files), maxFiles)] {
+		name := h.Code(h.Class("grow clip"), ui.Line(f.Path))
+		if f.Note != "" {
+			list = append(list, h.Div(ui.Key(f.Path), ui.Fold(name, none(ui.Sentence(f.Note)))))
+			continue
+		}
 		if wanted := r.Query("file"); wanted == f.Path && len(f.Diff) > 4*maxPreview {
 			return none("The change is too large to show. `pawl sessions diff` prints it."), nil
 		} else if wanted == f.Path {
 			return ui.Diff(f.Diff), nil
 		}
 		part := ui.WithQuery(ui.Path("/s/%s/panels/changes", s.ID), "file", f.Path, "v", ui.Digest(f.Diff))
-		list = append(list, h.Div(ui.Key(f.Path), ui.Fold(g.Group{h.Code(h.Class("grow clip"), ui.Line(f.Path)), ui.DiffStat(f.Diff)}, ui.Lazy(part))))
+		list = append(list, h.Div(ui.Key(f.Path), ui.Fold(g.Group{name, ui.DiffStat(f.Diff)}, ui.Lazy(part))))
 	}
 	if r.Query("file") != "" || list == nil {
 		list = g.Group{none("Nothing yet.")}
