@@ -192,37 +192,56 @@ func (h *Hub) hider(ctx context.Context, b Bench) (func(string) bool, error) {
 
 // AddWorkbenchFiles writes files of Pawl's own to a project, as its agent could. It replaces none, and returns the place of what it wrote.
 func (h *Hub) AddWorkbenchFiles(ctx context.Context, c access.Caller, project string, files map[string][]byte) (string, error) {
-	chosen, err := h.Access.ProjectFor(ctx, c, project)
-	if err != nil {
-		return "", err
-	}
-	p, err := h.place(ctx, c, chosen.ID)
-	if err != nil {
-		return "", err
-	} else if p.lent {
-		return "", resource.Invalidf("the server's directory is part of a project: name that")
-	}
-	b := Bench{dir: p.Root}
-	b.Place = workbench.PlaceOf(p.ID, p.Root)
-	w, err := h.workspaceOf(ctx, b)
+	b, w, err := h.roomFor(ctx, c, project, files)
 	if err != nil {
 		return "", err
 	}
 	defer w.Close()
-	names := slices.Sorted(maps.Keys(files))
-	for _, name := range names {
-		if _, err := w.Lstat(filepath.Join(p.Root, name)); err == nil {
-			return "", resource.Conflictf("%s is there already", name)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return "", explain(name, err)
-		}
-	}
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if _, err := w.Write(resource.Upload{Path: name, Data: files[name]}); err != nil {
 			return "", err
 		}
 	}
 	return b.Place, nil
+}
+
+// LacksWorkbenchFiles reports whether [Hub.AddWorkbenchFiles] would find room for them.
+func (h *Hub) LacksWorkbenchFiles(ctx context.Context, c access.Caller, project string, files map[string][]byte) bool {
+	_, w, err := h.roomFor(ctx, c, project, files)
+	if err == nil {
+		w.Close()
+	}
+	return err == nil
+}
+
+// roomFor opens a project's workspace, unless one of the files is there.
+func (h *Hub) roomFor(ctx context.Context, c access.Caller, project string, files map[string][]byte) (b Bench, _ *Workspace, _ error) {
+	chosen, err := h.Access.ProjectFor(ctx, c, project)
+	if err != nil {
+		return b, nil, err
+	}
+	p, err := h.place(ctx, c, chosen.ID)
+	if err != nil {
+		return b, nil, err
+	} else if p.lent {
+		return b, nil, resource.Invalidf("the server's directory is part of a project: name that")
+	}
+	b.dir, b.Place = p.Root, workbench.PlaceOf(p.ID, p.Root)
+	w, err := h.workspaceOf(ctx, b)
+	if err != nil {
+		return b, nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		_, err := w.Lstat(filepath.Join(p.Root, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if w.Close(); err == nil {
+			return b, nil, resource.Conflictf("%s is there already", name)
+		}
+		return b, nil, explain(name, err)
+	}
+	return b, w, nil
 }
 
 // WorkbenchTicket is [access.Register.Issue], but refuses a session that the workbench is no tab of.

@@ -157,6 +157,7 @@ func TestTheExampleBoardHandsACardToTheAgent(t *testing.T) {
 	b.inspect("workbenches-empty")
 	b.click("button", "Add the skill")
 	b.waitFor("#toast", "/workbench")
+	b.waitGone("button", "Add the skill")
 	b.click("button", "Add the example")
 	b.waitFor("#stage iframe")
 

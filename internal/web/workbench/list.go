@@ -4,7 +4,6 @@ package workbench
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -45,9 +44,9 @@ func list(r *page.Request) (page.Page, error) {
 	case places == nil:
 		p.Body = ui.Empty("No workbenches yet", what+" They belong to projects: ask an administrator to add you to one.")
 	case benches == nil:
-		p.Body = g.Group{ui.Empty("No workbenches yet", what), starters(places, nil)}
+		p.Body = g.Group{ui.Empty("No workbenches yet", what), starters(r, places)}
 	default:
-		p.Body = g.Group{g.Map(places, func(place ui.Option) g.Node { return section(place, benches, len(places) > 1) }), starters(places, benches)}
+		p.Body = g.Group{g.Map(places, func(place ui.Option) g.Node { return section(place, benches, len(places) > 1) }), starters(r, places)}
 	}
 	return p, cmp.Or(err, projectsErr)
 }
@@ -77,13 +76,11 @@ func card(b resource.Workbench) g.Node {
 	)
 }
 
-func starters(places []ui.Option, benches []resource.Workbench) g.Node {
-	lacking := slices.DeleteFunc(slices.Clone(places), func(place ui.Option) bool {
-		return slices.ContainsFunc(benches, func(b resource.Workbench) bool {
-			return b.Project == place.Value && strings.HasSuffix(b.ID, "."+workbench.ExampleName)
+func starters(r *page.Request, places []ui.Option) g.Node {
+	starter := func(files map[string][]byte, title, text, button, request string, then g.Node) g.Node {
+		choices := slices.DeleteFunc(slices.Clone(places), func(place ui.Option) bool {
+			return !r.Site.Hub.LacksWorkbenchFiles(r.Context(), r.Caller, place.Value, files)
 		})
-	})
-	starter := func(choices []ui.Option, title, text, button, request string, then g.Node) g.Node {
 		if len(choices) == 0 {
 			return nil
 		}
@@ -91,13 +88,13 @@ func starters(places []ui.Option, benches []resource.Workbench) g.Node {
 		if len(places) > 1 {
 			where = ui.Field("Project", "", ui.Select("project", choices[0].Value, choices))
 		}
-		return ui.Form(request, h.Class("card"), then,
+		return ui.Form(request, ui.Key(request), h.Class("card"), then,
 			h.Div(h.Class("grow"), h.H2(g.Text(title)), h.Small(h.Class("muted"), g.Text(text))), where, ui.Buttons(h.Button(g.Text(button))))
 	}
 	return h.Div(h.Class("benches starters"),
-		starter(lacking, "Try a task board", "Hand cards to the agent, and read its answers on them. Its files go to "+workbench.Home+", to read and change.",
+		starter(workbench.Example(), "Try a task board", "Hand cards to the agent, and read its answers on them. Its files go to "+workbench.Home+", to read and change.",
 			"Add the example", "POST /v1/workbench-example", ui.Then("/workbenches/{id}")),
-		starter(places, "Have the agent write one", "Add the skill, and then say in a session: /workbench a dashboard of our open to-dos. It costs no tokens until then.",
+		starter(workbench.Skill(), "Have the agent write one", "Add the skill, and then say in a session: /workbench a dashboard of our open to-dos. It costs no tokens until then.",
 			"Add the skill", "POST /v1/workbench-skill", ui.Done("Added. Begin a prompt with /workbench.")),
 	)
 }
