@@ -79,7 +79,7 @@ func (s shelf) sessions(r *Request) g.Node {
 		ui.WithQuery("/v1/sessions", "q", s.search, "archived", strconv.FormatBool(s.archived), "limit", strconv.Itoa(s.limit)))
 	switch {
 	case err != nil:
-		return list(ui.Notice(ui.Bad, ui.Text(resource.ProblemOf(err).Detail)))
+		return list(ui.Notice(ui.Bad, ui.Text(ui.Sentence(resource.ProblemOf(err).Detail))))
 	case len(found.Items) > 0:
 	case s.search != "":
 		return list(h.P(g.Text("No session has those words.")))

@@ -103,7 +103,7 @@ func (r *reply) render(t *Thread) g.Node {
 			if r.finished == 0 || len(reasoning) <= inline {
 				body = r.folded(t)
 			}
-			return ui.Fold(g.Group{h.B(g.Text(label)), h.Span(h.Class("clip muted"), ui.Line(strings.Trim(line, "*# ")))}, body)
+			return ui.Fold(g.Group{h.B(g.Text(label)), h.Span(h.Class("clip muted"), ui.Line(strings.Trim(strings.ReplaceAll(line, "**", ""), "*# ")))}, body)
 		}),
 		g.Iff(said, func() g.Node {
 			return h.Div(ui.Key("text"), h.Class("copied"), g.If(r.finished > 0, h.Data("text", text)), markdown.Render(text))
