@@ -198,6 +198,24 @@ func TestSteeringQueueingRecallingStoppingAndRetrying(t *testing.T) {
 	b.wait(`document.querySelector("[name=permissions]").value === "plan"`)
 }
 
+func TestTheComposerShowsTheNetworkThatASandboxBrings(t *testing.T) {
+	s, b := start(t, "say Hello.")
+	network := func(want string) {
+		t.Helper()
+		b.wait(`document.querySelector("[name=network]").value === ` + quote(want))
+	}
+	b.choose("[name=sandbox]", "workspace")
+	network("off")
+	b.choose("[name=sandbox]", "off")
+	network("on")
+
+	b.open(s.session("Hi"))
+	b.waitFor("#dock[data-status=completed]")
+	network("on")
+	b.choose("[name=sandbox]", "workspace")
+	network("off")
+}
+
 func TestRewindingAndForkingFromAMessage(t *testing.T) {
 	s, b := start(t, "say One.\ncall write {\"path\": \"new.txt\", \"content\": \"x\"}\nsay Two.", "--permissions", "all")
 	page := s.session("First")

@@ -46,7 +46,7 @@ export function offer(more) {
 const choices = () => form.querySelectorAll("#choices [name]");
 
 /** @param {HTMLInputElement | HTMLSelectElement} field */
-const original = (field) => (field instanceof HTMLInputElement ? field.defaultValue : [...field.options].find((o) => o.defaultSelected)?.value ?? "");
+export const original = (field) => (field instanceof HTMLInputElement ? field.defaultValue : [...field.options].find((o) => o.defaultSelected)?.value ?? "");
 
 /** The session that was made for a first prompt which was then refused, and what it was made with. */
 let made = { id: "", wish: "" };
@@ -56,6 +56,7 @@ async function create() {
   /** @type {{[name: string]: string | boolean}} */
   const wish = {};
   for (const field of choices()) if (field.value !== original(field)) wish[field.name] = field.value;
+  if (wish.sandbox) wish.network = find("[name=network]", HTMLSelectElement, form).value; // or it might get another than is shown
   for (const [name, value] of new FormData(form)) if (value && form.querySelector(`#where [name=${name}]`)) wish[name] = name === "worktree" || String(value);
   if (made.wish !== JSON.stringify(wish)) {
     if (made.id) await api(`DELETE /v1/sessions/${made.id}`).catch(() => {}); // or it stays, empty
@@ -146,7 +147,9 @@ if (session) {
     choosing = choosing.then(async () => {
       await api(`PATCH /v1/sessions/${session}`, change).catch((error) => toast(messageOf(error), true));
       await refresh();
-      if (!--unanswered) field.value = original(field);
+      if (--unanswered) return;
+      field.value = original(field);
+      settle(); // another sandbox brings its own network
     });
   });
 }

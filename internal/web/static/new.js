@@ -1,5 +1,5 @@
 // The page of a new session, whose settings follow its project, directory and agent.
-import "./composer.js";
+import { original } from "./composer.js";
 import { find, on } from "./dom.js";
 import { refresh } from "./net.js";
 
@@ -14,6 +14,16 @@ on("change", "#where :is([name=project], [name=cwd], [name=agent])", (field) => 
   }
   history.replaceState(null, "", `/?${query}`);
   refresh();
+});
+
+// Until the person chooses a network, it is the one that goes with the sandbox.
+let chosen = false;
+on("change", "#choices [name=network]", () => (chosen = true));
+on("change", "#choices [name=sandbox]", (sandbox) => {
+  if (chosen || !(sandbox instanceof HTMLSelectElement)) return;
+  const network = find("#choices [name=network]", HTMLSelectElement);
+  const off = sandbox.value === "off";
+  network.value = off === (original(sandbox) === "off") ? original(network) : off ? "on" : "off";
 });
 
 // Enter in a field is no wish to send the prompt.
