@@ -61,3 +61,25 @@ func TestEachStepOfATraceHasWhatItsModelWasSent(t *testing.T) {
 	s.Do("GET "+session+"/steps/1", nil).Want(http.StatusNotFound, "step")
 	s.Do("GET "+session+"/turns/none/trace", nil).Want(http.StatusNotFound, "turn")
 }
+
+func TestATraceKeepsAChildThatAPersonHasSincePrompted(t *testing.T) {
+	s := st.Start(t, modeltest.Script(
+		modeltest.Reply(modeltest.Call("agent", `{"prompt": "Look closer"}`)),
+		modeltest.Reply(modeltest.Say("The child's answer.")),
+		modeltest.Reply(modeltest.Say("The end.")),
+		modeltest.Reply(modeltest.Say("More.")),
+	))
+	session := s.Session(nil)
+	trace := "GET " + session + "/turns/" + s.Prompt(session, "Delegate").ID + "/trace"
+	s.Await(session, event.Completed)
+	before := s.Do(trace, nil)
+	spans := st.As[*resource.Span](before).Spans
+	call := spans[slices.IndexFunc(spans, func(span *resource.Span) bool { return len(span.Spans) > 0 })]
+
+	child := "/v1/sessions/" + call.Spans[0].Session
+	s.Prompt(child, "And then?")
+	s.Await(child, event.Completed)
+	if after := s.Do(trace, nil); after.Text != before.Text {
+		t.Errorf("the trace was\n%s\nand is\n%s", before.Text, after.Text)
+	}
+}

@@ -53,9 +53,10 @@ func (h *Hub) trace(ctx context.Context, s store.Session, turn string, seen map[
 	return t.Span, err
 }
 
+// isFamily does not ask for a parent, since a child that a person has prompted has none any more.
 func isFamily(child, s store.Session) bool {
 	a, b := child.Settings.Owner, s.Settings.Owner
-	return child.Settings.Parent.Session != "" && a.Project == b.Project && (b.Key == "" || a.Key == b.Key)
+	return a.Project == b.Project && (b.Key == "" || a.Key == b.Key)
 }
 
 // Step returns what the model was sent at a step.started. The log is folded as it was for the call itself.
