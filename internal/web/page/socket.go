@@ -48,7 +48,10 @@ func (s *Site) Socket(path string, follow func(r *Request, send func(message any
 			}
 			ctx, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
-			return conn.Write(ctx, websocket.MessageText, text)
+			if err = conn.Write(ctx, websocket.MessageText, text); err != nil {
+				stop() // the browser has gone, which is no failure of the page
+			}
+			return err
 		}
 		var heart sync.WaitGroup
 		heart.Go(func() {
