@@ -341,6 +341,7 @@ func TestWhatModelsToolsAndFilesSayStaysInert(t *testing.T) {
 	b.waitFor("h1", "<img")
 	b.click(".call summary", "write")
 	b.click("#panels")
+	b.waitFor("[data-panel=changes] summary", name) // which moves what is below it
 	b.click("[data-panel=artifacts] summary", name)
 	b.waitFor("[data-panel=artifacts] .code", html)
 	b.fill("#shelf [name=q]", "onerror")
