@@ -17,11 +17,12 @@ func Routes(s *page.Site) { s.Page("/inbox", inbox) }
 func inbox(r *page.Request) (page.Page, error) {
 	p := page.Page{Title: "Inbox", Watch: page.Everything, Files: []string{"requests.css", "requests.js"}}
 	open, err := page.Get[resource.Page[store.Request]](r, ui.WithQuery("/v1/requests", "cursor", r.Query("cursor")))
-	if err != nil {
+	switch {
+	case err != nil:
 		return p, err
-	} else if len(open.Items) == 0 && r.Query("cursor") != "" {
+	case len(open.Items) == 0 && r.Query("cursor") != "":
 		return page.Page{Redirect: "/inbox"}, nil
-	} else if len(open.Items) == 0 {
+	case len(open.Items) == 0:
 		p.Body = ui.Empty("Nothing needs you", "When an agent asks a question or wants something approved, it waits here for as long as it takes.")
 		return p, nil
 	}

@@ -31,7 +31,7 @@ func Render(text string) g.Node {
 		return h.Div(h.Class("prose"), ui.Code("", text))
 	}
 	s := source(text)
-	return h.Div(h.Class("prose"), s.children(parser.New(parser.WithExtensions(extension.GFMParser)).Parse(s), 0))
+	return h.Div(h.Class("prose"), s.children(parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(s), 0))
 }
 
 type source []byte

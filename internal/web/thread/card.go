@@ -72,14 +72,15 @@ func (c *call) state() (icon string, _ ui.Tone, outcome string) {
 	case r.Failed && c.began.IsZero():
 		return "denied", ui.Wait, "not run"
 	}
-	if _, ended, ok := progress.CommandState(r.Text); ok && (c.name == "bash" || c.name == "job") {
+	switch _, ended, ok := progress.CommandState(r.Text); {
+	case ok && (c.name == "bash" || c.name == "job"):
 		outcome = ended
-	} else if c.name == "ask" {
+	case c.name == "ask":
 		outcome = firstLine(r.Text)
-	} else if c.name == "tasks" && !r.Failed {
+	case c.name == "tasks" && !r.Failed:
 		done, all := strings.Count(r.Text, "[x] "), strings.Count(r.Text, "[x] ")+strings.Count(r.Text, "[>] ")+strings.Count(r.Text, "[ ] ")
 		outcome = fmt.Sprintf("%d of %d done", done, all)
-	} else if len(r.Files) > 0 {
+	case len(r.Files) > 0:
 		outcome = r.Files[0].Type
 	}
 	if r.Failed {
