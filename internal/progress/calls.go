@@ -32,7 +32,7 @@ func CommandState(text string) (output, state string, ok bool) {
 	return text, "", false
 }
 
-// An Argument's Value is its text if it is a string, and otherwise its JSON.
+// An Argument has for its Value its text if it is a string, and otherwise its JSON.
 type Argument struct {
 	Name, Value string
 	Text        bool
