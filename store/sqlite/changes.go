@@ -8,19 +8,15 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/heads"
+	"github.com/pawl-runtime/pawl/internal/reading"
 	"github.com/pawl-runtime/pawl/store"
 )
 
-// allChanges is watched as a session is. No session has it for an id.
-const allChanges = "\x00changes"
-
 // addChanges notes a batch that has been indexed, and returns the id of its last change or 0.
 func (s *Store) addChanges(log int64, events []event.Event) (last int64, err error) {
-	if _, imported := events[len(events)-1].Data.(event.SessionImported); imported {
-		events = events[len(events)-1:] // the others did not happen here
-	}
-	for _, e := range events {
-		if backend.IsChange(e.Data) && err == nil {
+	for _, e := range reading.Changes(events) {
+		if err == nil {
 			last, err = s.addChange(log, e.Session, e.Seq, e.Data.Type())
 		}
 	}
@@ -36,7 +32,7 @@ func (s *Store) addChange(log int64, session string, seq int64, typ string) (id 
 
 func (s *Store) announceChange(id int64) {
 	if id > 0 {
-		s.watch.announce(allChanges, id)
+		s.watch.Announce(heads.Changes, id)
 	}
 }
 
@@ -55,7 +51,7 @@ func (b server) LastChange(ctx context.Context) (id int64, err error) {
 	return id, err
 }
 
-func (b server) WatchChanges() (<-chan int64, func()) { return b.s.Watch(allChanges) }
+func (b server) WatchChanges() (<-chan int64, func()) { return b.s.Watch(heads.Changes) }
 
 func (b server) Changes(ctx context.Context, after int64, limit int) (changes []backend.Change, err error) {
 	err = b.s.use(ctx, func() error {

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/reading"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -29,7 +29,7 @@ func (s *Store) index(l logRow, events []event.Event) error {
 			return err
 		}
 	}
-	if !slices.ContainsFunc(events, changesSummary) {
+	if !reading.ChangeSummary(events) {
 		return nil
 	}
 
@@ -62,16 +62,6 @@ func (s *Store) index(l logRow, events []event.Event) error {
 		log, name, summary.Status.Open(), summary.Settings.Dir, string(encoded))
 }
 
-// changesSummary reports whether e can change more of a store.Session than its
-// Seq and Updated, which are read from the logs table.
-func changesSummary(e event.Event) bool {
-	switch e.Data.(type) {
-	case event.StepStarted, event.StepFailed, event.StepFinished, event.ToolStarted, event.ToolSaved, event.ToolFinished:
-		return false
-	}
-	return true
-}
-
 // Reindex drops the tables that are read from the logs, and builds them again: those
 // of searches and of spending when they are next asked.
 // A damaged session is listed as far as it can be read, and named in the error.
@@ -93,7 +83,7 @@ func (s *Store) Reindex(ctx context.Context) error {
 			return err
 		}
 		for session, l := range logs {
-			if err := s.reindex(session, l); errors.Is(err, errDamaged) {
+			if err := s.reindex(session, l); errors.Is(err, reading.ErrDamaged) {
 				damage = append(damage, err)
 			} else if err != nil {
 				return err
@@ -123,18 +113,8 @@ const selectSessions = "SELECT session, head, updated, summary FROM sessions JOI
 
 // Session implements [store.Store].
 func (s *Store) Session(ctx context.Context, ref string) (store.Session, error) {
-	return only(s.sessions(ctx, `WHERE log = coalesce(
+	return reading.Only(s.sessions(ctx, `WHERE log = coalesce(
 		(SELECT id FROM logs WHERE session = ?1), (SELECT log FROM sessions WHERE name = ?1))`, ref))
-}
-
-func only[T any](found []T, err error) (one T, _ error) {
-	if err != nil {
-		return one, err
-	}
-	if len(found) == 0 {
-		return one, store.ErrNotFound
-	}
-	return found[0], nil
 }
 
 // Sessions implements [store.Store].
@@ -181,11 +161,7 @@ func (s *Store) scanSession(r *sql.Rows, more ...any) (one store.Session, err er
 	if err := r.Scan(append([]any{&id, &head, &micros, &summary}, more...)...); err != nil {
 		return one, err
 	}
-	if json.Unmarshal(summary, &one) != nil {
-		// One damaged session must not hide the others.
-		one = store.Session{Title: "(damaged)", Status: event.Failed}
-	}
-	one.ID, one.Seq, one.Updated = id, head, time.UnixMicro(micros).UTC()
+	one = reading.Summary(summary, id, head, time.UnixMicro(micros))
 	if one.Status == event.Running && !s.leases.held(id) {
 		one.Status = event.Interrupted
 	}
@@ -194,7 +170,7 @@ func (s *Store) scanSession(r *sql.Rows, more ...any) (one store.Session, err er
 
 // Request implements [store.Store].
 func (s *Store) Request(ctx context.Context, id string) (store.Request, error) {
-	return only(s.requests(ctx, "WHERE requests.id = ?", id))
+	return reading.Only(s.requests(ctx, "WHERE requests.id = ?", id))
 }
 
 // Requests implements [store.Store].

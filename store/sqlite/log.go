@@ -9,12 +9,11 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/reading"
 	"github.com/pawl-runtime/pawl/store"
 )
 
-const maxSeq = 1<<32 - 1
-
-var errDamaged = errors.New("the session is damaged; delete it, or restore the file from a backup")
+const maxSeq = reading.MaxSeq
 
 func eventID(log, seq int64) int64 { return log<<32 | seq }
 
@@ -28,24 +27,14 @@ func (s *Store) log(session string) (l logRow, err error) {
 
 // Append implements [store.Store].
 func (s *Store) Append(ctx context.Context, b store.Batch) error {
-	if len(b.Events) == 0 {
-		return errors.New("append: the batch is empty")
+	data, err := reading.Encode(b.Events)
+	if err != nil {
+		return err
 	}
 	first, last := b.Events[0], b.Events[len(b.Events)-1]
-	data := make([]string, len(b.Events))
-	for i, e := range b.Events {
-		if e.Session != first.Session || e.Seq != first.Seq+int64(i) || e.Seq > maxSeq {
-			return fmt.Errorf("append: event %d of %s is out of place in its batch", e.Seq, e.Session)
-		}
-		encoded, err := event.Encode(e.Data)
-		if err != nil {
-			return fmt.Errorf("append: %w", err)
-		}
-		data[i] = string(encoded)
-	}
 
 	var change int64
-	err := s.transact(ctx, func() error {
+	err = s.transact(ctx, func() error {
 		l, err := s.log(first.Session)
 		if forked, ok := first.Data.(event.SessionForked); ok && errors.Is(err, store.ErrNotFound) {
 			l, err = s.fork(first.Session, forked.Parent, first.Seq-1)
@@ -62,7 +51,7 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 		}
 		for i, e := range b.Events {
 			err := s.exec("INSERT INTO events VALUES (?, ?, ?, ?, ?)",
-				eventID(l.id, e.Seq), e.Data.Type(), e.Turn, e.Time.UnixMicro(), data[i])
+				eventID(l.id, e.Seq), e.Data.Type(), e.Turn, e.Time.UnixMicro(), string(data[i]))
 			if err != nil {
 				return err
 			}
@@ -81,7 +70,7 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 	if b.Sync {
 		err = s.explain(s.wal.sync())
 	}
-	s.watch.announce(last.Session, last.Seq)
+	s.watch.Announce(last.Session, last.Seq)
 	s.announceChange(change)
 	return err
 }
@@ -111,7 +100,7 @@ func (s *Store) readOwn(session string, l logRow, after int64, limit int) ([]eve
 	events := make([]event.Event, 0, count)
 	err := s.each("SELECT id, type, turn, time, data FROM events WHERE id > ? AND id <= ? ORDER BY id",
 		[]any{eventID(l.id, after), eventID(l.id, after+count)},
-		func(r *sql.Rows) (err error) {
+		func(r *sql.Rows) error {
 			var (
 				id, micros int64
 				typ, turn  string
@@ -120,15 +109,14 @@ func (s *Store) readOwn(session string, l logRow, after int64, limit int) ([]eve
 			if err := r.Scan(&id, &typ, &turn, &micros, &data); err != nil {
 				return err
 			}
-			e := event.Event{Seq: id & maxSeq, Session: session, Turn: turn, Time: time.UnixMicro(micros).UTC()}
-			if e.Data, err = event.Decode(typ, data); err != nil {
-				return fmt.Errorf("event %d of session %s: %w: %w", e.Seq, session, err, errDamaged)
+			e, err := reading.Decode(event.Event{Seq: id & maxSeq, Session: session, Turn: turn, Time: time.UnixMicro(micros).UTC()}, typ, data)
+			if err == nil {
+				events = append(events, e)
 			}
-			events = append(events, e)
-			return nil
+			return err
 		})
 	if err == nil && int64(len(events)) != count {
-		err = fmt.Errorf("session %s lacks events after %d: %w", session, after, errDamaged)
+		err = fmt.Errorf("session %s lacks events after %d: %w", session, after, reading.ErrDamaged)
 	}
 	return events, err
 }
@@ -158,7 +146,7 @@ func (s *Store) Delete(ctx context.Context, session string) error {
 	if err != nil {
 		return err
 	}
-	s.watch.announce(session, 0)
+	s.watch.Announce(session, 0)
 	s.announceChange(change)
 	if purge {
 		err = s.purge(ctx)

@@ -10,8 +10,8 @@ import (
 	"github.com/pawl-runtime/pawl/store"
 )
 
-// A reading is a table that costs an append nothing, because whoever asks it first reads what is new.
-type reading struct {
+// A lazyTable is a reading that costs an append nothing, because whoever asks it first reads what is new.
+type lazyTable struct {
 	table string
 	add   func(log int64, e event.Event) error
 }
@@ -34,7 +34,7 @@ func (s *Store) inStints(ctx context.Context, step func() (done bool, err error)
 }
 
 // catchUp reads the logs as far as they went when it was called.
-func (s *Store) catchUp(ctx context.Context, r reading) error {
+func (s *Store) catchUp(ctx context.Context, r lazyTable) error {
 	type goal struct{ log, head int64 }
 	var behind []goal
 	err := s.use(ctx, func() error {
@@ -60,7 +60,7 @@ func (s *Store) catchUp(ctx context.Context, r reading) error {
 
 // readPage adds a log's next events to a reading. It returns the new mark, or maxSeq at
 // the end of the log. It passes over damaged events, which must not hide the others.
-func (s *Store) readPage(r reading, log int64) (mark int64, err error) {
+func (s *Store) readPage(r lazyTable, log int64) (mark int64, err error) {
 	const page = 64
 	l, err := s.logByID(log)
 	if err != nil {

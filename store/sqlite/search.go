@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/reading"
 	"github.com/pawl-runtime/pawl/internal/words"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -30,10 +31,10 @@ func (s *Store) Search(ctx context.Context, query string, f store.Filter) (hits 
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	if err := s.catchUp(ctx, reading{"words", s.addWords}); err != nil {
+	if err := s.catchUp(ctx, lazyTable{"words", s.addWords}); err != nil {
 		return nil, err
 	}
-	var found []matches
+	var found []reading.Matches
 	if err := s.use(ctx, func() (err error) { found, err = s.match(terms); return err }); err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (s *Store) Search(ctx context.Context, query string, f store.Filter) (hits 
 			hit := store.Hit{Session: sessions[i]}
 			if err = s.locate(&hit, found, terms[0]); err == nil {
 				hits = append(hits, hit)
-			} else if errors.Is(err, store.ErrNotFound) || errors.Is(err, errDamaged) {
+			} else if errors.Is(err, store.ErrNotFound) || errors.Is(err, reading.ErrDamaged) {
 				err = nil
 			}
 		}
@@ -59,21 +60,8 @@ func (s *Store) Search(ctx context.Context, query string, f store.Filter) (hits 
 	return hits, err
 }
 
-// matches holds the seq of each log's first event that matches.
-type matches map[int64]int64
-
-// in returns the first match among the events of a log and its ancestors, oldest first, or 0.
-func (m matches) in(lineage []logRow) int64 {
-	for _, l := range lineage {
-		if seq := m[l.id]; seq > 0 && seq <= l.head {
-			return seq
-		}
-	}
-	return 0
-}
-
 // match returns the matches of each term, and last those of all in one event.
-func (s *Store) match(terms []words.Term) (found []matches, err error) {
+func (s *Store) match(terms []words.Term) (found []reading.Matches, err error) {
 	var phrases []string
 	for _, term := range terms {
 		phrase := `"` + strings.Join(term, " ") + `"` // no word holds a quote
@@ -86,7 +74,7 @@ func (s *Store) match(terms []words.Term) (found []matches, err error) {
 		phrases = append(phrases, strings.Join(phrases, " "))
 	}
 	for _, phrase := range phrases {
-		m := matches{}
+		m := reading.Matches{}
 		err := s.each("SELECT min(rowid) FROM words WHERE words MATCH ? GROUP BY rowid >> 32", []any{phrase}, func(r *sql.Rows) error {
 			var id int64
 			err := r.Scan(&id)
@@ -102,25 +90,20 @@ func (s *Store) match(terms []words.Term) (found []matches, err error) {
 }
 
 // locate completes a hit, or returns store.ErrNotFound if its session lacks a term.
-func (s *Store) locate(hit *store.Hit, found []matches, first words.Term) error {
+func (s *Store) locate(hit *store.Hit, found []reading.Matches, first words.Term) error {
 	own, err := s.log(hit.ID)
-	lineage := []logRow{own}
-	for err == nil && lineage[0].parent > 0 {
-		var parent logRow
-		parent, err = s.logByID(lineage[0].parent)
-		parent.head = lineage[0].base
-		lineage = slices.Insert(lineage, 0, parent)
+	var lineage []reading.Stretch
+	for l, top := own, own.head; err == nil; l, err = s.logByID(l.parent) {
+		if lineage, top = slices.Insert(lineage, 0, reading.Stretch{Log: l.id, Top: top}), l.base; l.parent == 0 {
+			break
+		}
 	}
 	if err != nil {
 		return err
+	} else if hit.Event = reading.Locate(found, lineage); hit.Event == 0 {
+		return store.ErrNotFound
 	}
-	if hit.Event = found[len(found)-1].in(lineage); hit.Event == 0 {
-		hit.Event = found[0].in(lineage)
-		if hit.Event == 0 || slices.ContainsFunc(found[:len(found)-1], func(m matches) bool { return m.in(lineage) == 0 }) {
-			return store.ErrNotFound
-		}
-	}
-	e, err := only(s.read(hit.ID, own, hit.Event-1, 1))
+	e, err := reading.Only(s.read(hit.ID, own, hit.Event-1, 1))
 	hit.Snippet = first.Snippet(words.Of(e.Data))
 	return err
 }

@@ -7,26 +7,18 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/reading"
 	"github.com/pawl-runtime/pawl/store"
 )
 
 var _ store.Meter = (*Store)(nil)
 
-// addSpending leaves out the ends of turns and of children, whose usage repeats these.
 func (s *Store) addSpending(log int64, e event.Event) error {
-	var call event.UsageSpent
-	switch d := e.Data.(type) {
-	case event.StepFinished:
-		call.Model, call.Usage = d.Model, d.Usage
-	case event.StepFailed:
-		if call.Model, call.Usage = d.Model, d.Usage; d.Usage.Tokens() == 0 && d.Usage.Cost == 0 {
-			return nil
-		}
-	case event.UsageSpent:
-		call = d
-	case event.SessionImported:
+	if _, imported := e.Data.(event.SessionImported); imported {
 		return s.exec("DELETE FROM spending WHERE event BETWEEN ? AND ?", eventID(log, 0), eventID(log, e.Seq))
-	default:
+	}
+	call, ok := reading.Spent(e.Data)
+	if !ok {
 		return nil
 	}
 	u := call.Usage
@@ -36,7 +28,7 @@ func (s *Store) addSpending(log int64, e event.Event) error {
 
 // Spending implements [store.Meter].
 func (s *Store) Spending(ctx context.Context, since, until time.Time) (all []store.Spending, err error) {
-	if err := s.catchUp(ctx, reading{"spending", s.addSpending}); err != nil {
+	if err := s.catchUp(ctx, lazyTable{"spending", s.addSpending}); err != nil {
 		return nil, err
 	}
 	end := int64(math.MaxInt64)

@@ -4,13 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/heads"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -24,10 +23,9 @@ const (
 
 // Watch implements [store.Store].
 func (s *Store) Watch(session string) (<-chan int64, func()) {
-	heads := make(chan int64, 1)
-	stop := s.watch.add(session, heads, s.poll)
+	latest, stop := s.watch.add(session, s.poll)
 	s.announceHead(context.Background(), session)
-	return heads, stop
+	return latest, stop
 }
 
 // SleepWhenIdle lets watchers that have seen nothing for two seconds wait for the file to
@@ -50,7 +48,7 @@ func (s *Store) poll(ctx context.Context) {
 			return err != nil
 		}
 		seen = version
-		for _, session := range s.watch.sessions() {
+		for _, session := range s.watch.Sessions() {
 			if !s.announceHead(ctx, session) {
 				seen = -1
 			}
@@ -109,76 +107,44 @@ func (s *Store) noWriter(ctx context.Context) bool {
 func (s *Store) announceHead(ctx context.Context, session string) (ok bool) {
 	return s.use(ctx, func() error {
 		l, err := s.log(session)
-		if session == allChanges {
+		if session == heads.Changes {
 			l.head, err = s.lastChange()
 		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		s.watch.announce(session, l.head)
+		s.watch.Announce(session, l.head)
 		return nil
 	}) == nil
 }
 
-// watchers are the channels that Watch gave out. The poller runs only while there are any.
+// watchers have a poller, which runs only while there are any.
 type watchers struct {
+	heads.Watchers
 	maySleep atomic.Bool
 
 	mu          sync.Mutex
-	bySession   map[string]map[chan int64]int64 // with the last value sent
 	stopPolling context.CancelFunc
 	pollers     sync.WaitGroup
 	closed      bool
 }
 
-func (w *watchers) add(session string, heads chan int64, poll func(context.Context)) (remove func()) {
+func (w *watchers) add(session string, poll func(context.Context)) (_ <-chan int64, stop func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.bySession) == 0 {
+	if w.Len() == 0 {
 		ctx, cancel := context.WithCancel(context.Background())
-		w.bySession, w.stopPolling = map[string]map[chan int64]int64{}, cancel
-		if !w.closed {
+		if w.stopPolling = cancel; !w.closed {
 			w.pollers.Go(func() { poll(ctx) })
 		}
 	}
-	if w.bySession[session] == nil {
-		w.bySession[session] = map[chan int64]int64{}
-	}
-	w.bySession[session][heads] = -1
-
-	return func() {
+	latest, remove := w.Add(session)
+	return latest, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(w.bySession[session], heads); len(w.bySession[session]) == 0 {
-			delete(w.bySession, session)
-		}
-		if len(w.bySession) == 0 {
+		if remove(); w.Len() == 0 {
 			w.stopPolling()
 		}
-	}
-}
-
-func (w *watchers) sessions() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Collect(maps.Keys(w.bySession))
-}
-
-// announce replaces what each watcher of session has yet to receive. Appends
-// announce after they commit, in any order, so an older head is passed over.
-func (w *watchers) announce(session string, head int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for heads, last := range w.bySession[session] {
-		if head == last || head < last && head != 0 {
-			continue
-		}
-		w.bySession[session][heads] = head
-		select {
-		case <-heads:
-		default:
-		}
-		heads <- head
 	}
 }
 
