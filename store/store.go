@@ -90,6 +90,22 @@ type Lease interface {
 	Release()
 }
 
+// An ExpiringLease can end while its holder lives, as when that is cut off from the store.
+type ExpiringLease interface {
+	Lease
+	// Lost returns a channel that is closed before anyone else can count on the lease having expired.
+	// The holder must then stop its effects. Call it anew for an answer that is true even after a freeze.
+	Lost() <-chan struct{}
+}
+
+// Lost is [ExpiringLease.Lost], or a channel that is never closed for a lease that does not expire.
+func Lost(l Lease) <-chan struct{} {
+	if l, ok := l.(ExpiringLease); ok {
+		return l.Lost()
+	}
+	return nil
+}
+
 // A Filter narrows a list of sessions. Its zero value selects all.
 type Filter struct {
 	Open  bool   // only those whose latest turn has not finished

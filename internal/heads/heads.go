@@ -45,6 +45,13 @@ func (w *Watchers) Len() int {
 	return len(w.bySession)
 }
 
+// Has reports whether a session is watched.
+func (w *Watchers) Has(session string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.bySession[session] != nil
+}
+
 // Sessions lists those that are watched.
 func (w *Watchers) Sessions() []string {
 	w.mu.Lock()
