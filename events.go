@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/feed"
@@ -24,12 +25,15 @@ func (s *Session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, e
 }
 
 // Events yields the events that follow seq after, and goes on as any process
-// appends more, until ctx ends. While this runtime drives the session, live
-// fragments come between them, starting with those of the reply under way.
+// appends more, until ctx ends. While this runtime drives the session, or on PostgreSQL
+// any does, live fragments come between them, starting with those of the reply under way.
 func (s *Session) Events(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		r, head, ok := s.reader(ctx, after, yield)
 		if !ok {
+			return
+		} else if s.rt.relay != nil {
+			s.followRelay(ctx, r, head)
 			return
 		}
 		heads, stop := s.rt.db.Watch(r.session)
@@ -48,7 +52,27 @@ func (s *Session) Events(ctx context.Context, after int64) iter.Seq2[event.Event
 				return
 			}
 		}
-		r.fail(fmt.Errorf("session %q was deleted: %w", s.ref, store.ErrNotFound))
+		r.fail(s.deleted())
+	}
+}
+
+func (s *Session) deleted() error {
+	return fmt.Errorf("session %q was deleted: %w", s.ref, store.ErrNotFound)
+}
+
+func (s *Session) followRelay(ctx context.Context, r *reader, head int64) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.rt.ctx, func() { cancel(context.Cause(s.rt.ctx)) })()
+	f, leave := s.rt.relay.Follow(r.session, head)
+	leave = sync.OnceValue(leave)
+	defer func() { _ = leave() }()
+	if !r.follow(ctx, f) {
+		return
+	} else if err := leave(); errors.Is(err, store.ErrNotFound) {
+		r.fail(s.deleted())
+	} else {
+		r.fail(err)
 	}
 }
 

@@ -148,6 +148,11 @@ func (j *journal) commit(sync bool) error {
 	case err == nil:
 		j.committed, j.staged = j.state.Checkpoint(), nil
 		j.publish(events)
+		select {
+		case <-store.Lost(j.lease): // as by a freeze since the commit: its effect is not for this process to start
+			j.failed, err = store.ErrFenced, store.ErrFenced
+		default:
+		}
 	case errors.Is(err, store.ErrConflict):
 		if j.failed = j.rebase(); j.failed != nil {
 			return j.failed

@@ -95,6 +95,13 @@ func (j *journal) listen(ctx context.Context) (stop func()) {
 	heads, unwatch := j.db.Watch(j.session)
 	quit := make(chan struct{})
 	var listener sync.WaitGroup
+	listener.Go(func() { // apart from the other, whose read may hang for the same cause
+		select {
+		case <-quit:
+		case <-store.Lost(j.lease):
+			j.lose()
+		}
+	})
 	listener.Go(func() {
 		for {
 			select {
@@ -111,6 +118,15 @@ func (j *journal) listen(ctx context.Context) (stop func()) {
 		unwatch()
 		j.stopWork(nil)
 	}
+}
+
+// lose stops the work of a holder whose lease has expired.
+func (j *journal) lose() {
+	j.stopWork(store.ErrFenced) // before the lock, which a commit that hangs may have
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.failed = cmp.Or(j.failed, store.ErrFenced)
+	signal(j.heard)
 }
 
 func (j *journal) catchUp(head int64) {

@@ -71,8 +71,8 @@ func (d *driver) run() (err error) {
 	}
 	for {
 		action, err := d.next()
-		if d.ctx.Err() != nil && startsEffect(action) {
-			return errors.Join(context.Cause(d.ctx), d.log.flush(false))
+		if cause := d.mustLetGo(action); cause != nil {
+			return errors.Join(cause, d.log.flush(false))
 		}
 		switch a := action.(type) {
 		case state.Record:
@@ -117,12 +117,18 @@ func (d *driver) next() (state.Action, error) {
 	return d.ledger.next(d), nil
 }
 
-func startsEffect(a state.Action) bool {
+// mustLetGo says why, if an action would start an effect that is for the next holder to start.
+func (d *driver) mustLetGo(a state.Action) error {
 	switch a.(type) {
-	case state.Generate, state.Compact, state.Run, state.Check, state.Await:
-		return true
+	case state.Generate, state.Compact, state.Run, state.Check:
+		if d.ctx.Err() == nil && d.rt.winding.Load() {
+			return errHandedOver
+		}
+	case state.Await:
+	default:
+		return nil
 	}
-	return false
+	return context.Cause(d.ctx)
 }
 
 // cancel stops what the turn left running before it records the end, so that a
@@ -145,5 +151,8 @@ func (d *driver) cancel(events state.Cancel) error {
 
 // live publishes a fragment that is not stored.
 func (d *driver) live(turn string, data event.Data) {
-	d.log.feed.Publish(event.Event{Session: d.log.session, Turn: turn, Time: now(), Data: data})
+	e := event.Event{Session: d.log.session, Turn: turn, Time: now(), Data: data}
+	if d.log.feed.Publish(e); d.rt.relay != nil {
+		d.rt.relay.Tell(e)
+	}
 }

@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -16,6 +18,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/checkpoint"
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/feed"
+	"github.com/pawl-runtime/pawl/internal/relay"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/store"
@@ -36,10 +39,13 @@ type Runtime struct {
 	boot        func() string
 	checkpoints *checkpoint.Store // nil unless they are on
 	observers   []func(event.Event)
+	relay       *relay.Relay // nil unless the store has one
 
 	ctx     context.Context // ends when the runtime does
 	stop    context.CancelCauseFunc
 	drivers sync.WaitGroup
+	// winding has turns let go before their next effect.
+	winding atomic.Bool
 
 	mu    sync.Mutex
 	feeds map[string]*feed.Feed // by session, for the turns that are being driven
@@ -103,6 +109,10 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 	for _, option := range options {
 		option(rt)
 	}
+	if db, ok := db.(interface{ Relay() *relay.Relay }); ok {
+		rt.relay = db.Relay()
+		rt.observers = append(rt.observers, rt.relay.Tell)
+	}
 	if rt.outputDir == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
@@ -132,6 +142,22 @@ func (rt *Runtime) Close() error { return rt.close(ErrClosed) }
 // not count towards the recoveries after which a turn that makes no progress pauses.
 func (rt *Runtime) HandOver() error { return rt.close(errHandedOver) }
 
+// WindDown is [Runtime.HandOver] that first lets each turn finish the model call or the tool calls
+// under way, for as long as ctx lasts. Meanwhile the runtime takes up no turn.
+func (rt *Runtime) WindDown(ctx context.Context) error {
+	rt.winding.Store(true)
+	for rt.isDriving() && ctx.Err() == nil {
+		_ = sleep(ctx, 10*time.Millisecond)
+	}
+	return rt.HandOver()
+}
+
+func (rt *Runtime) isDriving() bool {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	return len(rt.feeds) > 0
+}
+
 func (rt *Runtime) close(cause error) error {
 	rt.mu.Lock()
 	rt.stop(cause)
@@ -154,9 +180,9 @@ func (rt *Runtime) Sessions(ctx context.Context, f store.Filter) ([]store.Sessio
 func (rt *Runtime) drive(j *journal, agent Agent, parent *driver) (*Turn, error) {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	if rt.ctx.Err() != nil {
+	if rt.ctx.Err() != nil || parent == nil && rt.winding.Load() {
 		j.lease.Release()
-		return nil, context.Cause(rt.ctx)
+		return nil, cmp.Or(context.Cause(rt.ctx), errHandedOver)
 	}
 	turn := rt.newTurn(j)
 	rt.feeds[j.session] = j.feed
@@ -165,6 +191,9 @@ func (rt *Runtime) drive(j *journal, agent Agent, parent *driver) (*Turn, error)
 		if errors.Is(err, errHandedOver) && len(j.staged) == 0 && j.state.Turn.Status == event.Running {
 			j.observe(event.TurnReleased{})
 			_ = j.flush(false) // without it, the next holder only counts one crash too many
+		}
+		if rt.relay != nil {
+			rt.relay.Forget(j.session)
 		}
 		rt.mu.Lock()
 		delete(rt.feeds, j.session)

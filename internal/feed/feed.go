@@ -54,7 +54,7 @@ func (f *Feed) Publish(events ...event.Event) {
 		case event.StepStarted:
 			f.trim()
 			f.open, f.progress = f.dropped+len(f.events), 0
-		case event.StepFinished, event.StepFailed:
+		case event.StepFinished, event.StepFailed, event.TurnResumed, event.TurnReleased, event.TurnPaused, event.TurnFinished:
 			f.open = -1
 		case event.ToolProgress:
 			if f.progress++; f.progress > maxProgress {
