@@ -16,7 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
@@ -51,7 +50,7 @@ type Register struct {
 func New(db backend.Records, localToken, workspaces string) *Register {
 	r := &Register{
 		users: backend.Table[user]{DB: db, Kind: "user"}, keys: backend.Table[key]{DB: db, Kind: "key"},
-		logins: backend.Table[login]{DB: db, Kind: "login"}, projects: backend.Table[resource.Project]{DB: db, Kind: app.ProjectKind},
+		logins: backend.Table[login]{DB: db, Kind: "login"}, projects: backend.Table[resource.Project]{DB: db, Kind: backend.ProjectKind},
 		setup: backend.Table[setup]{DB: db, Kind: "setup"}, tickets: backend.Table[Ticket]{DB: db, Kind: "ticket"},
 		workspaces: workspaces, hashing: make(chan struct{}, 2), changed: make(chan struct{}),
 	}

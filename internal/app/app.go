@@ -19,7 +19,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/model"
-	"github.com/pawl-runtime/pawl/store/sqlite"
 	"github.com/pawl-runtime/pawl/tool/shell"
 )
 
@@ -45,7 +44,7 @@ type Options struct {
 // An App is a runtime with Pawl's own agent.
 type App struct {
 	*pawl.Runtime
-	Store *sqlite.Store
+	Store Store
 	Paths config.Paths
 	Vault vault.Vault
 
@@ -69,12 +68,12 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	a.Vault = vault.Vault{Dir: o.Paths.Vaults(), KeyFile: o.Paths.Key(), Agent: AgentName}
 	a.config, a.configErr = config.Load(o.Paths.ConfigFile())
 
-	database, options := o.Paths.Database(), []pawl.Option{pawl.WithOutputDir(o.Paths.Output())}
+	options := []pawl.Option{pawl.WithOutputDir(o.Paths.Output())}
 	if o.Ephemeral {
 		if a.scratch, err = os.MkdirTemp("", "pawl-"); err != nil {
 			return nil, err
 		}
-		database, options = sqlite.Memory, []pawl.Option{pawl.WithOutputDir(a.scratch)}
+		options = []pawl.Option{pawl.WithOutputDir(a.scratch)}
 	} else if !a.config.Checkpoints.Off {
 		options = append(options, pawl.WithCheckpoints(a.checkpoints()))
 	}
@@ -82,8 +81,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if o.Observe != nil {
 		options = append(options, pawl.WithObserver(o.Observe))
 	}
-	if a.Store, err = sqlite.Open(ctx, database); err == nil {
-		a.Store.SleepWhenIdle()
+	if a.Store, err = openStore(ctx, o.Paths, o.Ephemeral); err == nil {
 		a.Runtime, err = pawl.Open(ctx, a.Store, a, options...)
 	}
 	if err != nil {

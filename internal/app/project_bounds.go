@@ -67,14 +67,11 @@ func (a *App) addProjectBounds(ctx context.Context, b *assembly) error {
 	return err
 }
 
-// ProjectKind is that of the records of a server's projects, each of which has at least an id and a root.
-const ProjectKind = "project"
-
 // projectsAround returns the root of a session's project, and those of the others. A session
 // with no project, or none any more, counts to the innermost that it works in.
 func (a *App) projectsAround(ctx context.Context, s event.Settings) (root string, others []string, _ error) {
 	type project struct{ ID, Root string }
-	all, err := backend.Table[project]{DB: a.Store.Backend(), Kind: ProjectKind}.List(ctx, nil)
+	all, err := backend.Table[project]{DB: a.Store.Backend(), Kind: backend.ProjectKind}.List(ctx, nil)
 	for _, p := range all {
 		if _, around := disk.Within(p.Root, cmp.Or(s.Origin, s.Dir)); p.ID == s.Owner.Project {
 			root = p.Root

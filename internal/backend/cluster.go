@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/pawl-runtime/pawl/store"
@@ -13,7 +15,7 @@ import (
 // DefaultPool runs the sessions that have no project, and those of projects that name no other.
 const DefaultPool = "default"
 
-// ProjectKind is the kind of the records that are projects.
+// ProjectKind is that of the records of a server's projects, each of which has at least an id and a root.
 const ProjectKind = "project"
 
 // A Cluster is a [Store] that processes on many machines share, with one queue of jobs for them all.
@@ -113,4 +115,14 @@ func SerialOf(s store.Session) (serial string, begun bool) {
 		serial = s.Settings.Owner.Project + "/" + s.Order.Serial
 	}
 	return serial, s.Started || 0 < s.Order.Setbacks && s.Order.Setbacks < s.Order.Attempts
+}
+
+// CheckPool refuses a name that cannot be a queue's.
+func CheckPool(name string) error {
+	for word := range strings.SplitSeq(strings.ReplaceAll(name, "_", "-"), "-") {
+		if word == "" || strings.Trim(word, "abcdefghijklmnopqrstuvwxyz0123456789") != "" || len(name) > 64 {
+			return fmt.Errorf("a pool's name is up to 64 small letters and digits, with single - or _ between them, which %q is not", name)
+		}
+	}
+	return nil
 }

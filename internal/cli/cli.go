@@ -5,7 +5,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -44,7 +43,7 @@ func Main(args []string) int {
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
-	add("serve", serveCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
+	add("serve", serveCommand(), workerCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false
@@ -88,22 +87,10 @@ func openApp(ctx context.Context, ephemeral bool) (*app.App, error) {
 }
 
 func openAppWith(ctx context.Context, o app.Options) (_ *app.App, err error) {
-	find := homePaths
-	if o.Ephemeral {
-		find = config.FindPaths
-	}
-	if o.Paths, err = find(); err != nil {
+	if o.Paths, err = config.FindPaths(); err != nil {
 		return nil, usageError{err}
 	}
 	return app.Open(ctx, o)
-}
-
-// homePaths is for a command that opens the store.
-func homePaths() (config.Paths, error) {
-	if os.Getenv("PAWL_DATABASE_URL") != "" {
-		return config.Paths{}, errors.New("PAWL_DATABASE_URL is set, but this build keeps sessions in SQLite only: unset it")
-	}
-	return config.FindPaths()
 }
 
 // fromEnvironment gives each flag that was not typed the value of its variable:

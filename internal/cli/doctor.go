@@ -63,7 +63,7 @@ func (d *doctor) run(ctx context.Context) error {
 		return usageError{err}
 	}
 	summary, err := d.checkStore(ctx)
-	d.line("store", paths.Database()+summary, err)
+	d.line("store", summary, err)
 
 	// The rest needs no store, and must be checked without one.
 	a, err := app.Open(ctx, app.Options{Paths: paths, Ephemeral: true, Warn: warn})
@@ -117,9 +117,12 @@ func (d *doctor) checkStore(ctx context.Context) (summary string, err error) {
 			return "", err
 		}
 	}
+	if summary = a.Paths.Database(); a.Cluster() != nil {
+		summary = fmt.Sprint(a.Store)
+	}
 	open, err := a.Sessions(ctx, store.Filter{Open: true})
 	if len(open) > 0 {
-		summary = fmt.Sprintf(" (unfinished turns: %d; see pawl sessions list --open)", len(open))
+		summary += fmt.Sprintf(" (unfinished turns: %d; see pawl sessions list --open)", len(open))
 	}
 	return summary, err
 }

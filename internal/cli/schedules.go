@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/client"
+	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/resource"
@@ -55,7 +56,7 @@ func openHub(ctx context.Context) (_ *hub.Hub, err error) {
 	s := &f.settings
 	s.Model, s.BaseURL, s.Sandbox, s.Network = os.Getenv("PAWL_MODEL"), os.Getenv("PAWL_BASE_URL"), os.Getenv("PAWL_SANDBOX"), os.Getenv("PAWL_NETWORK")
 	o := hub.Options{Log: slog.New(slog.DiscardHandler)}
-	if o.App.Paths, err = homePaths(); err != nil {
+	if o.App.Paths, err = config.FindPaths(); err != nil {
 		return nil, usageError{err}
 	}
 	if o.Dir, err = f.dir(); err != nil {

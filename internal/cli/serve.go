@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -34,9 +33,9 @@ const (
 
 type serveFlags struct {
 	boundsFlags
-	limits   limitFlags
-	listen   string
-	logLevel slog.Level
+	limits limitFlags
+	listen string
+	queue  queueFlags
 	server.Options
 }
 
@@ -58,15 +57,13 @@ On SIGTERM or Ctrl-C it lets go of its turns, and the next server takes them up.
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.listen, "listen", defaultListen, "the `address` to listen on; port 0 picks one")
-	flags.IntVar(&f.Hub.Workers, "workers", 256, "how many `turns` run at once; with 0 it only takes requests")
+	f.queue.register(flags, "how many `turns` run at once; with 0 it only takes requests")
 	flags.StringVar(&f.API.URL, "url", "", "the `URL` by which people reach it, if that is through a proxy")
 	flags.StringSliceVar(&f.API.Hosts, "allow-host", nil, "other `names` that it may be reached by")
 	flags.StringSliceVar(&f.API.Origins, "allow-origin", nil, "`sites` whose pages may call it with a token, such as https://app.example.com")
 	flags.BoolVar(&f.API.BehindProxy, "behind-proxy", false, "take callers' addresses from X-Forwarded-For")
 	flags.IntVar(&f.API.Rate, "rate", 6000, "how many `requests` each caller may make in a minute; 0 for no limit")
 	flags.DurationVar(&f.Hub.ArchiveAfter, "archive-after", 0, "archive sessions that have been idle for this `long`, such as 720h")
-	flags.Func("log-level", "the `level` of the JSON log on standard error: debug, info (the default), warn or error",
-		func(text string) error { return f.logLevel.UnmarshalText([]byte(text)) })
 	flags.StringVarP(&f.settings.Model, "model", "m", "", "the default model, as `provider/model`")
 	flags.StringSliceVar(&f.settings.Fallback, "fallback", nil, "`models` to try in order when it fails")
 	flags.StringVar(&f.settings.BaseURL, "base-url", "", "the `URL` of that model's server")
@@ -164,19 +161,18 @@ func (f *serveFlags) complete() (err error) {
 	_, errEffort := model.ParseEffort(s.Effort)
 	if err := cmp.Or(errMode, errWrites, errNetwork, errEffort, app.CheckBaseURL(s.BaseURL), f.checkSites()); err != nil {
 		return err
-	} else if min(f.Hub.Workers, f.API.Rate) < 0 || f.Hub.ArchiveAfter < 0 {
+	} else if min(f.queue.workers, f.API.Rate) < 0 || f.Hub.ArchiveAfter < 0 {
 		return errors.New("--workers, --rate and --archive-after cannot be below 0")
 	} else if s.Unattended || f.flags.Changed("max-rounds") {
 		return errors.New("serve does not take --unattended or --max-rounds, which are for a session or a turn to ask")
 	}
-	if f.Hub.App.Paths, err = homePaths(); err != nil {
+	if err := f.queue.apply(&f.Hub); err != nil {
 		return err
 	}
 	if f.Hub.Dir, err = f.dir(); err != nil {
 		return err
 	}
 	f.API.Version, f.Hub.App.Override = version(), f.override
-	f.Hub.Log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.logLevel}))
 	f.Hub.Token, err = server.Token(f.Hub.App.Paths)
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/handover"
+	"github.com/pawl-runtime/pawl/store/sqlite"
 )
 
 func upgradeCommand() *cobra.Command {
@@ -69,8 +70,10 @@ If FILE is a directory, the copy is pawl.db in it. To restore it, put it in an e
 Settings, vaults and checkpoints are ordinary files in the home, and are not in the copy.`,
 		// Opening a home would make a store, and an empty backup would pass for a good one.
 		PreRunE: func(*cobra.Command, []string) error {
-			paths, err := homePaths()
-			if err == nil {
+			paths, err := config.FindPaths()
+			if paths.DatabaseURL != "" {
+				return usagef(`PAWL_DATABASE_URL is set, and PostgreSQL has its own way: pg_dump --format custom --schema pawl --file FILE "$PAWL_DATABASE_URL"`)
+			} else if err == nil {
 				_, err = os.Stat(paths.Database())
 			}
 			if err != nil {
@@ -83,7 +86,7 @@ Settings, vaults and checkpoints are ordinary files in the home, and are not in 
 			if isDir(path) {
 				path = filepath.Join(path, "pawl.db")
 			}
-			err := a.Store.Backup(ctx, path)
+			err := a.Store.(*sqlite.Store).Backup(ctx, path)
 			if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
 				return usagef("%w; name a new file in a directory that exists", err)
 			} else if err == nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Paths are where Pawl keeps things.
@@ -12,10 +13,12 @@ type Paths struct {
 	DataDir   string // what is worth a backup
 	StateDir  string // what expires, or belongs to this machine
 	CacheDir  string // what sandboxed builds download; empty for the default
+	// DatabaseURL, if set, is of the PostgreSQL that stands in for the file [Paths.Database].
+	DatabaseURL string
 }
 
 // PathsIn puts everything in one directory, as PAWL_HOME does.
-func PathsIn(home string) Paths { return Paths{home, home, home, filepath.Join(home, "cache")} }
+func PathsIn(home string) Paths { return Paths{home, home, home, filepath.Join(home, "cache"), ""} }
 
 // ConfigFile returns the path of the user's config.toml.
 func (p Paths) ConfigFile() string { return filepath.Join(p.ConfigDir, "config.toml") }
@@ -51,8 +54,14 @@ func (p Paths) Checkpoints() string { return filepath.Join(p.StateDir, "checkpoi
 // the vaults, so that a backup of those does not open them.
 func (p Paths) Key() string { return filepath.Join(p.StateDir, "key") }
 
-// FindPaths follows PAWL_HOME, or else the XDG base directories, on macOS too.
+// FindPaths follows PAWL_DATABASE_URL and PAWL_HOME, or else the XDG base directories, on macOS too.
 func FindPaths() (Paths, error) {
+	paths, err := findDirs()
+	paths.DatabaseURL = strings.TrimSpace(os.Getenv("PAWL_DATABASE_URL"))
+	return paths, err
+}
+
+func findDirs() (Paths, error) {
 	if home := os.Getenv("PAWL_HOME"); home != "" {
 		home, err := filepath.Abs(home)
 		return PathsIn(home), err

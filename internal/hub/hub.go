@@ -6,10 +6,10 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pawl-runtime/pawl"
@@ -32,6 +32,10 @@ type Options struct {
 	Dir string
 	// Workers is how many turns run at once.
 	Workers int
+	// Pools are those of a cluster whose turns it runs, if not the default one.
+	Pools []string
+	// Worker says that it takes no requests, and keeps to the ceiling of the servers that do.
+	Worker bool
 	// ArchiveAfter, if set, archives the sessions that have been idle for so long.
 	ArchiveAfter time.Duration
 	Log          *slog.Logger
@@ -50,7 +54,8 @@ type Hub struct {
 	options Options
 	queue   *queue.Queue
 	errors  errorLog
-	opening sync.Mutex // of a terminal, so that they are counted right
+	servers atomic.Pointer[ceilingFlags] // as a worker last read them
+	opening sync.Mutex                   // of a terminal, so that they are counted right
 
 	serving context.Context // ends when streams must
 	drain   context.CancelCauseFunc
@@ -62,6 +67,9 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	h := &Hub{options: o, Log: o.Log}
 	h.errors.pending = make(chan resource.ErrorRecord, 256)
 	o.App.Admit, o.App.Follow = h.admit, true
+	if o.Worker {
+		h.followCeiling(&o)
+	}
 	o.App.Warn = func(err error) { h.Report("settings", store.Session{}, err) }
 	o.App.Observe = func(e event.Event) {
 		if h.observe(e); h.options.App.Observe != nil {
@@ -110,29 +118,5 @@ func (h *Hub) While(ctx context.Context, c access.Caller) (_ context.Context, st
 		spare()
 		cancel(nil)
 		unwatch()
-	}
-}
-
-// RunQueue runs turns until ctx ends. Call it through [Hub.Lead].
-func (h *Hub) RunQueue(ctx context.Context) error { return h.queue.Run(ctx) }
-
-// Lead runs a job in just one of the servers that share the store, until ctx ends.
-// It starts the job again if that fails, and another server does if this one dies.
-func (h *Hub) Lead(ctx context.Context, name string, job func(context.Context) error) {
-	for ctx.Err() == nil {
-		pause := 100 * time.Millisecond
-		lease, err := h.App.Store.Acquire(ctx, "server:"+name)
-		if err == nil {
-			err = job(ctx)
-			lease.Release()
-		}
-		if ctx.Err() == nil && !errors.Is(err, store.ErrHeld) {
-			h.Log.Error("a job of the server stopped, and will start again", "job", name, "error", err)
-			pause = 2 * time.Second
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
 	}
 }

@@ -235,6 +235,8 @@ func (h *Hub) tryAgain(ctx context.Context, s store.Session, by, key string) (st
 func (h *Hub) vet(ctx context.Context, s store.Session) error {
 	if s.By == "" {
 		return nil // such as the command line's
+	} else if err := h.readCeiling(ctx); err != nil {
+		return err
 	}
 	c, err := h.Access.Actor(ctx, s.By, s.ByKey)
 	if err == nil && !c.Scope().Holds(s.Settings.Owner) {

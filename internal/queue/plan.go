@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -43,12 +44,7 @@ type entry struct {
 // plan says what a session needs, and when. It has no clock but now, and no memory.
 func plan(s store.Session, now time.Time) entry {
 	e := entry{session: s.ID, turn: s.Turn, priority: s.Order.Priority, prompted: s.Prompted}
-	if s.Status.Open() || s.IsRetrying() {
-		// Its tries are one piece of work, which keeps its serial key between them.
-		if e.started = s.Started || 0 < s.Order.Setbacks && s.Order.Setbacks < s.Order.Attempts; s.Order.Serial != "" {
-			e.serial = s.Settings.Owner.Project + "/" + s.Order.Serial
-		}
-	}
+	e.serial, e.started = backend.SerialOf(s)
 	served, o := s.Settings.Owner.User != "", s.Order
 	// If the clock has gone back, what was written before must not seem to lie ahead.
 	updated := s.Updated

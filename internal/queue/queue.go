@@ -43,6 +43,7 @@ type Queue struct {
 
 	mu       sync.Mutex
 	troubles map[string]trouble // by session
+	shared   sharedTroubles
 }
 
 type result struct {
@@ -59,6 +60,9 @@ type trouble struct {
 
 // Trouble says why the queue could not take up a session's turn, or returns "".
 func (q *Queue) Trouble(s store.Session) string {
+	if db, ok := q.DB.(backend.Cluster); ok {
+		return q.shared.of(db, s)
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if t := q.troubles[s.ID]; t.turn == s.Turn && s.Status != event.Running {
@@ -236,11 +240,9 @@ func (q *Queue) finish(ctx context.Context, r result) error {
 	if err != nil || errors.Is(r.err, pawl.ErrClosed) {
 		return errors.Join(err, r.err)
 	}
-	_, busy := errors.AsType[*pawl.BusyError](r.err)
-	raced := busy || errors.Is(r.err, pawl.ErrNoTurn) || errors.Is(r.err, store.ErrNotFound) || errors.Is(r.err, store.ErrFenced)
 	q.mu.Lock()
 	t := q.troubles[s.ID]
-	if delete(q.troubles, s.ID); r.err == nil || raced {
+	if delete(q.troubles, s.ID); r.err == nil || isRace(r.err) {
 		q.mu.Unlock()
 		return nil
 	}
@@ -250,7 +252,17 @@ func (q *Queue) finish(ctx context.Context, r result) error {
 	q.troubles[s.ID] = trouble{s.Turn, r.err.Error(), t.count + 1, time.Now().Add(min(backoff(t.count+1), time.Minute))}
 	q.mu.Unlock()
 	if q.enter(s); t.message != r.err.Error() {
-		q.Report(s, fmt.Errorf("the turn cannot go on, and will be tried again: %w", r.err))
+		q.report(s, r.err)
 	}
 	return nil
+}
+
+// isRace reports whether an error only means that another process got in first.
+func isRace(err error) bool {
+	_, busy := errors.AsType[*pawl.BusyError](err)
+	return busy || errors.Is(err, pawl.ErrNoTurn) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced)
+}
+
+func (q *Queue) report(s store.Session, err error) {
+	q.Report(s, fmt.Errorf("the turn cannot go on, and will be tried again: %w", err))
 }

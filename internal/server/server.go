@@ -33,6 +33,7 @@ type Options struct {
 type Server struct {
 	Hub *hub.Hub
 
+	options Options
 	handler http.Handler
 	jobs    map[string]func(context.Context) error
 }
@@ -51,11 +52,8 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		return nil, err
 	}
 	o.API.Observe, o.API.Metrics = figures.Request, figures.Handler(h.DB)
-	s := &Server{Hub: h, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
+	s := &Server{Hub: h, options: o, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
 	s.jobs[schedule.Job], s.jobs["webhooks"] = schedule.Of(h).Run, webhook.Of(h).Run
-	if o.Hub.Workers > 0 {
-		s.jobs["queue"] = h.RunQueue
-	}
 	o.API.AGUI = agui.New(h)
 	routes := api.New(h, o.API)
 	routes.Mount(web.New(h, routes.Routes()))
@@ -68,7 +66,13 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if err := s.Hub.Join(ctx, s.options.API.Version, false); err != nil {
+		return errors.Join(err, listener.Close(), s.Hub.Close())
+	}
 	var jobs sync.WaitGroup
+	if s.options.Hub.Workers > 0 {
+		jobs.Go(func() { s.Hub.RunQueue(ctx) })
+	}
 	for name, job := range s.jobs {
 		jobs.Go(func() { s.Hub.Lead(ctx, name, job) })
 	}
