@@ -17,6 +17,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/cli"
 	"github.com/pawl-runtime/pawl/internal/confine"
+	"github.com/pawl-runtime/pawl/internal/pgtest"
 	"github.com/pawl-runtime/pawl/internal/scripted"
 	"github.com/pawl-runtime/pawl/sandbox"
 )
@@ -42,10 +43,12 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata")) }
 
 func scripts(t *testing.T, dir string) testscript.Params {
+	database := pgtest.Instead(t)
 	return testscript.Params{
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "PAWL_SANDBOX=off", "USER=ada", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
+			env.Setenv("PAWL_DATABASE_URL", database())
 			env.Values["server"] = &served{}
 			env.Values["background"] = &background{}
 			return nil

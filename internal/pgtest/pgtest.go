@@ -152,3 +152,13 @@ func Exec(url, sql string) error {
 	_, err = conn.Exec(ctx, sql)
 	return err
 }
+
+// Instead is for tests that are written for SQLite. With PAWL_TEST_POSTGRES set, it starts a server and returns a
+// function that makes databases on it. Otherwise that function returns no URL.
+func Instead(t testing.TB) (database func() string) {
+	if t.Helper(); os.Getenv("PAWL_TEST_POSTGRES") == "" {
+		return func() string { return "" }
+	}
+	s := Start(t, "max_connections=300")
+	return func() string { return s.Database(t) }
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/pawl-runtime/pawl/internal/cli"
+	"github.com/pawl-runtime/pawl/internal/pgtest"
 	"github.com/pawl-runtime/pawl/internal/scripted"
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
 )
@@ -44,7 +45,7 @@ func newSite(t testing.TB, script string) *site {
 	st.Check(t, err)
 	s.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0",
-		"PAWL_HOME=" + s.home, "PAWL_TOKEN=" + st.Token, "PAWL_SANDBOX=off", "LOCAL_KEY=key-4f9a71c2e8",
+		"PAWL_HOME=" + s.home, "PAWL_TOKEN=" + st.Token, "PAWL_SANDBOX=off", "LOCAL_KEY=key-4f9a71c2e8", "PAWL_DATABASE_URL=" + pgtest.Instead(t)(),
 	}
 	return s
 }

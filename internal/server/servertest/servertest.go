@@ -22,6 +22,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/pgtest"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/server"
 	"github.com/pawl-runtime/pawl/model"
@@ -50,9 +51,10 @@ func Start(t testing.TB, m model.Model, change ...func(*server.Options)) *Server
 	t.Helper()
 	work, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
-	s := &Server{Client: Client{t: t, Header: http.Header{"Authorization": {"Bearer " + Token}}}, Home: t.TempDir(), Work: work}
+	s := &Server{Client: Connect(t, ""), Home: t.TempDir(), Work: work}
 	s.options.Hub = hub.Options{Token: Token, Dir: work, Workers: 16, Log: slog.New(slog.DiscardHandler)}
 	s.options.Hub.App.Paths, s.options.Hub.App.Model = config.PathsIn(s.Home), m
+	s.options.Hub.App.Paths.DatabaseURL = pgtest.Instead(t)()
 	settings := "sandbox = \"off\"\n[permissions]\nmode = \"all\"\n"
 	if m == nil {
 		settings = "model = \"nobody/nothing\"\n" + settings
@@ -113,6 +115,11 @@ type Client struct {
 	URL    string
 	Header http.Header
 	t      testing.TB
+}
+
+// Connect returns a client with the server's own token.
+func Connect(t testing.TB, url string) Client {
+	return Client{URL: url, Header: http.Header{"Authorization": {"Bearer " + Token}}, t: t}
 }
 
 // Stranger returns a client with no credentials.
