@@ -110,7 +110,7 @@ func (a *API) noteRoutes(s shelf) {
 		func(ctx context.Context, in *NotePlace) error {
 			m, err := a.notesAt(ctx, s, in)
 			if err == nil {
-				err = m.Forget(param(ctx, "name"))
+				err = a.hub.App.Forget(m, param(ctx, "name"))
 			}
 			if errors.Is(err, memory.ErrInvalid) {
 				return resource.NotFound("note", param(ctx, "name"))

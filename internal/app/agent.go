@@ -16,6 +16,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/instructions"
 	"github.com/pawl-runtime/pawl/internal/provider"
+	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
@@ -60,8 +61,9 @@ func (b *assembly) redact(keys ...string) {
 
 // For implements [pawl.Agents].
 func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
+	stale := a.refresh(ctx)
 	b, err := a.assemble(s)
-	if !Owns(s) {
+	if err = cmp.Or(stale, err); !Owns(s) {
 		return b.Agent, fmt.Errorf("the turn belongs to another program's agent (%q): resume it with that program", s.Agent)
 	}
 	b.running = err == nil && (s.Model != "" || a.options.Model != nil)
@@ -100,7 +102,7 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 		b.named, namedErr = findNamed(a.namedAgents(b.project, b.config), name)
 	}
 	withheld, errOwn := a.addOwnSecrets(b)
-	b.hidden = slices.Concat(a.providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL"})
+	b.hidden = slices.Concat(a.providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL", vault.KeyVariable})
 	b.Secrets = slices.AppendSeq(withheld, maps.Values(b.vault))
 	// A cloud's general credentials are redacted even where commands get them.
 	for _, name := range slices.Concat(b.hidden, provider.AccountVariables()) {

@@ -35,6 +35,8 @@ type Options struct {
 	Override func(*config.Config)
 	// Follow reads config.toml again whenever it has changed, as another server of the home may do.
 	Follow bool
+	// Member makes the home one of those that share their settings through PostgreSQL, as a server's and a worker's are.
+	Member bool
 	// Admit, if set, may refuse the settings of a turn that is about to run.
 	Admit func(context.Context, event.Settings) error
 	// Observe, if set, sees the stored events of the turns that the app drives: see [pawl.WithObserver].
@@ -54,6 +56,11 @@ type App struct {
 	reloaded  atomic.Pointer[loadedConfig] // stands in for those two in later turns
 	pool      provider.Pool
 	scratch   string // removed on Close
+	shared    *sharedHome
+
+	life   context.Context // ends on Close
+	end    context.CancelFunc
+	chores sync.WaitGroup
 
 	mu     sync.Mutex
 	shells map[string]*shell.Shell // by their options
@@ -65,13 +72,22 @@ type App struct {
 // needs them, so that it never stands in the way of a cancel or a listing.
 func Open(ctx context.Context, o Options) (_ *App, err error) {
 	a := &App{options: o, Paths: o.Paths, shells: map[string]*shell.Shell{}, warned: map[string]bool{}, kept: map[any]io.Closer{}}
-	a.Vault = vault.Vault{Dir: o.Paths.Vaults(), KeyFile: o.Paths.Key(), Agent: AgentName}
+	a.Vault = vault.Vault{Dir: o.Paths.Vaults(), KeyFile: o.Paths.Key(), Agent: AgentName, Guard: a.Change, CheckKey: a.CheckKey}
+	a.life, a.end = context.WithCancel(context.WithoutCancel(ctx))
+	if a.Store, err = openStore(ctx, o.Paths, o.Ephemeral); err == nil && a.Cluster() != nil {
+		if a.shared = new(sharedHome); o.Member {
+			err = a.refresh(ctx)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
 	a.config, a.configErr = config.Load(o.Paths.ConfigFile())
 
 	options := []pawl.Option{pawl.WithOutputDir(o.Paths.Output())}
 	if o.Ephemeral {
 		if a.scratch, err = os.MkdirTemp("", "pawl-"); err != nil {
-			return nil, err
+			return nil, errors.Join(err, a.Close())
 		}
 		options = []pawl.Option{pawl.WithOutputDir(a.scratch)}
 	} else if !a.config.Checkpoints.Off {
@@ -81,11 +97,11 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	if o.Observe != nil {
 		options = append(options, pawl.WithObserver(o.Observe))
 	}
-	if a.Store, err = openStore(ctx, o.Paths, o.Ephemeral); err == nil {
-		a.Runtime, err = pawl.Open(ctx, a.Store, a, options...)
-	}
-	if err != nil {
+	if a.Runtime, err = pawl.Open(ctx, a.Store, a, options...); err != nil {
 		return nil, errors.Join(err, a.Close())
+	}
+	if a.known().member {
+		a.chores.Go(a.keepSharing)
 	}
 	return a, nil
 }
@@ -105,6 +121,8 @@ func (a *App) Close() error {
 	if a.Runtime != nil {
 		errs = append(errs, a.Runtime.Close())
 	}
+	a.end()
+	a.chores.Wait()
 	a.pool.Close()
 	for _, sh := range a.shells {
 		errs = append(errs, sh.Close())
@@ -144,13 +162,14 @@ func (a *App) warn(err error) {
 // Config returns the settings that hold in a turn's project. With an error they are
 // as many of them as could be read.
 func (a *App) Config(s event.Settings) (*config.Config, error) {
+	a.freshen()
 	_, c, err := a.projectConfig(s)
 	return c, err
 }
 
 func (a *App) projectConfig(s event.Settings) (*config.Project, *config.Config, error) {
 	project, err := a.project(s)
-	if a.options.Follow {
+	if a.options.Follow || a.known().member {
 		a.follow()
 	}
 	user := cmp.Or(a.reloaded.Load(), &loadedConfig{config: a.config, err: a.configErr})
@@ -193,7 +212,7 @@ func (a *App) AllowInProject(ctx context.Context, request string, options ...paw
 	if err != nil {
 		return err
 	}
-	return project.Allow(r.Remember)
+	return a.Change(func() error { return project.Allow(r.Remember) })
 }
 
 // CheckHome reports whether the store is whole, and whether it and the output directory can be written.

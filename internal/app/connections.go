@@ -186,7 +186,7 @@ func (a *App) SignOut(name string) error {
 }
 
 func (a *App) keyring() keyring.Keyring {
-	return keyring.Keyring{Dir: a.KeyDir(), KeyFile: a.Paths.Key()}
+	return keyring.Keyring{Dir: a.KeyDir(), KeyFile: a.Paths.Key(), Guard: a.guard, CheckKey: a.CheckKey}
 }
 
 func (a *App) providersWith(entries map[string]provider.Entry) provider.Set {

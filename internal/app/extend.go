@@ -88,6 +88,7 @@ func (a *App) library(project *config.Project, c *config.Config, s event.Setting
 
 // Library returns the skills, commands and agents that a turn with these settings has.
 func (a *App) Library(s event.Settings) (extend.Library, error) {
+	a.freshen()
 	project, c, err := a.projectConfig(s)
 	plugins, pluginErr := a.plugins(c, a.warn)
 	return a.library(project, c, s, plugins), cmp.Or(err, pluginErr)

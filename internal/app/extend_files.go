@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/extend"
+	"github.com/pawl-runtime/pawl/internal/private"
 )
 
 // A Scope is the agents, skills and commands that a project's turns have, or those that all turns have.
@@ -22,6 +23,7 @@ type Scope struct {
 	Folder extend.Folder
 
 	closed []string // what a project's members may not write to; nil in the user's scope
+	guard  private.Guard
 }
 
 // Scope returns that of the project in dir, or with "" the user's.
@@ -31,7 +33,7 @@ func (a *App) Scope(dir string) (Scope, error) {
 		plugins, _ := a.plugins(c, func(error) {}) // the list of plugins says what is wrong with them
 		l := a.library(&config.Project{}, c, event.Settings{Dir: a.Paths.ConfigDir}, plugins)
 		l.Dir = ""
-		return Scope{Library: l, Folder: l.UserFolder()}, cmp.Or(err, os.MkdirAll(a.Paths.ConfigDir, 0o700))
+		return Scope{Library: l, Folder: l.UserFolder(), guard: a.Change}, cmp.Or(err, os.MkdirAll(a.Paths.ConfigDir, 0o700))
 	}
 	l, err := a.Library(event.Settings{Dir: dir})
 	// In a project that is the user's home, these would define the user's own agents, which get secrets.
@@ -41,7 +43,7 @@ func (a *App) Scope(dir string) (Scope, error) {
 	} else {
 		closed = append(closed, a.ownPaths()...)
 	}
-	return Scope{l, l.ProjectFolder(), closed}, err
+	return Scope{l, l.ProjectFolder(), closed, nil}, err
 }
 
 // Put writes an agent's or a skill's file.
@@ -56,7 +58,7 @@ func (s Scope) Put(kind extend.Kind, name string, head extend.Head, body string)
 	if err := s.check(path); err != nil {
 		return err
 	}
-	err := s.Folder.Put(kind, name, head, body)
+	err := s.guard.Do(func() error { return s.Folder.Put(kind, name, head, body) })
 	if errors.Is(err, extend.ErrInvalid) {
 		err = settingsError{err}
 	}
@@ -69,7 +71,7 @@ func (s Scope) Delete(kind extend.Kind, name string) error {
 	if err := s.check(path); err != nil && exists {
 		return err
 	}
-	switch err := s.Folder.Delete(kind, name); {
+	switch err := s.guard.Do(func() error { return s.Folder.Delete(kind, name) }); {
 	case errors.Is(err, fs.ErrNotExist):
 		return missingError{fmt.Errorf("no %s named %q is defined here", kind, name)}
 	case errors.Is(err, extend.ErrInvalid):

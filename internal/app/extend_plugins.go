@@ -13,14 +13,20 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
+	"github.com/pawl-runtime/pawl/internal/mirror"
 )
 
 // Shelf returns the installed plugins.
-func (a *App) Shelf() plugin.Shelf { return plugin.Shelf(a.Paths.Plugins()) }
+func (a *App) Shelf() plugin.Shelf {
+	a.freshen()
+	return a.shelf()
+}
+
+func (a *App) shelf() plugin.Shelf { return plugin.Shelf(a.Paths.Plugins()) }
 
 // plugins returns those that are on and can be used. Only a mistake in the settings is an error.
 func (a *App) plugins(c *config.Config, warn func(error)) (plugins []plugin.Plugin, mistake error) {
-	records, err := a.Shelf().List()
+	records, err := a.shelf().List()
 	warn(err)
 	for _, name := range slices.Sorted(maps.Keys(c.Plugins)) {
 		if !slices.ContainsFunc(records, func(r plugin.Record) bool { return r.Name == name }) && !c.Plugins.Off(name) {
@@ -46,13 +52,19 @@ func (a *App) plugins(c *config.Config, warn func(error)) (plugins []plugin.Plug
 
 // OpenPlugin reads a plugin and gives it its settings. An error says why it cannot be used.
 func (a *App) OpenPlugin(c *config.Config, r plugin.Record) (plugin.Plugin, error) {
-	p, err := a.Shelf().Open(r)
+	p, err := a.shelf().Open(r)
 	if err != nil {
 		return p, fmt.Errorf("plugin %s is left out: %w", r.Name, err)
 	}
+	if a.known().member {
+		_ = os.MkdirAll(p.Data, 0o700) // which only the machine that installed it has made
+	}
 	err = p.Configure(c, func(name string) string {
 		secrets, _ := a.Vault.Read() // a turn reports a vault that cannot be read
-		own, _ := a.pluginVault().Read()
+		own, err := a.pluginVault().Read()
+		if errors.Is(err, mirror.ErrKey) {
+			a.warn(err)
+		}
 		return cmp.Or(own[name], secrets[name], os.Getenv(name))
 	})
 	return p, err

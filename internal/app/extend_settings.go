@@ -18,6 +18,7 @@ func (e missingError) Is(target error) bool { return target == store.ErrNotFound
 
 // UserConfig reads the user's config.toml as it is now, without any project's.
 func (a *App) UserConfig() (*config.Config, error) {
+	a.freshen()
 	loaded := a.reload()
 	return loaded.config, loaded.err
 }
@@ -43,7 +44,7 @@ func (a *App) EditConfig(change func(*config.Config) error) error {
 		return err
 	}
 	defer a.Reload()
-	err := config.Edit(a.Paths.ConfigFile(), change)
+	err := a.Change(func() error { return config.Edit(a.Paths.ConfigFile(), change) })
 	if errors.Is(err, config.ErrValue) {
 		return settingsError{err}
 	}

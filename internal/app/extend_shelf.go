@@ -18,7 +18,7 @@ import (
 // pluginVault holds the secrets that were set as plugins' settings. All turns redact them, and no command gets them.
 func (a *App) pluginVault() vault.Vault {
 	v := a.Vault
-	v.Agent = "plugins"
+	v.Agent, v.Guard = "plugins", nil // it changes along with the settings, under their guard
 	return v
 }
 
@@ -37,7 +37,7 @@ func (a *App) InstallPlugin(ctx context.Context, from plugin.Source, trial bool,
 	if len(extend.In(p, func(error) {}))+len(p.Hooks())+len(p.Declared())+len(workbench.InPlugin("", p.Name, p.Root)) == 0 {
 		err = fmt.Errorf("%w %s holds no skills, commands, agents, hooks or servers; if it lies deeper in the source, give its path", plugin.ErrInvalid, p.Name)
 	} else if seen(r, p); !trial {
-		err = a.Shelf().Install(r)
+		err = a.Change(func() error { return a.shelf().Install(r) })
 	}
 	if err != nil || trial {
 		a.Shelf().Discard(r)
@@ -115,17 +115,20 @@ func (a *App) RemovePlugin(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.Shelf().Remove(r.Name); errors.Is(err, plugin.ErrInvalid) {
+	if err := a.Change(func() error { return a.shelf().Remove(r.Name) }); errors.Is(err, plugin.ErrInvalid) {
 		return missingError{err}
 	} else if err != nil {
 		return err
 	}
-	secrets, _ := a.pluginVault().Read()
-	maps.DeleteFunc(secrets, func(key, _ string) bool { return !strings.HasPrefix(key, secretOf(r.Name, "")) })
-	for key := range secrets {
-		secrets[key] = ""
-	}
-	return errors.Join(a.keepPluginSecrets(secrets), a.EditConfig(func(c *config.Config) error {
+	err = a.Change(func() error {
+		secrets, _ := a.pluginVault().Read()
+		maps.DeleteFunc(secrets, func(key, _ string) bool { return !strings.HasPrefix(key, secretOf(r.Name, "")) })
+		for key := range secrets {
+			secrets[key] = ""
+		}
+		return a.keepPluginSecrets(secrets)
+	})
+	return errors.Join(err, a.EditConfig(func(c *config.Config) error {
 		delete(c.Plugins, r.Name)
 		return nil
 	}))

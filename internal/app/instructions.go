@@ -16,6 +16,7 @@ const maxInstructions = 64 << 10
 
 // UserInstructions returns the user's AGENTS.md, or the file that stands in for it.
 func (a *App) UserInstructions() (instructions.File, error) {
+	a.freshen()
 	files, err := instructions.Find(disk.Host(), []string{a.Paths.ConfigDir}, func(string) bool { return true })
 	if len(files) == 0 {
 		return instructions.File{Path: filepath.Join(a.Paths.ConfigDir, "AGENTS.md")}, err
@@ -38,5 +39,7 @@ func (a *App) SetUserInstructions(text string) error {
 	if target, err := filepath.EvalSymlinks(f.Path); err == nil {
 		f.Path = target
 	}
-	return private.Update(f.Path, func([]byte) ([]byte, error) { return []byte(text + "\n"), nil })
+	return a.Change(func() error {
+		return private.Update(f.Path, func([]byte) ([]byte, error) { return []byte(text + "\n"), nil })
+	})
 }

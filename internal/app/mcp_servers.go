@@ -19,7 +19,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/oauth"
 	"github.com/pawl-runtime/pawl/internal/redact"
-	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/tool/mcp"
 )
 
@@ -42,6 +41,7 @@ type MCPServer struct {
 
 // MCPServers returns the servers that a turn with these settings would have, by name. None is started.
 func (a *App) MCPServers(s event.Settings) ([]MCPServer, error) {
+	a.freshen()
 	b, err := a.assemble(s)
 	if err != nil {
 		return nil, err
@@ -195,7 +195,7 @@ func (a *App) asEndpoint(b *assembly, server *mcp.Server, c config.MCPServer) (*
 	}
 	account := &oauth.Account{
 		Name: server.Name, URL: c.URL, File: filepath.Join(a.Paths.Vaults(), "mcp", fingerprint(server.Name, c.URL), "login"),
-		Key: func() ([]byte, error) { return vault.Key(a.Paths.Key(), "mcp") },
+		Key: func() ([]byte, error) { return a.key("mcp") }, Guard: a.guard,
 		Client: oauth.Client{
 			ID: c.OAuth.ClientID, Secret: c.OAuth.ClientSecret, Scopes: c.OAuth.Scopes, Port: c.OAuth.Port, Machine: c.OAuth.ClientCredentials,
 		},

@@ -2,11 +2,15 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/private"
 	"github.com/pawl-runtime/pawl/internal/redact"
+	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/tool"
@@ -17,14 +21,18 @@ const agentScope, projectScope, userScope = "agent", "project", "user"
 
 // scopes keeps an agent's notes inside the project, since any project can define an agent of any name.
 func (a *App) scopes(project *config.Project, agent string) (m memory.Memory) {
+	paths := a.known().notes
 	if agent != "" {
-		m = append(m, memory.Scope{Name: agentScope, Dir: a.Paths.ProjectNotes(project.Root, strings.ToLower(agent))})
+		m = append(m, memory.Scope{Name: agentScope, Dir: paths.ProjectNotes(project.Root, strings.ToLower(agent))})
 	}
-	return append(m, memory.Scope{Name: projectScope, Dir: a.Paths.ProjectNotes(project.Root, "")}, memory.Scope{Name: userScope, Dir: a.Paths.UserNotes()})
+	return append(m, memory.Scope{Name: projectScope, Dir: paths.ProjectNotes(project.Root, "")}, memory.Scope{Name: userScope, Dir: paths.UserNotes()})
 }
 
 // Memory returns the notes that hold in a directory, with those of a named agent if one is given.
 func (a *App) Memory(dir, agent string) (memory.Memory, error) {
+	if err := a.refresh(a.life); err != nil {
+		return nil, err
+	}
 	project, c, err := a.projectConfig(event.Settings{Dir: dir})
 	if err == nil && agent != "" {
 		_, err = findNamed(a.namedAgents(project, c), agent)
@@ -40,7 +48,53 @@ func (a *App) Remember(ctx context.Context, m memory.Memory, dir, agent string, 
 		return n, err
 	}
 	n.Description, n.Text = redact.String(n.Description, found.Secrets), redact.String(n.Text, found.Secrets)
-	return m.Save(n)
+	err = a.guardNotes(func() (err error) {
+		n, err = m.Save(n)
+		return err
+	})
+	return n, err
+}
+
+// Forget removes a note.
+func (a *App) Forget(m memory.Memory, id string) error {
+	return a.guardNotes(func() error { return m.Forget(id) })
+}
+
+// sharedNotes is the tool of notes that other machines change too.
+type sharedNotes struct {
+	tool.Tool
+	tool.Inspector
+	app *App
+}
+
+func (t sharedNotes) Run(ctx context.Context, args json.RawMessage) (result tool.Result, err error) {
+	run := func() (err error) {
+		result, err = t.Tool.Run(ctx, args)
+		return err
+	}
+	if !t.Inspect(ctx, args).Harmless {
+		err = t.app.guardNotes(run)
+	} else if err = t.app.refresh(ctx); err == nil {
+		err = run()
+	}
+	return result, err
+}
+
+func (a *App) notesTool(m memory.Memory) tool.Tool {
+	t := m.Tool()
+	if a.shared == nil {
+		return t
+	}
+	return sharedNotes{t, t.(tool.Inspector), a}
+}
+
+func (a *App) learning(m memory.Memory, with model.Model) hook.Hook {
+	h := m.Learn(with)
+	learn := h.BeforeFinish
+	h.BeforeFinish = func(ctx context.Context, answer *hook.Answer) error {
+		return learn(private.WithGuard(ctx, a.guardNotes), answer)
+	}
+	return h
 }
 
 func (a *App) addMemory(ctx context.Context, b *assembly) error {
@@ -56,7 +110,7 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 		m[i].ReadOnly = a.options.Ephemeral || s.Sandbox == string(sandbox.ReadOnly) ||
 			scope.Name == userScope && !c.WritesUser() || scope.Name != agentScope && s.Parent.Session != ""
 	}
-	if b.Tools = append(b.Tools, m.Tool()); !b.running {
+	if b.Tools = append(b.Tools, a.notesTool(m)); !b.running {
 		return nil
 	}
 	index, err := m.Index()
@@ -69,7 +123,7 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 		a.warn(b.config.Blame(err, "memory", "model"))
 		return nil
 	}
-	b.Hooks = append(b.Hooks, m.Learn(with))
+	b.Hooks = append(b.Hooks, a.learning(m, with))
 	return nil
 }
 

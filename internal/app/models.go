@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (a *App) SaveModel(name, baseURL string) error {
 		return err
 	}
 	defer a.Reload()
-	return config.SaveModel(a.Paths.ConfigFile(), name, baseURL)
+	return a.Change(func() error { return config.SaveModel(a.Paths.ConfigFile(), name, baseURL) })
 }
 
 // KeyDir returns where [App.KeepKey] keeps keys: among Pawl's own paths, which no
@@ -90,6 +91,11 @@ func (a *App) KeepKey(ctx context.Context, s event.Settings, vendor, baseURL, ke
 	}
 	if err := providers.WithKey(name, baseURL, key).Check(ctx, name+"/any", ""); err != nil {
 		return "", errors.New(strings.ReplaceAll(err.Error(), key, "…")) // some servers quote it
+	}
+	if a.known().member { // other machines have no such file, and only what is sealed goes to them
+		e := providers.Entries[name]
+		e.BaseURL, e.APIKeyCommand = cmp.Or(baseURL, e.BaseURL), ""
+		return name, a.PutConnection(name, Connection{Entry: e, Key: key, ByPerson: true, Carry: true})
 	}
 	if err := private.Update(path, func([]byte) ([]byte, error) { return []byte(key + "\n"), nil }); err != nil {
 		return "", err

@@ -33,6 +33,11 @@ func nameIn(s event.Settings) string {
 
 // VaultOf returns the secrets that only a named agent gets, or with no name those that all do.
 func (a *App) VaultOf(name string) vault.Vault {
+	a.freshen()
+	return a.vaultOf(name)
+}
+
+func (a *App) vaultOf(name string) vault.Vault {
 	v := a.Vault
 	if name != "" {
 		v.Agent = fmt.Sprintf("%s-%x", AgentName, strings.ToLower(name)) // a file's name, whatever the agent's is
@@ -51,7 +56,7 @@ func (a *App) addOwnSecrets(b *assembly) (values []string, err error) {
 		}
 		secrets, failure := v.Read()
 		values = slices.AppendSeq(values, maps.Values(secrets))
-		switch own := v.Agent == a.VaultOf(b.named.name).Agent; {
+		switch own := v.Agent == a.vaultOf(b.named.name).Agent; {
 		case own && b.named.inProject:
 			a.warn(fmt.Errorf("the agent %s is defined by the project, so it does not get the secrets that are kept under its name", b.named.name))
 		case own && failure == nil && len(secrets) > 0:

@@ -21,6 +21,7 @@ import (
 // in the session's turn before, or else from config.toml, or else with the defaults.
 // Agent may be the bare name of a named agent.
 func (a *App) CompletePolicy(s, before event.Settings) (event.Settings, error) {
+	a.freshen()
 	reviewed := IsReview(before)
 	if reviewed {
 		before.Agent, before.Mode = "", ""
@@ -64,7 +65,7 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 	if err != nil {
 		return s, err
 	}
-	c, err := a.Config(s)
+	_, c, err := a.projectConfig(s)
 	if err != nil {
 		return s, err
 	}

@@ -82,6 +82,19 @@ func withApp(run func(ctx context.Context, a *app.App, args []string) error) fun
 	}
 }
 
+// changeHome is [app.App.Change] for a command that opens no SQLite.
+func changeHome(ctx context.Context, paths config.Paths, change func() error) error {
+	if paths.DatabaseURL == "" {
+		return change()
+	}
+	a, err := openApp(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	return a.Change(change)
+}
+
 func openApp(ctx context.Context, ephemeral bool) (*app.App, error) {
 	return openAppWith(ctx, app.Options{Ephemeral: ephemeral, Warn: warn})
 }

@@ -69,7 +69,9 @@ func pluginsCommand() *cobra.Command {
 
 	return group("plugins", "Install bundles of skills, commands, agents, hooks and MCP servers", install, listPluginsCommand(), update, &cobra.Command{
 		Use: "remove NAME", Short: "Remove a plugin and its data", Args: cobra.ExactArgs(1),
-		RunE: withPlugins(func(_ context.Context, a *app.App, args []string) error { return a.Shelf().Remove(args[0]) }),
+		RunE: withPlugins(func(_ context.Context, a *app.App, args []string) error {
+			return a.Change(func() error { return a.Shelf().Remove(args[0]) })
+		}),
 	})
 }
 
@@ -127,7 +129,7 @@ func (f *installFlags) install(ctx context.Context, a *app.App, old plugin.Recor
 			return fmt.Errorf("%s was not installed", p.Name)
 		}
 	}
-	if err := a.Shelf().Install(r); err != nil {
+	if err := a.Change(func() error { return a.Shelf().Install(r) }); err != nil {
 		return err
 	}
 	installed = true

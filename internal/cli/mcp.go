@@ -34,7 +34,8 @@ func mcpCommands() []*cobra.Command {
 		Use: "remove NAME", Short: "Take a server out of your config.toml, and forget its login", Args: cobra.ExactArgs(1),
 		RunE: withApp(func(_ context.Context, a *app.App, args []string) error {
 			s, none := mcpAccountOf(a, args[0])
-			if err := config.RemoveMCP(a.Paths.ConfigFile(), args[0]); err != nil || none != nil || s.Source != a.Paths.ConfigFile() {
+			err := a.Change(func() error { return config.RemoveMCP(a.Paths.ConfigFile(), args[0]) })
+			if err != nil || none != nil || s.Source != a.Paths.ConfigFile() {
 				return err
 			}
 			return s.Account.Logout()
@@ -56,7 +57,7 @@ func mcpAddCommand() *cobra.Command {
   pawl mcp add issues https://mcp.example.com/mcp
   pawl mcp add db --env 'PGPASSWORD=${DB_PASSWORD}' -- mcp-server-postgres`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			name, target := args[0], args[1:]
 			if len(target) == 1 && s.URL == "" && config.IsWebURL(target[0]) {
 				s.URL = target[0]
@@ -77,7 +78,7 @@ func mcpAddCommand() *cobra.Command {
 			if err := cmp.Or(envErr, headerErr, err, pathsErr); err != nil {
 				return usageError{err}
 			}
-			if err := config.AddMCP(paths.ConfigFile(), name, s); err != nil {
+			if err := changeHome(cmd.Context(), paths, func() error { return config.AddMCP(paths.ConfigFile(), name, s) }); err != nil {
 				return err
 			}
 			say("Added to %s. Try it with: pawl mcp list %s", paths.ConfigFile(), name)

@@ -40,7 +40,7 @@ func memoryCommands() []*cobra.Command {
 	add := n.command("add ID [TEXT]", "Save a note, such as user/style or project/deploys; with no TEXT, of standard input", cobra.MinimumNArgs(1), n.add)
 	add.Flags().StringVar(&n.draft.Type, "type", "", "its `type`: user, feedback, project (the default) or reference")
 	add.Flags().StringVar(&n.draft.Description, "description", "", "its `line` in the model's index; the default is its first")
-	forget := n.command("forget ID", "Remove a note", cobra.ExactArgs(1), func(_ context.Context, args []string) error { return n.memory.Forget(args[0]) })
+	forget := n.command("forget ID", "Remove a note", cobra.ExactArgs(1), func(_ context.Context, args []string) error { return n.app.Forget(n.memory, args[0]) })
 	path := n.command("path SCOPE|ID", "Print the directory of a scope, or the file of a note", cobra.ExactArgs(1), n.path)
 
 	cmd := group("memory", "List, add and remove the notes that outlast a session", list, search, show, add, forget, path)

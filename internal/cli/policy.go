@@ -101,7 +101,7 @@ func trustCommand() *cobra.Command {
 		Long: `Let a project's .pawl/config.toml, .mcp.json and hooks count, for as long as they stay as they are.
 They can loosen the sandbox, allow commands and name programs to run, so read them first.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			var bounds boundsFlags
 			bounds.settings.Dir = optional(args, 0)
 			dir, err := bounds.dir()
@@ -117,12 +117,12 @@ They can loosen the sandbox, allow commands and name programs to run, so read th
 			case err != nil:
 				return err
 			case revoke:
-				return project.Revoke()
+				return changeHome(cmd.Context(), paths, project.Revoke)
 			case project.Text == "" && project.Untrusted() == nil && len(project.Companions()) == 0:
 				say("There is nothing to trust: %s has no settings of its own.", project.Root)
 				return nil
 			}
-			if err := project.Trust(); err != nil {
+			if err := changeHome(cmd.Context(), paths, project.Trust); err != nil {
 				return err
 			}
 			for _, f := range append([]config.Companion{{Path: project.File(), Text: project.Text}}, project.Companions()...) {

@@ -14,13 +14,20 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/oauth"
+	"github.com/pawl-runtime/pawl/internal/private"
 	"github.com/pawl-runtime/pawl/internal/vault"
 )
 
 const maxKey = 8 << 10
 
 // A Keyring is a directory, and the file of the key that seals what is in it.
-type Keyring struct{ Dir, KeyFile string }
+type Keyring struct {
+	Dir, KeyFile string
+	// Guard is around the changes to logins. Keys change along with the settings, under their guard.
+	Guard private.Guard
+	// CheckKey is as for a [vault.Vault].
+	CheckKey func() error
+}
 
 // CheckKey refuses what cannot be a key, without quoting it.
 func CheckKey(key string) error {
@@ -31,15 +38,22 @@ func CheckKey(key string) error {
 }
 
 func (k Keyring) vault() vault.Vault {
-	return vault.Vault{Dir: k.Dir, KeyFile: k.KeyFile, Agent: "providers"}
+	return vault.Vault{Dir: k.Dir, KeyFile: k.KeyFile, Agent: "providers", CheckKey: k.CheckKey}
 }
 
-func (k Keyring) loginKey() ([]byte, error) { return vault.Key(k.KeyFile, "provider logins") }
+func (k Keyring) loginKey() ([]byte, error) {
+	if k.CheckKey != nil {
+		if err := k.CheckKey(); err != nil {
+			return nil, err
+		}
+	}
+	return vault.Key(k.KeyFile, "provider logins")
+}
 
 // Prepare makes the sealing key. That locks its directory, which may also be that of the
 // settings, so it must come before a use of the keyring under their lock.
 func (k Keyring) Prepare() error {
-	_, err := k.loginKey()
+	_, err := vault.Fingerprint(k.KeyFile)
 	return err
 }
 
@@ -79,7 +93,7 @@ func (k Keyring) Prune(provider string, except ...string) error {
 func (k Keyring) Account(provider, address string, c oauth.Client) oauth.Account {
 	// A directory of its own, since that is locked while the authorization server is asked.
 	dir := filepath.Join(k.Dir, "logins.d", fmt.Sprintf("%.16x", sha256.Sum256([]byte(provider))))
-	return oauth.Account{Name: provider, URL: address, Client: c, File: filepath.Join(dir, "login"), Key: k.loginKey}
+	return oauth.Account{Name: provider, URL: address, Client: c, File: filepath.Join(dir, "login"), Key: k.loginKey, Guard: k.Guard}
 }
 
 // Logout forgets a provider's login, whatever address it was made for.

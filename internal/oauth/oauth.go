@@ -39,6 +39,8 @@ type Account struct {
 	// File holds the tokens, sealed with Key. Its directory is locked during a refresh.
 	File string
 	Key  func() ([]byte, error)
+	// Guard is around each change of the file, so a refresh too runs on one machine at a time.
+	Guard private.Guard
 }
 
 // A record is the content of an account's file.
@@ -72,10 +74,12 @@ func (a Account) Secrets() []string {
 
 // Logout forgets the tokens.
 func (a Account) Logout() error {
-	if _, err := os.Stat(a.File); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return private.Update(a.File, func([]byte) ([]byte, error) { return nil, nil })
+	return a.Guard.Do(func() error {
+		if _, err := os.Stat(a.File); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return private.Update(a.File, func([]byte) ([]byte, error) { return nil, nil })
+	})
 }
 
 func (a Account) cipher() (cipher.AEAD, error) {
@@ -115,6 +119,10 @@ func (a Account) open(sealed []byte) (r record, err error) {
 }
 
 func (a Account) update(change func(*record) error) error {
+	return a.Guard.Do(func() error { return a.rewrite(change) })
+}
+
+func (a Account) rewrite(change func(*record) error) error {
 	return private.Update(a.File, func(sealed []byte) ([]byte, error) {
 		r, err := a.open(sealed)
 		if err == nil {

@@ -14,10 +14,15 @@ import (
 // there is no file. One update in a directory runs at a time, and readers see the
 // old content or the new, also after a power cut.
 func Update(path string, change func(old []byte) ([]byte, error)) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	return InLock(filepath.Dir(path), func() error { return replace(path, change) })
+}
+
+// InLock makes a directory if need be, runs change while no [Update] does there, and syncs the directory.
+func InLock(path string, change func() error) error {
+	if err := os.MkdirAll(path, 0o700); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -28,6 +33,13 @@ func Update(path string, change func(old []byte) ([]byte, error)) error {
 	if err != nil {
 		return &fs.PathError{Op: "lock", Path: dir.Name(), Err: err}
 	}
+	if err := change(); err != nil {
+		return err
+	}
+	return dir.Sync()
+}
+
+func replace(path string, change func(old []byte) ([]byte, error)) error {
 	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -45,8 +57,5 @@ func Update(path string, change func(old []byte) ([]byte, error)) error {
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	return dir.Sync()
+	return os.Rename(draft.Name(), path)
 }

@@ -47,6 +47,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 			observe(e)
 		}
 	}
+	o.Hub.App.Member = true
 	h, err := hub.Open(ctx, o.Hub)
 	if err != nil {
 		return nil, err

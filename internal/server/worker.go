@@ -16,7 +16,7 @@ type Worker struct {
 
 // OpenWorker opens the home and joins its cluster. No turn runs before [Worker.Run].
 func OpenWorker(ctx context.Context, o hub.Options, version string) (*Worker, error) {
-	o.Worker = true
+	o.Worker, o.App.Member = true, true
 	h, err := hub.Open(ctx, o)
 	if err != nil {
 		return nil, err

@@ -5,11 +5,13 @@
 package vault
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,8 +40,32 @@ var ErrInvalid = errors.New("secret")
 // ErrMissing is the [ErrInvalid] for a secret that is not there.
 var ErrMissing = fmt.Errorf("there is no %w", ErrInvalid)
 
-// Key returns a key for one purpose, derived from the file at path. It makes that file if there is none.
+// KeyVariable, if set, holds in base64 what the key's file otherwise does.
+const KeyVariable = "PAWL_KEY"
+
+// KeyPlace says where the key is taken from.
+func KeyPlace(path string) string {
+	if os.Getenv(KeyVariable) != "" {
+		return KeyVariable
+	}
+	return path
+}
+
+// Fingerprint tells a key from others, and gives nothing of it away.
+func Fingerprint(path string) (string, error) {
+	derived, err := Key(path, "fingerprint")
+	return fmt.Sprintf("%.8x", derived), err
+}
+
+// Key returns a key for one purpose, derived from [KeyVariable] or else the file at path. It makes that file if there is none.
 func Key(path, purpose string) ([]byte, error) {
+	if text := os.Getenv(KeyVariable); text != "" {
+		root, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+		if err != nil || len(root) != keySize {
+			return nil, errors.New(KeyVariable + " is not 32 bytes in base64: take a home's with base64 < key, or a new one with openssl rand -base64 32")
+		}
+		return hkdf.Key(sha256.New, root, nil, purpose, keySize)
+	}
 	root, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = private.Update(path, func(old []byte) ([]byte, error) {
@@ -63,9 +89,20 @@ func Key(path, purpose string) ([]byte, error) {
 type Vault struct {
 	Dir, KeyFile string
 	Agent        string
+	// Guard is around each update.
+	Guard private.Guard
+	// CheckKey, if set, says when the key is not that of others who share the vault.
+	CheckKey func() error
 }
 
 func (v Vault) path() string { return filepath.Join(v.Dir, v.Agent+".vault") }
+
+func (v Vault) checkKey() error {
+	if v.CheckKey == nil {
+		return nil
+	}
+	return v.CheckKey()
+}
 
 func (v Vault) cipher() (cipher.AEAD, error) {
 	key, err := Key(v.KeyFile, "vault "+v.Agent)
@@ -102,7 +139,8 @@ func (v Vault) open(sealed []byte) (map[string]string, error) {
 	}
 	text, err := aead.Open(nil, nil, sealed[1:], nil)
 	if err != nil {
-		return nil, fmt.Errorf("%s does not open with the key in %s: restore that key, or delete the vault and set the secrets again", v.path(), v.KeyFile)
+		return nil, cmp.Or(v.checkKey(),
+			fmt.Errorf("%s does not open with the key in %s: restore that key, or delete the vault and set the secrets again", v.path(), KeyPlace(v.KeyFile)))
 	}
 	return secrets, json.Unmarshal(text, &secrets)
 }
@@ -148,12 +186,18 @@ func (v Vault) Delete(name string) error {
 
 // Update changes the secrets under a lock. It checks neither names nor values.
 func (v Vault) Update(change func(map[string]string) error) error {
+	return v.Guard.Do(func() error { return v.update(change) })
+}
+
+func (v Vault) update(change func(map[string]string) error) error {
 	return private.Update(v.path(), func(sealed []byte) ([]byte, error) {
 		secrets, err := v.open(sealed)
 		if err == nil {
 			err = change(secrets)
 		}
-		if err != nil {
+		if err != nil || len(secrets) == 0 { // an empty vault needs no key to open
+			return nil, err
+		} else if err := v.checkKey(); err != nil {
 			return nil, err
 		}
 		aead, err := v.cipher()

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/digest"
+	"github.com/pawl-runtime/pawl/internal/private"
 	"github.com/pawl-runtime/pawl/internal/spare"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
@@ -74,10 +75,12 @@ func (m Memory) learn(ctx context.Context, with model.Model, messages []*model.M
 		if !isType(strings.ToLower(n.Type)) {
 			n.Type = ""
 		}
-		if _, _, exists, _ := m.locate(n.ID); !exists {
-			_, problem := m.saveFor(ctx, n)
-			err = errors.Join(err, problem)
-		}
+		err = errors.Join(err, private.GuardOf(ctx).Do(func() (err error) {
+			if _, _, exists, _ := m.locate(n.ID); !exists {
+				_, err = m.saveFor(ctx, n)
+			}
+			return err
+		}))
 	}
 	return err
 }
