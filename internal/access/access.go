@@ -87,6 +87,9 @@ func Owner() Caller {
 	return Caller{Caller: resource.Caller{User: LocalUser, Admin: true, SignedIn: true, Projects: []string{}}}
 }
 
+// IsOwner reports whether the caller is [Owner], which no request can be.
+func (c Caller) IsOwner() bool { return c.User == LocalUser && c.SignedIn }
+
 func stranger(why string) error {
 	return resource.Problemf(http.StatusUnauthorized, "stranger", "%s", why)
 }

@@ -64,11 +64,17 @@ func (r *Register) ProjectFor(ctx context.Context, c Caller, ref string) (resour
 }
 
 // AddProject makes a project of a directory that exists, or with no root of a new and empty one.
-func (r *Register) AddProject(ctx context.Context, name, root string) (p resource.Project, err error) {
+func (r *Register) AddProject(ctx context.Context, name, root string) (resource.Project, error) {
+	return r.AddPooled(ctx, resource.NewProject{Name: name, Root: root})
+}
+
+// AddPooled is [Register.AddProject] for any pool. It looks for the root on this machine.
+func (r *Register) AddPooled(ctx context.Context, wish resource.NewProject) (p resource.Project, err error) {
+	root := wish.Root
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	p = resource.Project{ID: backend.NewID("p"), Name: name, Created: now()}
-	if err := r.checkFree(ctx, p); err != nil {
+	p = resource.Project{ID: backend.NewID("p"), Name: wish.Name, Created: now()}
+	if err := cmp.Or(r.setPool(&p, wish.Pool), r.checkFree(ctx, p)); err != nil {
 		return p, err
 	}
 	if root == "" {
@@ -100,14 +106,43 @@ func (r *Register) checkFree(ctx context.Context, p resource.Project) error {
 	return err
 }
 
-// RenameProject changes its name. Its root never changes, since sessions are full of paths.
+// setPool leaves it as it is for "", and stores the default pool as none.
+func (r *Register) setPool(p *resource.Project, pool string) error {
+	switch _, inCluster := r.projects.DB.(backend.Cluster); {
+	case pool == "":
+	case pool == backend.DefaultPool:
+		p.Pool = ""
+	case !inCluster:
+		return resource.Invalidf("pools need PostgreSQL, and this home is on SQLite, where one process runs all turns: set PAWL_DATABASE_URL, or name no pool")
+	default:
+		if err := backend.CheckPool(pool); err != nil {
+			return resource.Invalidf("%v", err)
+		}
+		p.Pool = pool
+	}
+	return nil
+}
+
+// RenameProject changes its name.
 func (r *Register) RenameProject(ctx context.Context, id, name string) (resource.Project, error) {
+	return r.ChangeProject(ctx, id, resource.ProjectChange{Name: &name})
+}
+
+// ChangeProject moves the turns that are queued to a new pool. Its root never changes, since sessions are full of paths.
+func (r *Register) ChangeProject(ctx context.Context, id string, change resource.ProjectChange) (resource.Project, error) {
+	if change == (resource.ProjectChange{}) {
+		return resource.Project{}, resource.Invalidf("give a name or a pool")
+	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	return r.projects.Update(ctx, id, func(p *resource.Project) error {
-		p.Name = name
-		return r.checkFree(ctx, *p)
+	p, err := r.projects.Update(ctx, id, func(p *resource.Project) error {
+		p.Name = *cmp.Or(change.Name, &p.Name)
+		return cmp.Or(r.setPool(p, change.Pool), r.checkFree(ctx, *p))
 	})
+	if cluster, ok := r.projects.DB.(backend.Cluster); ok && err == nil && change.Pool != "" {
+		err = cluster.Requeue(ctx)
+	}
+	return p, err
 }
 
 // DeleteProject takes its members out first. Its files stay, and so do its sessions, for administrators.

@@ -65,6 +65,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.terminalRoutes()
 	a.fileRoutes()
 	a.usageRoutes()
+	a.workerRoutes()
 	a.workbenchRoutes()
 	finishDocument(a.huma.OpenAPI())
 	return a

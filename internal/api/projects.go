@@ -8,15 +8,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
-type newProject struct {
-	Name string `json:"name" maxLength:"128"`
-	Root string `json:"root,omitempty" maxLength:"4096" doc:"An absolute path on the server. Without one the project gets an empty directory."`
-}
-
-type projectChange struct {
-	Name string `json:"name" maxLength:"128"`
-}
-
 func (a *API) projectRoutes() {
 	people := a.hub.Access
 
@@ -26,16 +17,16 @@ func (a *API) projectRoutes() {
 		})
 
 	route(a, op{admins(), "POST /v1/projects", "addProject", "Make a project"}, http.StatusCreated,
-		func(ctx context.Context, in *with[newProject]) (resource.Project, error) {
-			return a.hub.AddProject(ctx, in.Body.Name, in.Body.Root)
+		func(ctx context.Context, in *with[resource.NewProject]) (resource.Project, error) {
+			return a.hub.AddProject(ctx, access.From(ctx), in.Body)
 		})
 
 	route(a, op{inProject(), "GET /v1/projects/{id}", "getProject", "Get a project, by its id or name"}, http.StatusOK,
 		func(ctx context.Context, _ *none) (resource.Project, error) { return projectOf(ctx), nil })
 
-	route(a, op{inProject().and(admins()), "PATCH /v1/projects/{id}", "renameProject", "Rename a project"}, http.StatusOK,
-		func(ctx context.Context, in *with[projectChange]) (resource.Project, error) {
-			return people.RenameProject(ctx, projectOf(ctx).ID, in.Body.Name)
+	route(a, op{inProject().and(admins()), "PATCH /v1/projects/{id}", "renameProject", "Rename a project, or change its pool"}, http.StatusOK,
+		func(ctx context.Context, in *with[resource.ProjectChange]) (resource.Project, error) {
+			return people.ChangeProject(ctx, projectOf(ctx).ID, in.Body)
 		})
 
 	action(a, op{inProject().and(admins()), "DELETE /v1/projects/{id}", "deleteProject", "Delete a project and its keys; its files and sessions stay"},

@@ -63,22 +63,37 @@ type Job struct {
 // lastError is that of its last try.
 type Worker func(ctx context.Context, session, lastError string) (again time.Time, _ error)
 
-// A Process is one that uses a cluster.
+// A Process is one that uses a cluster. It holds a secret, so it is not for callers to see.
 type Process struct {
-	ID      string   `json:"id"`
-	Role    string   `json:"role" enum:"server,worker,command" doc:"A command is any other process that runs a turn."`
+	ID string `json:"id"`
+	// Role is server, worker, or for any other process that runs a turn, command.
+	Role    string   `json:"role"`
 	Host    string   `json:"host"`
 	PID     int      `json:"pid"`
 	Version string   `json:"version,omitempty"`
 	Pools   []string `json:"pools,omitempty"`
-	Slots   int      `json:"slots,omitempty" doc:"How many turns of each pool it runs at once."`
+	// Slots is how many turns of each pool it runs at once.
+	Slots int `json:"slots,omitempty"`
 	// Draining says that it takes no more turns.
 	Draining bool `json:"draining,omitempty"`
+	// Home tells its state directory from all others, and Door is how its peers reach it, if they can.
+	Home string `json:"home,omitempty"`
+	Door Door   `json:"door,omitzero"`
 
 	Started time.Time `json:"started"`
-	Seen    time.Time `json:"seen" doc:"Its latest heartbeat, by the database's clock."`
-	Expires time.Time `json:"expires" doc:"When its leases end, unless it is heard from."`
-	Leases  []string  `json:"leases,omitempty" doc:"The sessions that it holds, and as server:NAME the jobs that it leads."`
+	// Seen is its latest heartbeat, by the database's clock. At Expires its leases end, unless it is heard from.
+	Seen    time.Time `json:"seen"`
+	Expires time.Time `json:"expires"`
+	// Leases are the sessions that it holds, and as server:NAME the jobs that it leads.
+	Leases []string `json:"leases,omitempty"`
+}
+
+// A Door is a port on which a process takes its peers' word for who is calling.
+type Door struct {
+	Address string `json:"address"`
+	// Certificate proves the process to its peers, and Secret them to it.
+	Certificate []byte `json:"certificate"`
+	Secret      string `json:"secret"`
 }
 
 // A Depth is how many jobs a pool has.

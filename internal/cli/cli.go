@@ -43,7 +43,7 @@ func Main(args []string) int {
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
-	add("serve", serveCommand(), workerCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
+	add("serve", serveCommand(), workerCommand(), workersCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false

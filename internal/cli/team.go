@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/resource"
@@ -145,34 +147,50 @@ func projectsCommand() *cobra.Command {
 			return r.SetMember(ctx, p.ID, args[0], is)
 		}
 	}
+	var pool string
+	set := inProject("set PROJECT --pool POOL", "Have another pool of workers run a project's turns, also those that are queued", 1,
+		func(ctx context.Context, r *access.Register, p resource.Project, _ []string) error {
+			_, err := r.ChangeProject(ctx, p.ID, resource.ProjectChange{Pool: cmp.Or(pool, backend.DefaultPool)})
+			return err
+		})
+	set.Flags().StringVar(&pool, "pool", "", "the `name` of the pool; that of projects with none is default")
+	set.MarkFlagsOneRequired("pool")
 	return group("projects", "Give a server's users directories to share",
-		&cobra.Command{
-			Use: "add NAME [DIR]", Short: "Make a project of a directory, or of a new and empty one, and print its id", Args: cobra.RangeArgs(1, 2),
-			RunE: withRegister(func(ctx context.Context, r *access.Register, args []string) (err error) {
-				root := optional(args, 1)
-				if root != "" {
-					if root, err = filepath.Abs(root); err != nil {
-						return err
-					}
-				}
-				p, err := r.AddProject(ctx, args[0], root)
-				if err == nil {
-					fmt.Println(p.ID)
-				}
-				return err
-			}),
-		},
-		tableCommand("List the projects", "ID NAME ROOT",
+		addProjectCommand(), set,
+		tableCommand("List the projects", "ID NAME ROOT POOL",
 			func(ctx context.Context, r *access.Register) ([]resource.Project, error) {
 				return r.Projects(ctx, access.Owner())
 			},
-			func(p resource.Project) []string { return []string{p.ID, p.Name, p.Root} }),
+			func(p resource.Project) []string {
+				return []string{p.ID, p.Name, p.Root, cmp.Or(p.Pool, backend.DefaultPool)}
+			}),
 		inProject("join PROJECT USER", "Make a user a member", 2, member(true)),
 		inProject("leave PROJECT USER", "Take a member out", 2, member(false)),
 		inProject("delete PROJECT", "Delete a project and its keys; its files and sessions stay", 1,
 			func(ctx context.Context, r *access.Register, p resource.Project, _ []string) error {
 				return r.DeleteProject(ctx, p.ID)
 			}))
+}
+
+func addProjectCommand() *cobra.Command {
+	var wish resource.NewProject
+	cmd := &cobra.Command{
+		Use: "add NAME [DIR]", Short: "Make a project of a directory, or of a new and empty one, and print its id", Args: cobra.RangeArgs(1, 2),
+		RunE: withDesk(func(ctx context.Context, d desk, args []string) (err error) {
+			if wish.Name, wish.Root = args[0], optional(args, 1); wish.Root != "" {
+				if wish.Root, err = filepath.Abs(wish.Root); err != nil {
+					return err
+				}
+			}
+			p, err := d.hub.AddProject(ctx, access.Owner(), wish)
+			if err == nil {
+				fmt.Println(p.ID)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&wish.Pool, "pool", "", "with PostgreSQL, the `pool` of workers that has the directory, and runs its turns")
+	return cmd
 }
 
 func keysCommand() *cobra.Command {

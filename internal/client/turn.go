@@ -161,7 +161,7 @@ func (r *run) recount(ctx context.Context) (pawl.Outcome, error) {
 	return o, nil
 }
 
-// watchForTrouble returns when the server cannot take the turn up, which leaves no event.
+// watchForTrouble returns when the server cannot take the turn up, which leaves no event. It waits for a pool's workers, which may be restarting.
 func (r *run) watchForTrouble(ctx context.Context, heard *atomic.Bool) error {
 	for {
 		select {
@@ -172,7 +172,7 @@ func (r *run) watchForTrouble(ctx context.Context, heard *atomic.Bool) error {
 		if heard.Swap(false) {
 			continue
 		}
-		if v, _ := r.session.view(ctx); v.Problem != "" && v.Turn == r.turn {
+		if v, _ := r.session.view(ctx); v.Problem != "" && v.AwaitsPool == "" && v.Turn == r.turn {
 			return errors.New("the server cannot take the turn up, and will try again: " + v.Problem)
 		}
 	}

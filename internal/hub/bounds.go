@@ -263,10 +263,10 @@ func one[T int64 | float64](l *T, asked T) (raised int) {
 	return raised
 }
 
-// AddProject is [access.Register.AddProject], but refuses a root that no workspace may be.
-func (h *Hub) AddProject(ctx context.Context, name, root string) (resource.Project, error) {
-	if resolved, err := filepath.EvalSymlinks(root); root != "" && err == nil && h.isOffLimits(h.options.Dir, resolved) {
+// AddProject is [access.Register.AddPooled], but refuses a root that no workspace may be, except to the home's owner.
+func (h *Hub) AddProject(ctx context.Context, c access.Caller, wish resource.NewProject) (resource.Project, error) {
+	if resolved, err := filepath.EvalSymlinks(wish.Root); wish.Root != "" && err == nil && !c.IsOwner() && h.isOffLimits(h.options.Dir, resolved) {
 		return resource.Project{}, errOffLimits(resolved)
 	}
-	return h.Access.AddProject(ctx, name, root)
+	return h.Access.AddPooled(ctx, wish)
 }

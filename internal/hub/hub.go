@@ -57,6 +57,9 @@ type Hub struct {
 	servers atomic.Pointer[ceilingFlags] // as a worker last read them
 	opening sync.Mutex                   // of a terminal, so that they are counted right
 
+	self     atomic.Pointer[backend.Process] // as it joined
+	staffing staffing
+
 	serving context.Context // ends when streams must
 	drain   context.CancelCauseFunc
 	chores  sync.WaitGroup

@@ -40,6 +40,11 @@ func (h *Hub) View(s store.Session) resource.Session {
 	if _, due := s.Next(time.Now()); due && !s.Status.Open() {
 		v.Status = event.Queued
 	}
+	if app.IsServed(s) && (v.Status == event.Queued || v.Status == event.Interrupted) {
+		if v.AwaitsPool = h.unstaffed(s.Settings.Owner.Project); v.AwaitsPool != "" {
+			v.Problem = fmt.Sprintf("the pool %s has no worker, so the turn waits: start one with %s", v.AwaitsPool, startWorker(v.AwaitsPool))
+		}
+	}
 	return v
 }
 

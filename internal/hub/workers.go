@@ -18,15 +18,15 @@ func (h *Hub) Join(ctx context.Context, version string, draining bool) error {
 			return err
 		}
 	}
-	c := h.App.Cluster()
-	if c == nil {
-		return nil
-	}
-	p := backend.Process{Role: role, Version: version, Draining: draining}
+	p := backend.Process{Role: role, Version: version, Draining: draining, Started: time.Now().UTC()}
 	if h.options.Workers > 0 {
 		p.Pools, p.Slots = h.Pools(), h.options.Workers
 	}
-	return c.Join(ctx, p)
+	h.self.Store(&p)
+	if c := h.App.Cluster(); c != nil {
+		return c.Join(ctx, p)
+	}
+	return nil
 }
 
 // Pools are those whose turns this process runs, if it runs any.
@@ -43,7 +43,7 @@ func (h *Hub) RunQueue(ctx context.Context) {
 	if c := h.App.Cluster(); c != nil {
 		h.repeat(ctx, "queue", func() error { return h.queue.Share(ctx, c, h.App.Store, h.Pools(), h.Log) })
 	} else {
-		h.Lead(ctx, "queue", h.queue.Run)
+		h.Lead(ctx, queueJob, h.runOwnQueue)
 	}
 }
 

@@ -2,6 +2,8 @@
 package metrics
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
 // maxSeries bounds a family, since callers choose the names of models and tools. More are counted under "other".
@@ -27,7 +30,7 @@ type Figures struct {
 	families []*family
 
 	requests, latency, turns, resumes, steps, tokens, cost, calls *family
-	sessions, goroutines, memory                                  *family
+	sessions, jobs, oldest, staff, goroutines, memory             *family
 }
 
 type family struct {
@@ -47,6 +50,9 @@ func New(version string, workers int) *Figures {
 	add("pawl_start_time_seconds", "gauge", "When it began to serve.").add("", float64(time.Now().Unix()))
 	add("pawl_workers", "gauge", "How many turns may run at once.").add("", float64(workers))
 	f.sessions = add("pawl_sessions", "gauge", "Sessions whose turn has not finished, in the whole store.", "status")
+	f.jobs = add("pawl_queue_jobs", "gauge", "A cluster's jobs: running, ready for a free worker, or for later.", "pool", "state")
+	f.oldest = add("pawl_queue_wait_seconds", "gauge", "For how long a pool's oldest job has been ready.", "pool")
+	f.staff = add("pawl_pool_workers", "gauge", "Processes that take a pool's turns.", "pool")
 	f.turns = add("pawl_turns_total", "counter", "Times that a turn finished, paused or began to wait.", "status")
 	f.resumes = add("pawl_recoveries_total", "counter", "Interrupted turns that were taken up.")
 	f.steps = add("pawl_model_calls_total", "counter", "Model calls.", "model", "outcome")
@@ -137,25 +143,38 @@ func (f *Figures) spend(model, outcome string, u event.Usage) {
 	f.tokens.add("", float64(u.CacheWrite), model, "cache_write")
 }
 
-// Handler answers a scrape.
-func (f *Figures) Handler(db backend.Store) http.Handler {
+// Handler answers a scrape. It asks for the pools only in a cluster, where counting them is cheap.
+func (f *Figures) Handler(db backend.Store, queues func(context.Context) ([]resource.Pool, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var pools []resource.Pool
 		open, err := db.Open(r.Context())
+		if _, inCluster := db.(backend.Cluster); inCluster && err == nil {
+			pools, err = queues(r.Context())
+		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = io.WriteString(w, f.text(open))
+		_, _ = io.WriteString(w, f.text(open, pools))
 	})
 }
 
-func (f *Figures) text(open map[event.Status]int) string {
+func (f *Figures) text(open map[event.Status]int, pools []resource.Pool) string {
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	clear(f.sessions.series)
+	for _, gauge := range []*family{f.sessions, f.jobs, f.oldest, f.staff} {
+		clear(gauge.series)
+	}
+	for _, p := range pools {
+		f.jobs.add("", float64(p.Running), p.Pool, "running")
+		f.jobs.add("", float64(p.Ready), p.Pool, "ready")
+		f.jobs.add("", float64(p.Later), p.Pool, "later")
+		f.oldest.add("", max(time.Since(cmp.Or(p.Oldest, time.Now())), 0).Round(time.Millisecond).Seconds(), p.Pool)
+		f.staff.add("", float64(p.Workers), p.Pool)
+	}
 	for _, status := range []event.Status{event.Queued, event.Running, event.Waiting, event.Paused} {
 		f.sessions.add("", float64(open[status]), string(status))
 	}

@@ -29,6 +29,7 @@ type Project struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
 	Root    string    `json:"root"`
+	Pool    string    `json:"pool,omitempty" doc:"The pool of workers that runs its turns, if not the default one."`
 	Created time.Time `json:"created"`
 }
 

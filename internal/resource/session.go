@@ -26,8 +26,10 @@ func PageOf[T any](items []T, next string) Page[T] {
 type Session struct {
 	store.Session
 	Problem string `json:"problem,omitempty" doc:"Why the server cannot take up its turn."`
-	Snippet string `json:"snippet,omitempty" doc:"What a search found."`
-	Event   int64  `json:"event,omitempty" doc:"The seq of the event that the snippet is from."`
+	// AwaitsPool marks a problem that ends by itself when a worker starts.
+	AwaitsPool string `json:"awaits_pool,omitempty" doc:"The pool that its turn is queued for, while that has no worker."`
+	Snippet    string `json:"snippet,omitempty" doc:"What a search found."`
+	Event      int64  `json:"event,omitempty" doc:"The seq of the event that the snippet is from."`
 }
 
 // Choices are settings that a caller may ask for. What is left out stays as the session has it, or else is the server's.

@@ -52,7 +52,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.API.Observe, o.API.Metrics = figures.Request, figures.Handler(h.DB)
+	o.API.Observe, o.API.Metrics = figures.Request, figures.Handler(h.DB, h.Queues)
 	s := &Server{Hub: h, options: o, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
 	s.jobs[schedule.Job], s.jobs["webhooks"] = schedule.Of(h).Run, webhook.Of(h).Run
 	o.API.AGUI = agui.New(h)

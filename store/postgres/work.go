@@ -204,5 +204,14 @@ func (b server) Requeue(ctx context.Context) error {
 	for some := range slices.Chunk(sessions, 1000) {
 		err = cmp.Or(err, b.s.transact(ctx, func(ctx context.Context, tx pgx.Tx, _ bool) error { return b.s.jobs.insert(ctx, tx, some) }))
 	}
+	// A job in a pool that its project has left would be counted there for as long as that has no worker.
+	var ids, queues []string
+	for _, s := range sessions {
+		ids, queues = append(ids, s.ID), append(queues, pools[s.Settings.Owner.Project])
+	}
+	if err == nil && ids != nil {
+		_, err = list(ctx, b.s, pgx.RowTo[int64], `DELETE FROM river_job USING unnest($1::text[], $2::text[]) AS moved (session, pool)
+			WHERE `+isPending+` AND state <> 'running' AND args ->> 'session' = session AND queue <> pool RETURNING id`, ids, queues)
+	}
 	return err
 }

@@ -61,7 +61,7 @@ func (c *call) create(ctx context.Context, name string, wish creation) (err erro
 	}
 	// A project must not be left without the constraints that it was to have.
 	ctx = context.WithoutCancel(ctx)
-	if c.project, err = c.hub.AddProject(ctx, name, wish.ProjectRoot); err != nil {
+	if c.project, err = c.hub.AddProject(ctx, c.caller, resource.NewProject{Name: name, Root: wish.ProjectRoot}); err != nil {
 		return err
 	}
 	for _, k := range wish.Constraints {

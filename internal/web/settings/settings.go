@@ -41,6 +41,7 @@ func places() []place {
 		{"Safety", "rules", "Rules", "Which calls run, wait for a person or are denied.", admin, rules, nil, nil},
 		{"Automation", "schedules", "Schedules", "Prompts that run at set times.", anyone, schedules, schedule, newSchedule},
 		{"Automation", "webhooks", "Webhooks", "Tell another program when a turn waits or ends.", admin, webhooks, nil, nil},
+		{"Automation", "workers", "Workers", "What runs the turns, and how many wait.", admin, workers, nil, nil},
 		{"Automation", "errors", "Errors", "What went wrong while nobody was watching.", anyone, errorRecords, nil, nil},
 		{"People", "projects", "Projects", "Directories, and the members who share their sessions.", anyone, projects, project, nil},
 		{"People", "users", "Users", "Who can sign in.", admin, users, nil, nil},

@@ -115,9 +115,9 @@ let timer = 0;
 
 function settle() {
   showCases();
-  clearTimeout(timer);
+  clearInterval(timer);
   const soon = document.querySelector("[data-soon]")?.getAttribute("data-soon");
-  if (soon) timer = setTimeout(refresh, Number(soon) * 1000);
+  if (soon) timer = setInterval(refresh, Number(soon) * 1000); // so that a fetch which fails is not the last
 }
 
 settle();
