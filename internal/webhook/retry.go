@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -51,6 +52,7 @@ func (r *record) disable(why error, now time.Time) (report error) {
 
 func (r *record) pass(change int64) {
 	r.Cursor, r.Attempts, r.Refusals, r.Refused, r.RetryAt = change, 0, 0, time.Time{}, time.Time{}
+	r.Skip = slices.DeleteFunc(r.Skip, func(s span) bool { return s.Last <= change })
 }
 
 func (r *record) drop(change int64, why error, now time.Time) (report error) {

@@ -114,6 +114,8 @@ func (w *Webhooks) attempt(ctx context.Context, client *http.Client, id string, 
 		return r, err
 	} else if r.Disabled {
 		return r, errDisabled
+	} else if r.Cursor >= c.ID || r.skips(c.ID) { // pawl migrate has been here
+		return r, nil
 	}
 	maker, err := w.hub.Access.Actor(ctx, r.Owner.User, r.Owner.Key)
 	if err != nil && resource.ProblemOf(err).Status == http.StatusUnauthorized {

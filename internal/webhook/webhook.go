@@ -25,6 +25,7 @@ import (
 )
 
 const (
+	kind        = "webhook"
 	maxWebhooks = 50
 	maxCounted  = 10_000 // changes that are read to count a backlog
 )
@@ -47,10 +48,12 @@ type record struct {
 	Reported time.Time `json:"reported,omitzero"`
 	// Revivals counts the tests that ended a wait.
 	Revivals int `json:"revivals,omitempty"`
+	// Skip has changes beyond the cursor that were dealt with in the store that they were moved from.
+	Skip []span `json:"skip,omitempty"`
 }
 
 func (r *record) wants(c backend.Change) bool {
-	return !c.Child && slices.Contains(r.Events, c.Type) && (r.Project == "" || r.Project == c.Owner.Project)
+	return !c.Child && !r.skips(c.ID) && slices.Contains(r.Events, c.Type) && (r.Project == "" || r.Project == c.Owner.Project)
 }
 
 // Webhooks are those of a hub. They are safe for concurrent use, and for administrators only.
@@ -63,7 +66,6 @@ type Webhooks struct {
 
 // Of returns the webhooks of a hub. No event is sent before [Webhooks.Run].
 func Of(h *hub.Hub) *Webhooks {
-	const kind = "webhook"
 	return &Webhooks{hub: h, table: backend.Table[record]{DB: h.DB, Kind: kind}, bell: backend.Bell{DB: h.DB, Kind: kind}}
 }
 

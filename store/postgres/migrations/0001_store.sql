@@ -161,3 +161,32 @@ CREATE TABLE spending (
     FOREIGN KEY (log, seq) REFERENCES events ON DELETE CASCADE
 );
 CREATE INDEX spending_time ON spending (time);
+
+-- The tables below are what pawl migrate has brought from SQLite. Their rows outlast what they are about,
+-- so that a later run can tell what was deleted or changed here from what is new there.
+
+CREATE TABLE moved_logs (
+    log     bigint PRIMARY KEY,
+    session text UNIQUE,     -- none if it came only as the beginning of a fork
+    head    bigint NOT NULL,
+    first   bytea  NOT NULL  -- a hash of its first own event: on SQLite a deleted log has no other name
+);
+CREATE INDEX moved_logs_first ON moved_logs (first);
+
+CREATE TABLE moved_records (
+    kind   text  NOT NULL,
+    id     bytea NOT NULL,
+    home   text  NOT NULL,
+    source bytea NOT NULL, -- hashes of the record there and here, when it was last copied
+    target bytea NOT NULL,
+    PRIMARY KEY (kind, id)
+);
+
+-- Each row is a backend.Run. An empty one says how far the feed has been read.
+CREATE TABLE moved_changes (
+    feed  text   NOT NULL, -- its first change
+    after bigint NOT NULL,
+    last  bigint NOT NULL,
+    shift bigint NOT NULL,
+    PRIMARY KEY (feed, after, last)
+);
