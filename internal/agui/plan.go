@@ -191,7 +191,7 @@ func (c *call) act(ctx context.Context) (plan, error) {
 }
 
 func (c *call) prompt(ctx context.Context, p *past, before, news []run.Message) (_ resource.Turn, err error) {
-	wish := hub.Prompt{Key: keyOf(c.RunID, news[len(news)-1]).String(), Adjust: func(s *event.Settings) { s.ClientTools = c.tools }}
+	wish := hub.Prompt{Key: keyOf(c.RunID, news[len(news)-1]).String(), ClientTools: c.tools}
 	if wish.Prompt, err = run.PromptOf(news); err != nil {
 		return resource.Turn{}, err
 	}

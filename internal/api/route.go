@@ -140,6 +140,9 @@ func (a *API) operation(o op, h huma.Operation) huma.Operation {
 	h.Responses["default"] = &huma.Response{Description: "A problem", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: problem}}}
 	h.Middlewares = huma.Middlewares{func(c huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(c)
+		if a.forward(w, r, o) {
+			return
+		}
 		ctx, err := o.guard.pass(context.WithValue(r.Context(), exchangeKey{}, exchange{w, r}), a)
 		if err == nil && c.Operation().RequestBody == nil && a.bodies[o.pattern].mediaType != jsonLines {
 			err = checkEmpty(r)

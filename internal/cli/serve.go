@@ -95,6 +95,9 @@ func (f *serveFlags) run(ctx context.Context) error {
 	if f.API.AnyHost = !port.Addr().(*net.TCPAddr).IP.IsLoopback(); f.API.AnyHost && len(f.Hub.Token) < minToken {
 		return usagef("a token that other machines can try needs at least %d characters: set a longer PAWL_TOKEN, or none", minToken)
 	}
+	if f.Peers, err = f.queue.listen(ctx); err != nil {
+		return err
+	}
 	s, err := f.open(ctx)
 	if err != nil {
 		return err

@@ -16,7 +16,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/backend"
-	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
@@ -199,21 +198,19 @@ func keysCommand() *cobra.Command {
 	var lasts time.Duration
 	add := &cobra.Command{
 		Use: "add NAME", Short: "Make an API key, and print its token, which is shown only now", Args: cobra.ExactArgs(1),
-		RunE: withApp(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: withDesk(func(ctx context.Context, d desk, args []string) error {
 			if wish.Name = args[0]; lasts != 0 {
 				wish.Expires = time.Now().Add(lasts).UTC().Truncate(time.Second)
 			}
-			r := registerOf(a)
-			c, err := r.Actor(ctx, strings.ToLower(user), "")
+			c, err := d.hub.Access.Actor(ctx, strings.ToLower(user), "")
 			if err != nil {
-				return wrongUsage(err)
+				return err
 			}
-			dir, _ := os.Getwd()
-			k, err := hub.AddKey(ctx, a, r, c, wish, dir)
+			k, err := d.hub.AddKey(ctx, c, wish)
 			if err == nil {
 				fmt.Println(k.Token)
 			}
-			return wrongUsage(err)
+			return err
 		}),
 	}
 	add.Flags().StringVar(&user, "user", access.LocalUser, "the `user` that it acts for")

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/peer"
 	"github.com/pawl-runtime/pawl/internal/server"
 )
 
@@ -24,12 +25,14 @@ import (
 type queueFlags struct {
 	workers  int
 	pools    []string
+	peer     string
 	logLevel slog.Level
 }
 
 func (f *queueFlags) register(flags *pflag.FlagSet, workers string) {
 	flags.IntVar(&f.workers, "workers", 256, workers)
 	flags.StringSliceVar(&f.pools, "pool", nil, "with PostgreSQL, the `pools` whose turns it runs, so many of each (default \"default\")")
+	flags.StringVar(&f.peer, "peer", "", "with PostgreSQL, an `address` such as :7296 at which servers on other machines reach this one's files")
 	flags.Func("log-level", "the `level` of the JSON log on standard error: debug, info (the default), warn or error",
 		func(text string) error { return f.logLevel.UnmarshalText([]byte(text)) })
 }
@@ -48,9 +51,23 @@ func (f *queueFlags) apply(o *hub.Options) (err error) {
 	}
 	if o.Pools != nil && (o.App.Paths.DatabaseURL == "" || f.workers == 0) {
 		return errors.New("--pool needs PAWL_DATABASE_URL, and --workers above 0")
+	} else if f.peer != "" && (o.App.Paths.DatabaseURL == "" || f.workers == 0) {
+		return errors.New("--peer needs PAWL_DATABASE_URL, and --workers above 0")
 	}
 	o.Workers, o.Log = f.workers, slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.logLevel}))
 	return nil
+}
+
+// listen returns nil if no port was asked for.
+func (f *queueFlags) listen(ctx context.Context) (*peer.Port, error) {
+	if f.peer == "" {
+		return nil, nil
+	}
+	port, err := peer.Listen(ctx, f.peer)
+	if err != nil {
+		return nil, usagef("%w; choose another address with --peer", err)
+	}
+	return port, nil
 }
 
 type workerFlags struct {
@@ -88,7 +105,11 @@ func (f *workerFlags) run(ctx context.Context) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	defer signal.Stop(signals)
-	w, err := server.OpenWorker(ctx, o, version())
+	peers, err := f.listen(ctx)
+	if err != nil {
+		return err
+	}
+	w, err := server.OpenWorker(ctx, o, version(), peers)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,13 +70,7 @@ func checkChoices(c access.Caller, ch resource.Choices) error {
 
 // rootOf returns the root of an owner's project, or "" if there is none, or none any more.
 func (h *Hub) rootOf(ctx context.Context, o event.Owner) (string, error) {
-	if o.Project == "" {
-		return "", nil
-	}
-	p, err := h.Access.Project(ctx, access.Owner(), o.Project)
-	if errors.Is(err, store.ErrNotFound) {
-		err = nil
-	}
+	p, err := h.ProjectOf(ctx, store.Session{Settings: event.Settings{Owner: o}})
 	return p.Root, err
 }
 
@@ -265,6 +258,9 @@ func one[T int64 | float64](l *T, asked T) (raised int) {
 
 // AddProject is [access.Register.AddPooled], but refuses a root that no workspace may be, except to the home's owner.
 func (h *Hub) AddProject(ctx context.Context, c access.Caller, wish resource.NewProject) (resource.Project, error) {
+	if out, settled, err := send[resource.Project](ctx, h, c, errand{Call: "AddProject", NewProject: wish}); settled {
+		return out, err
+	}
 	if resolved, err := filepath.EvalSymlinks(wish.Root); wish.Root != "" && err == nil && !c.IsOwner() && h.isOffLimits(h.options.Dir, resolved) {
 		return resource.Project{}, errOffLimits(resolved)
 	}

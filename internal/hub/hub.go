@@ -34,7 +34,9 @@ type Options struct {
 	Workers int
 	// Pools are those of a cluster whose turns it runs, if not the default one.
 	Pools []string
-	// Worker says that it takes no requests, and keeps to the ceiling of the servers that do.
+	// Door, if set, is where it answers its peers.
+	Door backend.Door
+	// Worker says that it takes no requests but theirs, and keeps to the ceiling of the servers that do.
 	Worker bool
 	// ArchiveAfter, if set, archives the sessions that have been idle for so long.
 	ArchiveAfter time.Duration
@@ -58,6 +60,7 @@ type Hub struct {
 	opening sync.Mutex                   // of a terminal, so that they are counted right
 
 	self     atomic.Pointer[backend.Process] // as it joined
+	home     func() (string, error)          // see homeID
 	staffing staffing
 
 	serving context.Context // ends when streams must
@@ -83,6 +86,7 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	if h.App, err = app.Open(context.WithoutCancel(ctx), o.App); err != nil {
 		return nil, err
 	}
+	h.home = sync.OnceValues(func() (string, error) { return homeID(h.App.Paths.StateDir) })
 	h.DB = h.App.Store.Backend()
 	h.Access = access.New(h.DB, o.Token, h.App.Paths.Workspaces())
 	h.Benches = workbench.NewShelf(h.DB, filepath.Join(h.App.Paths.StateDir, "workbenches"))

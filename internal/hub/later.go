@@ -25,6 +25,9 @@ func (h *Hub) IsLed(ctx context.Context, job string) bool {
 
 // Preview returns the session that [Hub.Create] would make, and makes none.
 func (h *Hub) Preview(ctx context.Context, c access.Caller, source string, wish resource.NewSession) (s store.Session, err error) {
+	if out, settled, err := send[store.Session](ctx, h, c, errand{Call: "Preview", Source: source, NewSession: wish}); settled {
+		return out, err
+	}
 	if s.Settings, err = h.settingsOfNew(ctx, c, source, wish.Project, wish.Choices); err == nil && wish.Worktree {
 		if _, ok := disk.Repository(disk.Host(), s.Settings.Dir); !ok {
 			return s, resource.Invalidf("a worktree needs a Git repository, and %s is in none", s.Settings.Dir)
@@ -37,6 +40,9 @@ func (h *Hub) Preview(ctx context.Context, c access.Caller, source string, wish 
 // Vet refuses what [Hub.Prompt] would, as far as that shows without running anything.
 // It returns the prompt without the secrets that its turn would have, so that it can be stored.
 func (h *Hub) Vet(ctx context.Context, c access.Caller, s store.Session, p resource.Prompt) (resource.Prompt, error) {
+	if out, settled, err := send[resource.Prompt](ctx, h, c, errand{Call: "Vet", Session: s, Prompt: Prompt{Prompt: p}}); settled {
+		return out, err
+	}
 	wish, err := h.wish(ctx, c, s, p)
 	if err == nil {
 		_, _, err = attach(p.Attachments)
@@ -52,6 +58,9 @@ func (h *Hub) Vet(ctx context.Context, c access.Caller, s store.Session, p resou
 // PreviewLike is [Hub.Preview] for a session that takes the settings of another, which the caller did not
 // choose. Where their sandbox is looser than the server's, it is tightened.
 func (h *Hub) PreviewLike(ctx context.Context, c access.Caller, source string, like event.Settings) (store.Session, error) {
+	if out, settled, err := send[store.Session](ctx, h, c, errand{Call: "PreviewLike", Source: source, Like: like}); settled {
+		return out, err
+	}
 	if !c.Scope().Holds(event.Owner{Project: like.Owner.Project, Key: c.Key}) {
 		return store.Session{}, resource.NotFound("project", like.Owner.Project)
 	}
@@ -78,6 +87,9 @@ func (h *Hub) PreviewLike(ctx context.Context, c access.Caller, source string, l
 
 // ThreadLike is [Hub.Thread] with the settings of [Hub.PreviewLike]. It is for the caller to see whose a session is that it finds.
 func (h *Hub) ThreadLike(ctx context.Context, c access.Caller, source, name string, like event.Settings) (store.Session, error) {
+	if out, settled, err := send[store.Session](ctx, h, c, errand{Call: "ThreadLike", Source: source, Name: name, Like: like}); settled {
+		return out, err
+	}
 	name = ThreadName(c, like.Owner.Project, name)
 	s, err := h.Find(ctx, c, name)
 	if !errors.Is(err, store.ErrNotFound) {

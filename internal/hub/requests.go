@@ -58,6 +58,9 @@ func (h *Hub) Decide(ctx context.Context, c access.Caller, id string, d resource
 	} else if d.Answer != "" {
 		return h.App.Answer(ctx, r.ID, d.Answer, options...)
 	}
+	if _, settled, err := send[struct{}](ctx, h, c, errand{Call: "Decide", Session: s, Name: id, Decision: d}); settled {
+		return err
+	}
 	if err := h.mayApprove(ctx, c, s, r, d); err != nil {
 		return err
 	} else if d.Always == "project" {

@@ -50,6 +50,9 @@ func (h *Hub) View(s store.Session) resource.Session {
 
 // Create makes a session. source says what began it, such as "api".
 func (h *Hub) Create(ctx context.Context, c access.Caller, source string, wish resource.NewSession) (store.Session, error) {
+	if out, settled, err := send[store.Session](ctx, h, c, errand{Call: "Create", Source: source, NewSession: wish}); settled {
+		return out, err
+	}
 	settings, err := h.settingsOfNew(ctx, c, source, wish.Project, wish.Choices)
 	if err == nil && wish.Worktree {
 		err = h.checkWorktree(c, settings)

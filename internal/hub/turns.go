@@ -33,12 +33,17 @@ type Prompt struct {
 	resource.Prompt
 	// Key makes it idempotent within its session.
 	Key string
-	// Adjust, if set, has the last word on the settings that are asked for.
-	Adjust func(*event.Settings)
+	// ClientTools are as in [event.Settings].
+	ClientTools json.RawMessage `json:",omitempty"`
+	// Adjust, if set, has the last word on the settings that are asked for. It cannot be sent to another machine.
+	Adjust func(*event.Settings) `json:"-"`
 }
 
 // Prompt queues a turn, and returns once that is on the disk.
 func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Prompt) (resource.Turn, error) {
+	if out, settled, err := send[resource.Turn](ctx, h, c, errand{Call: "Prompt", Session: s, Prompt: p}); settled {
+		return out, err
+	}
 	wish, err := h.wish(ctx, c, s, p.Prompt)
 	if strings.HasPrefix(p.Key, retryKey) {
 		err = resource.Invalidf("the key is one of the server's own: choose another")
@@ -49,7 +54,7 @@ func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Pr
 	if err != nil {
 		return resource.Turn{}, err
 	}
-	if p.Adjust != nil {
+	if wish.Settings.ClientTools = p.ClientTools; p.Adjust != nil {
 		p.Adjust(&wish.Settings)
 	}
 	texts, files, err := attach(p.Attachments)

@@ -18,15 +18,20 @@ func (h *Hub) Join(ctx context.Context, version string, draining bool) error {
 			return err
 		}
 	}
-	p := backend.Process{Role: role, Version: version, Draining: draining, Started: time.Now().UTC()}
+	p := backend.Process{Role: role, Version: version, Draining: draining, Door: h.options.Door, Started: time.Now().UTC()}
 	if h.options.Workers > 0 {
 		p.Pools, p.Slots = h.Pools(), h.options.Workers
 	}
-	h.self.Store(&p)
-	if c := h.App.Cluster(); c != nil {
-		return c.Join(ctx, p)
+	c := h.App.Cluster()
+	if c == nil {
+		h.self.Store(&p)
+		return nil
 	}
-	return nil
+	var err error
+	if p.Home, err = h.home(); err != nil {
+		return err
+	}
+	return c.Join(ctx, p)
 }
 
 // Pools are those whose turns this process runs, if it runs any.

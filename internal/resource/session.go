@@ -37,7 +37,7 @@ type Choices struct {
 	Cwd         string   `json:"cwd,omitempty" maxLength:"4096" doc:"The working directory: absolute, or from the project's root."`
 	Agent       string   `json:"agent,omitempty" maxLength:"128" doc:"A named agent."`
 	Model       string   `json:"model,omitempty" maxLength:"256" doc:"As provider/model."`
-	Fallback    []string `json:"fallback,omitempty" maxItems:"8"`
+	Fallback    []string `json:"fallback,omitzero" maxItems:"8"`
 	Effort      string   `json:"effort,omitempty" maxLength:"16" doc:"none, minimal, low, medium, high, xhigh or max."`
 	Permissions string   `json:"permissions,omitempty" maxLength:"16" doc:"The mode: plan, ask, edit or all."`
 	Sandbox     string   `json:"sandbox,omitempty" maxLength:"16" doc:"workspace, read-only or off."`

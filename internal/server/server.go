@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/api"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/metrics"
+	"github.com/pawl-runtime/pawl/internal/peer"
 	"github.com/pawl-runtime/pawl/internal/schedule"
 	"github.com/pawl-runtime/pawl/internal/web"
 	"github.com/pawl-runtime/pawl/internal/webhook"
@@ -27,6 +28,8 @@ const finishRequests = 3 * time.Second
 type Options struct {
 	Hub hub.Options
 	API api.Options
+	// Peers, if set, is where it answers for its machine's files. Serve closes it.
+	Peers *peer.Port
 }
 
 // A Server is an open home with its routes.
@@ -34,7 +37,7 @@ type Server struct {
 	Hub *hub.Hub
 
 	options Options
-	handler http.Handler
+	handler *api.API
 	jobs    map[string]func(context.Context) error
 }
 
@@ -48,6 +51,9 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		}
 	}
 	o.Hub.App.Member = true
+	if o.Peers != nil {
+		o.Hub.Door = o.Peers.Door
+	}
 	h, err := hub.Open(ctx, o.Hub)
 	if err != nil {
 		return nil, err
@@ -69,6 +75,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	if err := s.Hub.Join(ctx, s.options.API.Version, false); err != nil {
 		return errors.Join(err, listener.Close(), s.Hub.Close())
+	}
+	if s.options.Peers != nil {
+		s.options.Peers.Serve(s.Hub.Log, s.handler.AnswerPeer)
 	}
 	var jobs sync.WaitGroup
 	if s.options.Hub.Workers > 0 {
@@ -98,6 +107,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	s.Hub.Drain()
 	jobs.Go(func() { _ = s.Hub.App.HandOver() }) // what requests still do needs only the store
+	if s.options.Peers != nil {
+		jobs.Go(s.options.Peers.Close)
+	}
 	conns.drain(finishRequests)
 	_ = port.Close()
 	jobs.Wait()

@@ -155,19 +155,33 @@ func List[T any](r *Request, path string) (all []T, _ error) {
 }
 
 func (r *Request) get(path string, into any) error {
-	inner, err := http.NewRequestWithContext(r.Context(), http.MethodGet, path, http.NoBody)
+	data, err := r.fetch(path, http.Header{})
 	if err != nil {
 		return err
 	}
+	return json.Unmarshal(data, into)
+}
+
+// Download returns the start of a file that the API has for the caller.
+func (r *Request) Download(path string, most int) ([]byte, error) {
+	return r.fetch(path, http.Header{"Range": {"bytes=0-" + ui.Itoa(most-1)}})
+}
+
+func (r *Request) fetch(path string, header http.Header) ([]byte, error) {
+	inner, err := http.NewRequestWithContext(r.Context(), http.MethodGet, path, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	inner.Header = header
 	got := &answer{header: http.Header{}, status: http.StatusOK}
-	if r.Site.api.ServeHTTP(got, inner); got.status == http.StatusOK {
-		return json.Unmarshal(got.Bytes(), into)
+	if r.Site.api.ServeHTTP(got, inner); got.status == http.StatusOK || got.status == http.StatusPartialContent {
+		return got.Bytes(), nil
 	}
 	problem := &resource.Problem{}
 	if json.Unmarshal(got.Bytes(), problem) != nil {
-		return r.notFound()
+		return nil, r.notFound()
 	}
-	return problem
+	return nil, problem
 }
 
 type answer struct {

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"io"
 	"net/http"
 	"path"
 	"slices"
@@ -149,27 +148,19 @@ func preview(r *page.Request, s resource.Session) (g.Node, error) {
 	if r.Caller.Limited() {
 		return nil, resource.Forbiddenf("a key that is limited to an agent downloads its artifacts")
 	}
-	w, err := r.Site.Hub.Workspace(r.Context(), s.Session)
-	if err != nil {
-		return nil, err
-	}
-	defer w.Close()
 	name := r.Query("path")
-	f, info, err := w.Open(name)
+	data, err := r.Download(ui.WithQuery(ui.Path("/v1/sessions/%s/file", s.ID), "path", name), maxPreview+1)
 	if err != nil {
 		return nil, err
-	}
-	defer f.Close()
-	if info.Size() > maxPreview {
+	} else if len(data) > maxPreview {
 		return none("It is too large to show here."), nil
 	}
-	data, err := io.ReadAll(io.LimitReader(f, maxPreview))
 	text, notText := textfile.Decode(data)
 	switch {
 	case notText != nil:
-		return none("It is not text."), err
+		return none("It is not text."), nil
 	case strings.EqualFold(path.Ext(name), ".md"):
-		return markdown.Render(text.String()), err
+		return markdown.Render(text.String()), nil
 	}
-	return ui.Code(name, text.String()), err
+	return ui.Code(name, text.String()), nil
 }
