@@ -72,6 +72,9 @@ func (d *driver) inspect(pending state.Call, args json.RawMessage) (*call, error
 	if err != nil {
 		return nil, err
 	}
+	if t.spec.Traits.HasAny(tool.ReadOnly | tool.Detached) { // to any other, a path may be text to write
+		args = d.rt.outputs.Localize(d.log.work, d.log.session, d.rt.outputOf(d.log.session), args)
+	}
 	c := d.newCall(pending)
 	c.tool, c.args = t, args
 	if inspector, ok := t.Tool.(tool.Inspector); ok {

@@ -130,6 +130,8 @@ func (d *driver) outcome(c *call) event.Data {
 		result.Text = fmt.Sprintf("[The user changed the arguments. The call ran with: %s]\n%s", c.args, result.Text)
 	}
 	text := spill.Clip(d.clean(result.Text), tool.MaxText, filepath.Join(d.rt.outputOf(d.log.session), c.Key+".txt"))
+	// Before the log names the file. A result is worth more than its copy, so a failure does not hold it up.
+	_ = d.rt.outputs.Publish(d.log.work, d.log.session, d.rt.outputOf(d.log.session), text)
 	finished := event.ToolFinished{
 		Call: c.ID, Name: c.Name, Text: text, Files: result.Files, Diff: d.clean(result.Diff),
 		Failed: result.Failed || result.Lost, Lost: result.Lost, Lingers: result.Lingers, Notes: notes,

@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"model/azure", "model/bedrock", "model/vertex"},
 	{"tool/*", "store/*", "model/*"},
 	{"."},
-	{"internal/mirror", "internal/peer", "internal/reading", "internal/relay"},
+	{"internal/mirror", "internal/outputs", "internal/peer", "internal/reading", "internal/relay"},
 	{"internal/backend", "internal/state", "internal/feed", "internal/keeper", "internal/instructions", "internal/media", "internal/grep", "internal/patch"},
 	{"hook", "internal/digest", "internal/claude"},
 	{"policy", "internal/wire", "internal/checkpoint", "internal/confine", "internal/otlp"},

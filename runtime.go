@@ -14,10 +14,12 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/boot"
 	"github.com/pawl-runtime/pawl/internal/checkpoint"
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/feed"
+	"github.com/pawl-runtime/pawl/internal/outputs"
 	"github.com/pawl-runtime/pawl/internal/relay"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
@@ -36,6 +38,7 @@ type Runtime struct {
 	db          store.Store
 	agents      Agents
 	outputDir   string
+	outputs     *outputs.Shared
 	boot        func() string
 	checkpoints *checkpoint.Store // nil unless they are on
 	observers   []func(event.Event)
@@ -112,6 +115,9 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 	if db, ok := db.(interface{ Relay() *relay.Relay }); ok {
 		rt.relay = db.Relay()
 		rt.observers = append(rt.observers, rt.relay.Tell)
+	}
+	if db, ok := db.(interface{ Backend() backend.Store }); ok {
+		rt.outputs = outputs.Of(db.Backend())
 	}
 	if rt.outputDir == "" {
 		cache, err := os.UserCacheDir()

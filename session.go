@@ -196,7 +196,7 @@ func (s *Session) delete(ctx context.Context) error {
 		if err := s.rt.db.Delete(ctx, info.ID); err != nil {
 			return nil, err
 		}
-		return nil, os.RemoveAll(s.rt.outputOf(info.ID))
+		return nil, errors.Join(os.RemoveAll(s.rt.outputOf(info.ID)), s.rt.outputs.Forget(ctx, info.ID))
 	})
 	return err
 }

@@ -41,7 +41,7 @@ type Register struct {
 	throttle   throttle
 	hashing    chan struct{} // bounds the memory that passwords take
 
-	writing sync.Mutex // keeps rules that span records, such as that one administrator remains
+	writing backend.Lock // keeps rules that span records, such as that one administrator remains
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced when a right may have been taken away
 }
@@ -58,6 +58,10 @@ func New(db backend.Records, localToken, workspaces string) *Register {
 		r.localToken = digest(localToken)
 	}
 	return r
+}
+
+func (r *Register) hold(ctx context.Context) (release func(), _ error) {
+	return r.writing.Hold(ctx, r.users.DB, "users")
 }
 
 // A Caller is a [resource.Caller] with what proves it.

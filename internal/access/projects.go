@@ -71,8 +71,11 @@ func (r *Register) AddProject(ctx context.Context, name, root string) (resource.
 // AddPooled is [Register.AddProject] for any pool. It looks for the root on this machine.
 func (r *Register) AddPooled(ctx context.Context, wish resource.NewProject) (p resource.Project, err error) {
 	root := wish.Root
-	r.writing.Lock()
-	defer r.writing.Unlock()
+	release, err := r.hold(ctx)
+	if err != nil {
+		return resource.Project{}, err
+	}
+	defer release()
 	p = resource.Project{ID: backend.NewID("p"), Name: wish.Name, Created: now()}
 	if err := cmp.Or(r.setPool(&p, wish.Pool), r.checkFree(ctx, p)); err != nil {
 		return p, err
@@ -133,8 +136,11 @@ func (r *Register) ChangeProject(ctx context.Context, id string, change resource
 	if change == (resource.ProjectChange{}) {
 		return resource.Project{}, resource.Invalidf("give a name or a pool")
 	}
-	r.writing.Lock()
-	defer r.writing.Unlock()
+	release, err := r.hold(ctx)
+	if err != nil {
+		return resource.Project{}, err
+	}
+	defer release()
 	p, err := r.projects.Update(ctx, id, func(p *resource.Project) error {
 		p.Name = *cmp.Or(change.Name, &p.Name)
 		return cmp.Or(r.setPool(p, change.Pool), r.checkFree(ctx, *p))

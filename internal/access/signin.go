@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -95,18 +97,26 @@ func (r *Register) Sweep(ctx context.Context) error {
 
 type setup struct {
 	Digest string `json:"digest"`
+	// Earlier are those of a cluster's other servers, which may have started at the same time.
+	Earlier []string `json:"earlier,omitempty"`
 }
 
-const setupID = "first-administrator"
+const (
+	setupID    = "first-administrator"
+	maxEarlier = 15
+)
 
 // SetupCode returns a code with which the first administrator can be made, or "" if there
-// is a user. It replaces the code before it.
+// is a user. It replaces the code before it, except in a cluster.
 func (r *Register) SetupCode(ctx context.Context) (string, error) {
 	if used, err := r.HasUsers(ctx); used || err != nil {
 		return "", err
 	}
 	code := Secret()
 	_, err := r.setup.Upsert(ctx, setupID, func(s *setup) error {
+		if _, inCluster := r.setup.DB.(backend.Cluster); inCluster && s.Digest != "" {
+			s.Earlier = append(s.Earlier[max(len(s.Earlier)+1-maxEarlier, 0):], s.Digest)
+		}
 		s.Digest = digest(code)
 		return nil
 	})
@@ -123,11 +133,14 @@ func (r *Register) HasUsers(ctx context.Context) (bool, error) {
 
 // SetUp makes the first administrator, and uses the code up.
 func (r *Register) SetUp(ctx context.Context, code string, c resource.Credentials) error {
-	r.writing.Lock()
-	defer r.writing.Unlock()
+	release, err := r.hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	const spent = "the link has been used, or the server has printed a newer one"
 	s, err := r.setup.Get(ctx, setupID)
-	if err != nil || !same(digest(code), s.Digest) {
+	if err != nil || !slices.ContainsFunc(append(s.Earlier, s.Digest), func(d string) bool { return same(digest(code), d) }) {
 		return orStranger(err, spent)
 	}
 	if used, err := r.HasUsers(ctx); used || err != nil {

@@ -85,8 +85,11 @@ func (r *Register) ChangeUser(ctx context.Context, name string, change resource.
 }
 
 func (r *Register) changeUser(ctx context.Context, name string, change func(*user) error) (resource.User, error) {
-	r.writing.Lock()
-	defer r.writing.Unlock()
+	release, err := r.hold(ctx)
+	if err != nil {
+		return resource.User{}, err
+	}
+	defer release()
 	defer r.announce()
 	u, err := r.users.Update(ctx, userID(name), change)
 	return u.User, err
@@ -107,8 +110,11 @@ func (r *Register) checkNotLast(ctx context.Context, leaving resource.User) erro
 
 // DeleteUser removes a user and their keys. Their sessions stay with their projects.
 func (r *Register) DeleteUser(ctx context.Context, name string) error {
-	r.writing.Lock()
-	defer r.writing.Unlock()
+	release, err := r.hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	defer r.announce()
 	u, err := r.users.Get(ctx, userID(name))
 	if err == nil {

@@ -6,15 +6,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"hash/fnv"
 	"io"
 	"net/http"
-	"sync"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/agui/plurnk"
 	"github.com/pawl-runtime/pawl/internal/agui/run"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
@@ -25,7 +26,7 @@ type Handler struct {
 	hub    *hub.Hub
 	plurnk *plurnk.Dialect
 	// planning has the runs of a thread make up their minds one at a time, so that a retry finds its original.
-	planning [256]sync.Mutex
+	planning [256]backend.Lock
 }
 
 // New returns the handler of a hub.
@@ -55,13 +56,14 @@ func (h *Handler) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c.w = run.Start(rw, in)
-	c.w.Serve(func() (*run.Outcome, error) { return c.serve(ctx, h.lockOf(c.session.ID)) })
+	c.w.Serve(func() (*run.Outcome, error) { return c.serve(ctx, h) })
 }
 
-func (h *Handler) lockOf(session string) *sync.Mutex {
+func (h *Handler) hold(ctx context.Context, session string) (release func(), _ error) {
 	sum := fnv.New32a()
 	_, _ = io.WriteString(sum, session)
-	return &h.planning[sum.Sum32()%uint32(len(h.planning))]
+	i := sum.Sum32() % uint32(len(h.planning))
+	return h.planning[i].Hold(ctx, h.hub.DB, fmt.Sprint("threads-", i))
 }
 
 // A call is one run being served.
@@ -82,10 +84,13 @@ func (c *call) find(ctx context.Context) (store.Session, error) {
 	return s, err
 }
 
-func (c *call) serve(ctx context.Context, lock *sync.Mutex) (*run.Outcome, error) {
+func (c *call) serve(ctx context.Context, h *Handler) (*run.Outcome, error) {
 	p, err := func() (plan, error) {
-		lock.Lock()
-		defer lock.Unlock()
+		release, err := h.hold(ctx, c.session.ID)
+		if err != nil {
+			return plan{}, err
+		}
+		defer release()
 		// Hanging up must not leave a run's answers half recorded.
 		return c.act(context.WithoutCancel(ctx))
 	}()

@@ -16,7 +16,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
 	"github.com/pawl-runtime/pawl/internal/mirror"
 	"github.com/pawl-runtime/pawl/internal/vault"
-	"github.com/pawl-runtime/pawl/store"
+	"github.com/pawl-runtime/pawl/internal/workbench"
 )
 
 // This file has the homes of a cluster share what people change in them.
@@ -24,17 +24,14 @@ import (
 // A home is a member once a server or a worker has run in it, or it has been migrated. Any other is
 // a guest: its own files are left alone, and it has a copy of the cluster's notes apart from its own.
 
-const (
-	// syncEvery is how soon a file that was edited by hand is published.
-	syncEvery = time.Second
-	// changeWithin is longer than a dead machine keeps its lease, and than a login takes to renew.
-	changeWithin = time.Minute
-)
+// syncEvery is how soon a file that was edited by hand is published.
+const syncEvery = time.Second
 
 // A sharedHome is nil on SQLite.
 type sharedHome struct {
-	finding sync.Mutex
-	found   atomic.Pointer[membership]
+	changing backend.Lock
+	finding  sync.Mutex
+	found    atomic.Pointer[membership]
 }
 
 type membership struct {
@@ -103,7 +100,9 @@ func PublishHome(ctx context.Context, paths config.Paths, db backend.Records, wa
 	for _, conflict := range conflicts {
 		warn(conflict)
 	}
-	if err != nil {
+	benches := workbench.NewShelf(db, paths.Workbenches())
+	defer benches.Close()
+	if err := cmp.Or(err, benches.Publish(ctx)); err != nil {
 		return 0, err
 	}
 	return m.Count()
@@ -153,6 +152,7 @@ func (a *App) keepSharing() {
 		if _, err := a.known().Sync(a.life); a.life.Err() == nil {
 			a.warn(err)
 		}
+		a.warn(a.CheckKey())
 		took = min(time.Since(began), time.Second)
 	}
 }
@@ -202,16 +202,11 @@ func (a *App) guardNotes(change func() error) error {
 	if err != nil {
 		return err
 	}
-	lease, err := a.Store.Acquire(ctx, "server:home")
-	for began := time.Now(); errors.Is(err, store.ErrHeld); lease, err = a.Store.Acquire(ctx, "server:home") {
-		if time.Since(began) > changeWithin || !a.pause(20*time.Millisecond) {
-			return errors.New("another process is changing the settings that the machines share: try again")
-		}
-	}
+	release, err := a.shared.changing.Hold(ctx, a.Cluster(), "settings")
 	if err != nil {
 		return err
 	}
-	defer lease.Release()
+	defer release()
 	if _, err := m.Sync(ctx); err != nil {
 		return err
 	}
@@ -226,6 +221,19 @@ func (a *App) CheckKey() error {
 		return explainKey(a.Paths, m.CheckKey())
 	}
 	return nil
+}
+
+// PinKey is for a secret that is sealed into a record. It makes this machine's key the cluster's, or says that another is.
+func (a *App) PinKey() error {
+	if !a.known().member {
+		return nil
+	}
+	v := a.Vault
+	v.Dir, v.Agent = filepath.Join(v.Dir, "cluster"), "pin"
+	return v.Update(func(secrets map[string]string) error {
+		secrets["pinned"] = "yes"
+		return nil
+	})
 }
 
 // key is [vault.Key] for what is shared.

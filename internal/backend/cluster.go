@@ -25,6 +25,8 @@ const ProjectKind = "project"
 type Cluster interface {
 	Store
 
+	// Acquire is [store.Store.Acquire], for a [Lock].
+	Acquire(ctx context.Context, name string) (store.Lease, error)
 	// Plan has each later append of this process commit the job that its session then needs, unless
 	// that is the one it needed before. plan returns the zero Job for none. Call it before any append.
 	Plan(plan func(store.Session) Job)

@@ -50,6 +50,9 @@ func (p Paths) Output() string { return filepath.Join(p.StateDir, "output") }
 // Checkpoints returns the directory of workspaces' earlier states.
 func (p Paths) Checkpoints() string { return filepath.Join(p.StateDir, "checkpoints") }
 
+// Workbenches returns the directory of workbenches' versions.
+func (p Paths) Workbenches() string { return filepath.Join(p.StateDir, "workbenches") }
+
 // Key returns the path of the key to vaults and checkpoints. It lies apart from
 // the vaults, so that a backup of those does not open them.
 func (p Paths) Key() string { return filepath.Join(p.StateDir, "key") }

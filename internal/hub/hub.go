@@ -7,7 +7,6 @@ package hub
 import (
 	"context"
 	"log/slog"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -89,7 +88,7 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	h.home = sync.OnceValues(func() (string, error) { return homeID(h.App.Paths.StateDir) })
 	h.DB = h.App.Store.Backend()
 	h.Access = access.New(h.DB, o.Token, h.App.Paths.Workspaces())
-	h.Benches = workbench.NewShelf(h.DB, filepath.Join(h.App.Paths.StateDir, "workbenches"))
+	h.Benches = workbench.NewShelf(h.DB, h.App.Paths.Workbenches())
 	h.errors.table = backend.Table[resource.ErrorRecord]{DB: h.DB, Kind: "error"}
 	h.queue = &queue.Queue{
 		Runtime: h.App.Runtime, DB: h.DB, Workers: o.Workers, Owns: app.IsServed,

@@ -7,13 +7,15 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/outputs"
 	"github.com/pawl-runtime/pawl/store"
 )
 
 // Tidy archives idle sessions and drops old records, every ten minutes until ctx ends. Call it through [Hub.Lead].
 func (h *Hub) Tidy(ctx context.Context) error {
 	for {
-		if err := errors.Join(h.archiveIdle(ctx), h.trimErrors(ctx), h.Access.Sweep(ctx), h.closeStrayTerminals(ctx), h.sweepWorkbenches(ctx)); err != nil {
+		expired := outputs.Of(h.DB).Sweep(ctx, time.Now())
+		if err := errors.Join(expired, h.archiveIdle(ctx), h.trimErrors(ctx), h.Access.Sweep(ctx), h.closeStrayTerminals(ctx), h.sweepWorkbenches(ctx)); err != nil {
 			return err
 		}
 		select {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -273,6 +274,10 @@ func (h *Hub) sweepWorkbenches(ctx context.Context) error {
 	return h.Benches.Sweep(ctx, func(id string) bool {
 		if ref, _ := workbench.ParseID(id); ref.Project() == "" {
 			if own, err := h.place(ctx, access.Owner(), ""); err != nil || ref.Place != workbench.PlaceOf("", own.Root) {
+				return true
+			}
+		} else if p, err := h.place(ctx, access.Owner(), ref.Project()); err == nil && h.App.Cluster() != nil {
+			if _, err := os.Stat(p.Root); err != nil { // it lies on another machine
 				return true
 			}
 		}

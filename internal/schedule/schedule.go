@@ -11,7 +11,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -30,7 +29,7 @@ type Schedules struct {
 	hub    *hub.Hub
 	table  timetable.Timetable
 	now    func() time.Time
-	adding sync.Mutex // so that requests side by side do not pass the limits
+	adding backend.Lock // so that requests side by side do not pass the limits
 }
 
 // Of returns the schedules of a hub. None fires before [Schedules.Run].
@@ -93,9 +92,12 @@ func (s *Schedules) Add(ctx context.Context, c access.Caller, wish resource.NewS
 	} else if err := s.adopt(ctx, c, &e, wish); err != nil {
 		return resource.Schedule{}, err
 	}
-	s.adding.Lock()
-	defer s.adding.Unlock()
-	err := s.table.Add(ctx, e)
+	release, err := s.adding.Hold(ctx, s.hub.DB, "schedules")
+	if err != nil {
+		return resource.Schedule{}, err
+	}
+	defer release()
+	err = s.table.Add(ctx, e)
 	if errors.Is(err, timetable.ErrFull) {
 		err = resource.Conflictf("%v", err)
 	}

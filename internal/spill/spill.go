@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -45,6 +46,16 @@ func Where(path string, size int64) string {
 		return fmt.Sprintf("read or grep the first %d MiB in %s", MaxFile>>20, path)
 	}
 	return "read or grep the whole in " + path
+}
+
+// Named returns the files in dir that the notes in a text send a model to.
+func Named(text, dir string) (names []string) {
+	for _, after := range strings.Split(text, " in "+dir+"/")[1:] {
+		if name, _, ok := strings.Cut(after, " …]\n"); ok && !strings.ContainsAny(name, "/ \n") && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Join puts a note between the head and the tail of an output, and does not split a character.

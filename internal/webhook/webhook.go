@@ -5,6 +5,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -13,7 +14,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -61,7 +61,7 @@ type Webhooks struct {
 	hub    *hub.Hub
 	table  backend.Table[record]
 	bell   backend.Bell
-	adding sync.Mutex
+	adding backend.Lock
 }
 
 // Of returns the webhooks of a hub. No event is sent before [Webhooks.Run].
@@ -75,13 +75,19 @@ func (w *Webhooks) Add(ctx context.Context, c access.Caller, wish resource.NewWe
 	if err != nil {
 		return resource.Webhook{}, err
 	}
-	w.adding.Lock()
-	defer w.adding.Unlock()
+	release, err := w.adding.Hold(ctx, w.hub.DB, "webhooks")
+	if err != nil {
+		return resource.Webhook{}, err
+	}
+	defer release()
 	r := record{Webhook: resource.Webhook{ID: backend.NewID("wh"), NewWebhook: wish, Owner: event.Owner{User: c.User, Key: c.Key}, Created: time.Now().UTC()}}
 	if all, err := w.table.List(ctx, nil); err != nil {
 		return r.Webhook, err
 	} else if len(all) >= maxWebhooks {
 		return r.Webhook, resource.Conflictf("a server has at most %d webhooks: delete one", maxWebhooks)
+	}
+	if err := w.hub.App.PinKey(); err != nil { // any server may come to send it
+		return r.Webhook, resource.Conflictf("%v", err)
 	}
 	seal, err := w.seal()
 	if err != nil {
@@ -137,7 +143,8 @@ func (w *Webhooks) secret(r record) ([]byte, error) {
 	}
 	secret, err := seal.Open(nil, nil, r.Sealed, []byte(r.ID))
 	if err != nil {
-		return nil, fmt.Errorf("its secret does not open with the key in %s: restore that key, or make the webhook again", w.hub.App.Paths.Key())
+		return nil, cmp.Or(w.hub.App.CheckKey(),
+			fmt.Errorf("its secret does not open with the key in %s: restore that key, or make the webhook again", vault.KeyPlace(w.hub.App.Paths.Key())))
 	}
 	return secret, nil
 }

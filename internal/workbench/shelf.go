@@ -114,6 +114,8 @@ func (s *Shelf) History(ctx context.Context, id string) (History, error) {
 	h, err := s.histories.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
+	} else if err == nil {
+		err = s.fetch(ctx, h)
 	}
 	// A backup has the store and not the state directory. The folder is then offered anew.
 	if live := h.Version(h.Live); live != nil {
@@ -168,7 +170,11 @@ func (s *Shelf) Offer(ctx context.Context, o Offer) (History, error) {
 		if err := s.keep(id, v, files); err != nil {
 			return before, err
 		}
-		problem = o.Try(v)
+		if problem = o.Try(v); problem == nil {
+			if err := s.share(ctx, id, v, files); err != nil {
+				return before, err
+			}
+		}
 	}
 	h, err := s.change(ctx, id, func(h *History) error {
 		if h.Stamp, h.Digest, h.Problem = stamp, v.Digest, ""; problem == nil {
@@ -180,6 +186,7 @@ func (s *Shelf) Offer(ctx context.Context, o Offer) (History, error) {
 	})
 	if err == nil {
 		s.prune(h, append(before.Versions, v))
+		s.unshare(ctx, h, before.Versions)
 	}
 	return h, err
 }
@@ -303,6 +310,7 @@ func (s *Shelf) Sweep(ctx context.Context, exists func(id string) bool, grace ti
 		case gone && time.Since(h.Missed) >= grace:
 			if err = s.states.Delete(ctx, h.ID); err == nil || errors.Is(err, store.ErrNotFound) {
 				_ = os.RemoveAll(filepath.Join(s.dir, h.ID)) // a process may have left what cannot be removed
+				s.unshare(ctx, History{ID: h.ID}, h.Versions)
 				err = s.histories.Delete(ctx, h.ID)
 			}
 		}

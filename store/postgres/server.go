@@ -20,6 +20,10 @@ type server struct{ s *Store }
 
 var _ backend.Cluster = server{}
 
+func (b server) Acquire(ctx context.Context, name string) (store.Lease, error) {
+	return b.s.Acquire(ctx, name)
+}
+
 func (b server) LastChange(ctx context.Context) (int64, error) {
 	return reading.Only(list(ctx, b.s, pgx.RowTo[int64], "SELECT last_change()"))
 }

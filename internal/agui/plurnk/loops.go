@@ -97,9 +97,12 @@ func (c *call) enqueue(ctx context.Context, p resource.Prompt) (turn resource.Tu
 }
 
 func (c *call) enqueueIn(ctx context.Context, s store.Session, p hub.Prompt) (turn resource.Turn, _ error) {
-	lock := &c.flagging[crc32.ChecksumIEEE([]byte(s.ID))%uint32(len(c.flagging))]
-	lock.Lock()
-	defer lock.Unlock()
+	i := crc32.ChecksumIEEE([]byte(s.ID)) % uint32(len(c.flagging))
+	release, err := c.flagging[i].Hold(ctx, c.hub.DB, fmt.Sprint("flags-", i))
+	if err != nil {
+		return turn, err
+	}
+	defer release()
 	was, err := c.flagsOf(ctx, s.ID)
 	if err == nil {
 		s, err = c.hub.Find(ctx, c.caller, s.ID)

@@ -249,8 +249,11 @@ func (c *call) runScript(ctx context.Context, note string) (_ any, err error) {
 
 // enqueueScript takes the first client session that is free, so that an action which waits holds up no other.
 func (c *call) enqueueScript(ctx context.Context, script app.Script) (resource.Turn, error) {
-	c.choosing.Lock()
-	defer c.choosing.Unlock()
+	release, err := c.choosing.Hold(ctx, c.hub.DB, "actions")
+	if err != nil {
+		return resource.Turn{}, err
+	}
+	defer release()
 	for n := 1; n <= maxClientSessions; n++ {
 		s, err := c.clientSession(ctx, n)
 		if err == nil && s.Status == event.Paused {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"sync"
 
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/agui/run"
@@ -26,9 +25,9 @@ type Dialect struct {
 	flagged backend.Table[flagged]      // by session
 
 	// choosing keeps two actions from taking the same client session.
-	choosing sync.Mutex
+	choosing backend.Lock
 	// flagging keeps a session's prompt from coming between the one before and its flags. Sessions share them by a hash.
-	flagging [64]sync.Mutex
+	flagging [64]backend.Lock
 }
 
 // New returns the dialect of a hub.
