@@ -34,10 +34,11 @@ type mirror struct {
 	asked   time.Time
 }
 
-// shown is what has been published of a strand.
+// shown is what a mirror has of a strand.
 type shown struct {
-	length int
-	text   strings.Builder // unless it is a call's
+	length int             // of what has arrived
+	text   strings.Builder // all that, unless it is a call's
+	whole  int             // where its last whole fragment ends
 	ended  bool
 }
 
@@ -138,7 +139,8 @@ func (m *mirror) complete(e event.Event, d event.StepFinished) {
 		text.WriteString(part.Text)
 	}
 	finish := func(name strand, whole string) {
-		if rest, ok := strings.CutPrefix(whole, m.shownOf(name).text.String()); ok && rest != "" {
+		s := m.shownOf(name)
+		if rest, ok := strings.CutPrefix(whole, s.text.String()[:s.whole]); ok && rest != "" {
 			m.feed.Publish(event.Event{Session: e.Session, Turn: e.Turn, Time: e.Time, Data: name.fragment(rest)})
 		}
 	}
@@ -164,12 +166,23 @@ func (m *mirror) addPiece(ctx context.Context, p piece) error {
 		m.askAgain()
 	default:
 		text := string(p.Text[max(s.length-p.Offset, 0):])
-		if s.length = end; p.Call == "" {
-			s.text.WriteString(text)
+		if s.length = end; p.Call != "" {
+			m.publish(p, text)
+			break
 		}
-		m.feed.Publish(event.Event{Session: m.session, Turn: p.Turn, Time: time.Now().UTC().Truncate(time.Microsecond), Data: p.fragment(text)})
+		s.text.WriteString(text)
+		for _, end := range p.Ends {
+			if end += p.Offset; s.whole < end && end <= s.length {
+				m.publish(p, s.text.String()[s.whole:end])
+				s.whole = end
+			}
+		}
 	}
 	return nil
+}
+
+func (m *mirror) publish(of piece, text string) {
+	m.feed.Publish(event.Event{Session: m.session, Turn: of.Turn, Time: time.Now().UTC().Truncate(time.Microsecond), Data: of.fragment(text)})
 }
 
 func (m *mirror) askAgain() {

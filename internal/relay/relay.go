@@ -20,6 +20,7 @@ const (
 	// MaxMessage is the most bytes of one message on the wire.
 	MaxMessage = 7000
 	maxPiece   = 4000 // of text, which base64 makes a third longer
+	maxEnds    = 200  // of fragments in a piece
 	maxWants   = 100  // sessions in a message
 
 	// gather is how long fragments wait for others to be sent with.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,6 +27,7 @@ type pair struct {
 	mu   sync.Mutex
 	sent int
 	seen strings.Builder
+	cuts []string
 }
 
 func within(t *testing.T, seed uint64, loss float64, test func(*pair)) {
@@ -82,6 +84,7 @@ func (p *pair) watch() (seen func() string) {
 			for _, e := range batch.Events {
 				switch d := e.Data.(type) {
 				case event.TextDelta:
+					p.cuts = append(p.cuts, d.Text)
 					p.seen.WriteString(d.Text)
 				case event.ToolProgress:
 					p.seen.WriteString(d.Text)
@@ -148,6 +151,19 @@ func TestAHolderThatWasTakenOverIsNotHeard(t *testing.T) {
 		seen()
 		if p.live(event.TextDelta{Text: "late"}); seen() != "early|" {
 			t.Errorf("it has %q", seen())
+		}
+	})
+}
+
+func TestALateWatcherGetsTheFragmentsAsTheHolderHadThem(t *testing.T) {
+	within(t, 0, 0, func(p *pair) {
+		p.store(event.StepStarted{})
+		want := slices.Concat(slices.Repeat([]string{"a"}, 5000), []string{strings.Repeat("鷺", 5000), "end"})
+		for _, text := range want {
+			p.live(event.TextDelta{Text: text})
+		}
+		if p.watch()(); !slices.Equal(p.cuts, want) {
+			t.Errorf("it has %d fragments, want %d", len(p.cuts), len(want))
 		}
 	})
 }

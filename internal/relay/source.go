@@ -54,6 +54,9 @@ type piece struct {
 	After   int64  `json:"after"` // the seq of the stored event before the strand began
 	Offset  int    `json:"offset"`
 	Text    []byte `json:"text"`
+	// Ends are where in Text the fragments of a reply end. Every watcher must see the same
+	// fragments, since one that reconnects, perhaps to another server, says how many it has had.
+	Ends []int `json:"ends,omitempty"`
 }
 
 // A source is the strands of a session that this process holds.
@@ -100,7 +103,9 @@ func (s *source) add(e event.Event) {
 		i, s.strands = len(s.strands), append(s.strands, &kept{piece: piece{strand: name, Session: e.Session, Turn: e.Turn, After: s.head}})
 	}
 	k := s.strands[i]
-	if k.Text = append(k.Text, text...); name.Call != "" && len(k.Text) > 2*maxProgress {
+	if k.Text = append(k.Text, text...); name.Call == "" {
+		k.Ends = append(k.Ends, len(k.Text))
+	} else if len(k.Text) > 2*maxProgress {
 		cut := boundary(k.Text, len(k.Text)-maxProgress)
 		k.Text, k.Offset = slices.Clone(k.Text[cut:]), k.Offset+cut
 	}
@@ -115,12 +120,27 @@ func (s *source) rewind() {
 func (s *source) appendNews(messages []message) []message {
 	for _, k := range s.strands {
 		for k.sent = max(k.sent, k.Offset); k.sent < k.Offset+len(k.Text); {
-			p, rest := k.piece, k.Text[k.sent-k.Offset:]
-			p.Offset, p.Text = k.sent, rest[:boundary(rest, maxPiece)]
+			p := k.unsent()
 			messages, k.sent = append(messages, message{Piece: &p}), k.sent+len(p.Text)
 		}
 	}
 	return messages
+}
+
+// unsent returns the next piece.
+func (k *kept) unsent() piece {
+	p, rest := k.piece, k.Text[k.sent-k.Offset:]
+	p.Offset, p.Text, p.Ends = k.sent, rest[:boundary(rest, maxPiece)], nil
+	first, _ := slices.BinarySearch(k.Ends, k.sent+1)
+	for _, end := range k.Ends[first:] {
+		if end -= k.sent; end > len(p.Text) {
+			break
+		} else if p.Ends = append(p.Ends, end); len(p.Ends) == maxEnds {
+			p.Text = p.Text[:end]
+			break
+		}
+	}
+	return p
 }
 
 // boundary returns a place at or just before at that splits no character.
