@@ -39,6 +39,9 @@ func TestTheSetupLinkMakesOneAdministratorOnce(t *testing.T) {
 	}
 	setUp(code, st.Password).Want(401, "has been used")
 
+	if s.Hub.App.Paths.DatabaseURL != "" {
+		return
+	}
 	s.Stop()
 	file, err := os.ReadFile(filepath.Join(s.Home, "pawl.db"))
 	st.Check(t, err)
@@ -197,6 +200,7 @@ func TestMembersStayInTheirProjectsDirectory(t *testing.T) {
 	}
 	ada.Do("GET "+ada.Session(nil)+"/files?path=inner", nil).Want(404)
 	own := filepath.Join(s.Home, "pawl.db-locks")
+	st.Check(t, os.MkdirAll(own, 0o700))
 	s.Do("POST /v1/sessions", resource.Choices{Cwd: own}).Want(403, "cannot be a workspace")
 	s.Do("POST /v1/projects", map[string]string{"name": "home", "root": own}).Want(403)
 	s.Do("POST /v1/projects", `{"name": "new"}`).Want(201)

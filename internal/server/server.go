@@ -73,7 +73,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if err := s.Hub.Join(ctx, s.options.API.Version, false); err != nil {
+	if err := s.Hub.Join(ctx, s.options.API.Version, false); err != nil && ctx.Err() == nil {
 		return errors.Join(err, listener.Close(), s.Hub.Close())
 	}
 	if s.options.Peers != nil {
