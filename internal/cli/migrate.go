@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/webhook"
@@ -50,6 +51,11 @@ func migrate(ctx context.Context) error {
 		return fmt.Errorf("%w\nWhat has arrived stays: run pawl migrate again to go on", err)
 	}
 	printMoved(moved, a.Store)
+	files, err := app.PublishHome(ctx, a.Paths, a.Cluster(), func(why error) { moved.Left = append(moved.Left, why); say("pawl: left alone: %v", why) })
+	if err != nil {
+		return fmt.Errorf("%w\nWhat has arrived stays: run pawl migrate again to go on", err)
+	}
+	fmt.Printf("Files of the home that other machines share: %d.\n", files)
 	if stale, err := from.IsStale(ctx); err != nil {
 		return err
 	} else if stale {
