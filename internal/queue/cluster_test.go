@@ -3,6 +3,8 @@ package queue_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -198,8 +200,9 @@ func TestAPromptIsNotRecordedWithoutItsJob(t *testing.T) {
 func TestATurnThatAWorkerCannotTakeUpSaysWhy(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, gated)
-	c.worker(t.TempDir()) // which knows no provider
 	session := c.begin("a")
+	st.Check(t, os.WriteFile(filepath.Join(c.home, "config.toml"), nil, 0o600)) // which had the provider
+	c.worker(c.home)
 	until(t, "the session says so", func() bool {
 		return strings.Contains(st.As[resource.Session](c.Do("GET "+session, nil)).Problem, "local")
 	})

@@ -178,7 +178,7 @@ func TestServersWithSeparateHomes(t *testing.T) {
 			p := h.a.Project("shop")
 			id := p.ID + ".pawl.notes"
 			for _, page := range []string{"First", "The second"} {
-				plant(t, filepath.Join(p.Root, ".pawl/workbenches/pawl/notes"), map[string]string{"workbench.json": `{"title": "Notes"}`, "index.html": page})
+				plant(t, filepath.Join(p.Root, ".agents/workbenches/pawl/notes"), map[string]string{"workbench.json": `{"title": "Notes"}`, "index.html": page})
 				h.a.Do("POST /v1/workbenches/"+id+"/check", nil).Want(http.StatusOK)
 			}
 			history, err := h.b.Hub.Benches.History(t.Context(), id)
