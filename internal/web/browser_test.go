@@ -163,13 +163,19 @@ func (b *tab) waitGone(selector string, text ...string) {
 // click waits as waitFor does, and then until the element is what the mouse would hit.
 func (b *tab) click(selector string, text ...string) {
 	b.t.Helper()
-	b.wait(`(e => {
-		e?.scrollIntoView({block: "nearest"});
-		const r = e?.getBoundingClientRect();
-		return e && e.contains(document.elementFromPoint(...(window.aim = [r.x + r.width / 2, r.y + r.height / 2])));
-	})(` + first(selector, strings.Join(text, "")) + `)`)
-	at := eval[[]float64](b, "window.aim")
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	for missed := true; missed; missed, _ = try[bool](b, "window.missed === true") {
+		b.wait(`(e => {
+			e?.scrollIntoView({block: "nearest"});
+			const r = e?.getBoundingClientRect();
+			if (!e?.contains(document.elementFromPoint(...(window.aim = [r.x + r.width / 2, r.y + r.height / 2])))) return false;
+			// If the page moves under the mouse, the click does nothing and is tried again.
+			window.missed = false;
+			addEventListener("click", (click) => (window.missed = !click.composedPath().includes(e)) && (click.preventDefault(), click.stopPropagation()), {capture: true, once: true});
+			return true;
+		})(` + first(selector, strings.Join(text, "")) + `)`)
+		at := eval[[]float64](b, "window.aim")
+		b.do(chromedp.MouseClickXY(at[0], at[1]))
+	}
 }
 
 // fill types over what a field has. "\r" is Enter.
