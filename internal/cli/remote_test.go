@@ -25,7 +25,7 @@ func (s *served) start(ts *testscript.TestScript, flags []string) {
 	defer log.Close()
 	s.cmd = exec.Command("pawl", append([]string{"serve", "--listen", cmp.Or(s.address, "127.0.0.1:0")}, flags...)...)
 	s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr, s.cmd.Env = ts.MkAbs("."), log, log, []string{"PAWL_HOME=" + s.home}
-	for name := range strings.FieldsSeq("PATH HOME TMPDIR PAWL_PERMISSIONS PAWL_SANDBOX LOCAL_KEY GORACE GOCOVERDIR") {
+	for name := range strings.FieldsSeq("PATH HOME TMPDIR PAWL_DATABASE_URL PAWL_PERMISSIONS PAWL_SANDBOX LOCAL_KEY GORACE GOCOVERDIR") {
 		s.cmd.Env = append(s.cmd.Env, name+"="+ts.Getenv(name))
 	}
 	ts.Check(s.cmd.Start())

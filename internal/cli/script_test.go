@@ -54,7 +54,9 @@ func scripts(t *testing.T, dir string) testscript.Params {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name == "sandbox" {
+			if name == "postgres" {
+				return os.Getenv("PAWL_TEST_POSTGRES") != "", nil
+			} else if name == "sandbox" {
 				_, err := confine.Check(sandbox.Policy{Writes: sandbox.Workspace, Network: sandbox.NetworkOff, Dirs: []string{t.TempDir()}, Masked: []string{t.TempDir()}})
 				return err == nil || os.Getenv("CI") == "true", nil
 			}
@@ -131,7 +133,7 @@ func (b *background) start(ts *testscript.TestScript, args []string) {
 	defer out.Close()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = ts.MkAbs("."), out, out, &syscall.SysProcAttr{Setsid: true}
-	for name := range strings.FieldsSeq("PATH HOME TMPDIR PAWL_HOME PAWL_PERMISSIONS PAWL_SANDBOX LOCAL_KEY GORACE GOCOVERDIR") {
+	for name := range strings.FieldsSeq("PATH HOME TMPDIR PAWL_HOME PAWL_DATABASE_URL PAWL_PERMISSIONS PAWL_SANDBOX LOCAL_KEY GORACE GOCOVERDIR") {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	ts.Check(cmd.Start())
