@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // PromptQueued is a prompt that waits for its time, or for the turn under way to end.
 type PromptQueued struct {
@@ -35,6 +38,10 @@ type Owner struct {
 	Key     string `json:"key,omitempty"`    // the id of an API key
 	Source  string `json:"source,omitempty"` // such as "api" or "schedule"
 }
+
+// Person reports whether the session is among a person's own. One that is not has a
+// source with a colon, which says what it works for, as "resident:docs" does.
+func (o Owner) Person() bool { return !strings.Contains(o.Source, ":") }
 
 // SessionConfigured replaces the settings that the next turn starts from.
 type SessionConfigured struct {

@@ -112,6 +112,8 @@ type Filter struct {
 	Dir   string // only those whose latest turn ran here
 	Roots bool   // only those whose latest turn is no child's
 	Limit int
+	// Own asks for those that are a person's own: see [event.Owner.Person]. A store may return others too.
+	Own bool
 	// Parent asks for the children of this session. A store may return others too.
 	Parent string
 }

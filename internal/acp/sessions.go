@@ -188,7 +188,7 @@ func (g *agent) ListSessions(ctx context.Context, p sdk.ListSessionsRequest) (r 
 		}
 	}
 	end := int(skip) + pageSize
-	filter := store.Filter{Roots: true, Limit: end + 1}
+	filter := store.Filter{Roots: true, Own: true, Limit: end + 1}
 	if p.Cwd != nil {
 		if !filepath.IsAbs(*p.Cwd) {
 			return r, invalid("cwd must be an absolute path, and %q is not", *p.Cwd)

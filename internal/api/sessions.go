@@ -23,7 +23,8 @@ const (
 type sessionQuery struct {
 	Paging
 	Project  string `query:"project" doc:"Its id or name."`
-	Source   string `query:"source" doc:"What began it: api, agui, schedule, import, cli and so on."`
+	Source   string `query:"source" doc:"What began it: api, agui, schedule, import, cli and so on, or what it works for, such as resident:ID."`
+	All      bool   `query:"all" doc:"Also those that work for teams, residents and evaluations. A source does that too."`
 	Status   string `query:"status" enum:"idle,queued,running,waiting,paused,interrupted,completed,failed,cancelled"`
 	Open     bool   `query:"open" doc:"Only those whose latest turn has not finished."`
 	User     string `query:"user" doc:"Who began it."`
@@ -174,7 +175,7 @@ func (a *API) listSessions(ctx context.Context, in *sessionQuery) (resource.Page
 	}
 	q := backend.Query{
 		Scope: scope, Source: in.Source, User: in.User, Dir: in.Cwd, Status: event.Status(in.Status), Open: in.Open,
-		Archived: in.Archived, Cursor: in.Cursor, Limit: in.Limit,
+		Own: in.Source == "" && !in.All, Archived: in.Archived, Cursor: in.Cursor, Limit: in.Limit,
 	}
 	if in.Search == "" {
 		return a.page(ctx, q)

@@ -60,6 +60,8 @@ type Query struct {
 	Source, User, Dir string
 	Status            event.Status
 	Open              bool
+	// Own leaves out those that are no person's: see [event.Owner.Person].
+	Own bool
 	// Archived selects the archive in place of the rest.
 	Archived bool
 	// Before selects those that have been idle since.
@@ -72,7 +74,7 @@ type Query struct {
 // Selects reports whether a session has the owner and the status that the query asks for.
 func (q Query) Selects(s store.Session) bool {
 	o := s.Settings.Owner
-	return q.Holds(o) && cmp.Or(q.User, o.User) == o.User && cmp.Or(q.Status, s.Status) == s.Status &&
+	return q.Holds(o) && (!q.Own || o.Person()) && cmp.Or(q.User, o.User) == o.User && cmp.Or(q.Status, s.Status) == s.Status &&
 		(q.Source == "" || q.Source == cmp.Or(o.Source, "cli"))
 }
 

@@ -35,7 +35,7 @@ func completeFirst(cmd *cobra.Command, args []string, list func(context.Context,
 
 func completeSessions(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return completeFirst(cmd, args, func(ctx context.Context, a front.Host) (words []cobra.Completion) {
-		sessions, _ := a.Sessions(ctx, store.Filter{Limit: 200, Roots: targetOf(ctx).url != ""})
+		sessions, _ := a.Sessions(ctx, store.Filter{Limit: 200, Own: true, Roots: targetOf(ctx).url != ""})
 		for _, s := range sessions {
 			words = append(words, cobra.CompletionWithDesc(cmp.Or(s.Name, s.ID), string(s.Status)+": "+plain.Line(s.Title, 50)))
 		}

@@ -206,7 +206,7 @@ func (f *execFlags) choose(ctx context.Context, p place) (_ front.Session, info 
 		if err != nil {
 			return nil, info, err
 		}
-		latest, err := p.Sessions(ctx, store.Filter{Dir: dir, Limit: 1, Roots: true})
+		latest, err := p.Sessions(ctx, store.Filter{Dir: dir, Limit: 1, Roots: true, Own: true})
 		if err != nil {
 			return nil, info, err
 		} else if len(latest) == 0 {

@@ -24,12 +24,12 @@ func sessionsCommand() *cobra.Command {
 }
 
 func listCommand() *cobra.Command {
-	var asJSON, children bool
+	var asJSON, children, all bool
 	var filter store.Filter
 	cmd := &cobra.Command{
 		Use: "list", Short: "List sessions, the most recently active first", Args: cobra.NoArgs,
 		RunE: withPlace(func(ctx context.Context, p place, _ []string) error {
-			filter.Roots = !children
+			filter.Roots, filter.Own = !children, !all
 			sessions, err := p.Sessions(ctx, filter)
 			switch {
 			case err != nil:
@@ -58,6 +58,7 @@ func listCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	cmd.Flags().BoolVar(&filter.Open, "open", false, "only those whose latest turn has not finished")
+	cmd.Flags().BoolVar(&all, "all", false, "include those of teams, residents and evaluations")
 	cmd.Flags().BoolVar(&children, "children", false, "include the sessions of children")
 	cmd.Flags().IntVarP(&filter.Limit, "limit", "n", 0, "at most this `many`")
 	return cmd

@@ -72,7 +72,7 @@ func (c *Client) listPath(f store.Filter) string {
 	if f.Limit > 0 && f.Dir == "" {
 		size = min(f.Limit, maxPage)
 	}
-	return Query("/v1/sessions", "project", c.Project(), "cwd", f.Dir, "open", strconv.FormatBool(f.Open), "limit", strconv.Itoa(size))
+	return Query("/v1/sessions", "project", c.Project(), "cwd", f.Dir, "open", strconv.FormatBool(f.Open), "all", strconv.FormatBool(!f.Own), "limit", strconv.Itoa(size))
 }
 
 // Search finds no children.

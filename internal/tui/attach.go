@@ -238,7 +238,7 @@ func (m *model) checkHolder() {
 func (m *model) offerInterrupted() {
 	ctx, stop := m.briefly()
 	defer stop()
-	open, _ := m.host.Sessions(ctx, store.Filter{Open: true, Roots: true, Dir: m.next.Dir})
+	open, _ := m.host.Sessions(ctx, store.Filter{Open: true, Roots: true, Own: true, Dir: m.next.Dir})
 	for _, s := range open {
 		if r := (reading{Session: s, served: m.reading.served}); !r.working() && app.Owns(s.Settings) {
 			m.offered = &s

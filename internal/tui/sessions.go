@@ -76,7 +76,7 @@ func (m *model) pickSession(ref string) {
 	}
 	ctx, stop := m.briefly()
 	defer stop()
-	sessions, err := m.host.Sessions(ctx, store.Filter{Roots: true, Limit: maxListed})
+	sessions, err := m.host.Sessions(ctx, store.Filter{Roots: true, Own: true, Limit: maxListed})
 	if err != nil {
 		m.fail(err)
 		return

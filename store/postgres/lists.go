@@ -115,8 +115,14 @@ func filter(f store.Filter) *clause {
 	if f.Roots {
 		c.and(isRoot)
 	}
+	if f.Own {
+		c.and(isOwn)
+	}
 	return c
 }
+
+// isOwn is [event.Owner.Person].
+const isOwn = "strpos(source, ':') = 0"
 
 func (b server) Page(ctx context.Context, q backend.Query) (_ []store.Session, next string, _ error) {
 	from, shelf := placed{active: math.MaxInt64}, q.Parent
@@ -138,6 +144,9 @@ func (b server) Page(ctx context.Context, q backend.Query) (_ []store.Session, n
 	}
 	if q.Open {
 		c.and("open")
+	}
+	if q.Own {
+		c.and(isOwn)
 	}
 	found, err := b.s.sessions(ctx, c, "active DESC, log DESC", q.Limit+1)
 	if len(found) > q.Limit {

@@ -131,6 +131,9 @@ func (s *Store) filtered(ctx context.Context, f store.Filter, condition string, 
 	if f.Roots {
 		where += " AND +shelf IN ('', 'archive')"
 	}
+	if f.Own {
+		where += " AND " + isOwn
+	}
 	if f.Parent != "" {
 		where += " AND shelf = ?2"
 	}

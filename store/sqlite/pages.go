@@ -20,6 +20,9 @@ func (s *Store) Backend() backend.Store { return server{s} }
 
 type server struct{ s *Store }
 
+// isOwn is [event.Owner.Person].
+const isOwn = "instr(source, ':') = 0"
+
 // A place is where a session stands in a list.
 type place struct{ active, log int64 }
 
@@ -81,6 +84,9 @@ func (b server) page(q backend.Query, project string, from place, found *[]place
 	}
 	if q.Open {
 		where += " AND open"
+	}
+	if q.Own {
+		where += " AND " + isOwn
 	}
 	query := "SELECT session, head, updated, summary, active, log FROM sessions INDEXED BY sessions_" + index +
 		" CROSS JOIN logs ON logs.id = log WHERE " + where + " ORDER BY active DESC, log DESC"

@@ -220,7 +220,7 @@ func (c *call) scope() backend.Scope {
 }
 
 func (c *call) sessions(ctx context.Context) ([]store.Session, error) {
-	sessions, _, err := c.hub.DB.Page(ctx, backend.Query{Scope: c.scope(), Limit: maxWorkers})
+	sessions, _, err := c.hub.DB.Page(ctx, backend.Query{Scope: c.scope(), Own: true, Limit: maxWorkers})
 	return sessions, err
 }
 
