@@ -59,6 +59,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.streamRoutes()
 	a.scheduleRoutes()
 	a.webhookRoutes()
+	a.teamRoutes()
 	a.outlookRoutes()
 	a.settingsRoutes()
 	a.workRoutes()

@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/crew"
 )
 
 func humaConfig(version string) huma.Config {
@@ -35,6 +36,9 @@ func humaConfig(version string) huma.Config {
 func schemaName(t reflect.Type, hint string) string {
 	if t == reflect.TypeFor[event.File]() || t == reflect.TypeFor[*event.File]() {
 		return "PartFile" // File is one in a directory
+	}
+	if t.PkgPath() == reflect.TypeFor[crew.Edit]().PkgPath() && t.Kind() == reflect.Struct {
+		return "Team" + t.Name() // which are plain words in their own package
 	}
 	return strings.NewReplacer("MCPEntry", "McpEntry", "MCPClient", "McpClient").Replace(huma.DefaultSchemaNamer(t, hint))
 }

@@ -32,6 +32,7 @@ var open = map[string][]string{
 	"outsider": {
 		"GET /v1/projects", "GET /v1/keys", "POST /v1/keys", "PUT /v1/me/password", "POST /v1/imports", "POST /v1/signout",
 		"GET /v1/models", "GET /v1/providers", "GET /v1/providers/{name}/models", "GET /v1/settings/models",
+		"GET /v1/teams", "POST /v1/teams",
 		"GET /v1/workbenches", "POST /v1/workbench-example", "POST /v1/workbench-skill",
 		"GET /v1/agents/{name}", "GET /v1/skills", "GET /v1/skills/{name}", "GET /v1/commands", "GET /v1/commands/{name}",
 	},
@@ -57,7 +58,9 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
 		"schedules": st.As[resource.Schedule](owner.Do("POST /v1/schedules", `{"every": "24h", "prompt": "`+secret+`"}`)).ID,
 		"webhooks":  st.As[resource.Webhook](s.Do("POST /v1/webhooks", resource.NewWebhook{URL: s.URL + "/" + secret, Project: p.ID})).ID,
-		"keys":      st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,
+		"teams":     st.As[resource.Team](owner.Do("POST /v1/teams", resource.TeamFile{File: "name = '" + secret + "'\n[[agents]]\nname = 'own'\nrole = 'r'"})).ID,
+		"tickets":   "1", "channels": "general", "hires": "2",
+		"keys": st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,
 	}
 }
 

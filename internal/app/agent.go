@@ -78,7 +78,7 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 func (a *App) equip(ctx context.Context, b *assembly, err error) (pawl.Agent, error) {
 	for _, add := range []func(context.Context, *assembly) error{
 		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addSchedules, a.addTitles, a.narrowTools,
-		a.addClientTools, a.addProjectBounds,
+		a.addTeam, a.addClientTools, a.addProjectBounds,
 	} {
 		if failure := add(ctx, b); failure != nil {
 			err, b.running = cmp.Or(err, failure), false

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/crew"
 	"github.com/pawl-runtime/pawl/internal/provider"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/vault"
@@ -49,6 +50,7 @@ type App struct {
 	Store Store
 	Paths config.Paths
 	Vault vault.Vault
+	Teams *crew.Teams
 
 	options   Options
 	config    *config.Config // the user's own
@@ -83,6 +85,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 		return nil, errors.Join(err, a.Close())
 	}
 	a.config, a.configErr = config.Load(o.Paths.ConfigFile())
+	a.Teams = crew.In(a.Store.Backend())
 
 	options := []pawl.Option{pawl.WithOutputDir(o.Paths.Output())}
 	if o.Ephemeral {

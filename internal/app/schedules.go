@@ -20,10 +20,11 @@ import (
 // ScheduleSource is the source of the sessions that schedules make.
 const ScheduleSource = "schedule"
 
-// addSchedules leaves out children and the sessions that schedules made, so that schedules cannot breed.
+// addSchedules leaves out children and the sessions that schedules made, so that schedules cannot breed,
+// and those that work for something else, which has its own times.
 func (a *App) addSchedules(_ context.Context, b *assembly) error {
 	s := b.settings
-	if b.config.Schedules.OffersTool(s.Owner.User != "") && s.Parent.Session == "" && s.Owner.Source != ScheduleSource && !a.options.Ephemeral {
+	if b.config.Schedules.OffersTool(s.Owner.User != "") && s.Parent.Session == "" && s.Owner.Source != ScheduleSource && s.Owner.Person() && !a.options.Ephemeral {
 		b.Tools = append(b.Tools, timetable.In(a.Store.Backend()).Tool(a.heir))
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -108,10 +107,16 @@ func (a *App) checkPrice(ctx context.Context, s event.Settings) error {
 	c, _ := a.Config(s)
 	// A model that does not open is the turn's to report.
 	if opened, _ := a.providersOf(c).Open(ctx, s.Model, s.BaseURL); opened.Unpriced {
-		return fmt.Errorf("the price of %s is not known, so its cost cannot be limited: "+
-			"give its [providers] entry a price, or use --max-cost 0 and --max-tokens", s.Model)
+		return &UnpricedError{s.Model}
 	}
 	return nil
+}
+
+// An UnpricedError refuses a limit on the cost of a model whose price is not known.
+type UnpricedError struct{ Model string }
+
+func (e *UnpricedError) Error() string {
+	return "the price of " + e.Model + " is not known, so its cost cannot be limited: give its [providers] entry a price, or use --max-cost 0 and --max-tokens"
 }
 
 // ownPaths are Pawl's settings and state, which no agent may read or write. The

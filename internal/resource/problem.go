@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/checkpoint"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/crew"
 	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -74,6 +75,7 @@ func kinds() []kind {
 	return []kind{
 		{app.ErrNoModel, http.StatusUnprocessableEntity, "no_model"},
 		{pawl.ErrInvalid, http.StatusUnprocessableEntity, "invalid"},
+		{crew.ErrRefused, http.StatusUnprocessableEntity, "invalid"},
 		{vault.ErrInvalid, http.StatusUnprocessableEntity, "invalid"},
 		{pawl.ErrCursor, http.StatusUnprocessableEntity, "cursor"},
 		{backend.ErrCursor, http.StatusUnprocessableEntity, "cursor"},

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/metrics"
 	"github.com/pawl-runtime/pawl/internal/peer"
 	"github.com/pawl-runtime/pawl/internal/schedule"
+	"github.com/pawl-runtime/pawl/internal/team"
 	"github.com/pawl-runtime/pawl/internal/web"
 	"github.com/pawl-runtime/pawl/internal/webhook"
 )
@@ -61,6 +62,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	o.API.Observe, o.API.Metrics = figures.Request, figures.Handler(h.DB, h.Queues)
 	s := &Server{Hub: h, options: o, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
 	s.jobs[schedule.Job], s.jobs["webhooks"] = schedule.Of(h).Run, webhook.Of(h).Run
+	s.jobs[team.Job] = team.Of(h).Run
 	o.API.AGUI = agui.New(h)
 	routes := api.New(h, o.API)
 	routes.Mount(web.New(h, routes.Routes()))
