@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/web/session"
 	"github.com/pawl-runtime/pawl/internal/web/settings"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
+	"github.com/pawl-runtime/pawl/internal/web/teams"
 	"github.com/pawl-runtime/pawl/internal/web/terminal"
 	"github.com/pawl-runtime/pawl/internal/web/trace"
 	"github.com/pawl-runtime/pawl/internal/web/usage"
@@ -31,5 +32,6 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	terminal.Routes(site)
 	settings.Routes(site)
 	workbench.Routes(site)
+	teams.Routes(site)
 	return site.Mux
 }

@@ -67,6 +67,7 @@ func (s shelf) places(r *Request) g.Node {
 	return h.Div(h.ID("places"),
 		place("/", "plus", "New session"),
 		place("/inbox", "inbox", "Inbox", g.If(len(open.Items) > 0, h.Span(h.ID("waiting"), h.Class("badge wait"), g.Text(count)))),
+		place("/teams", "team", "Teams"),
 		place("/workbenches", "bench", "Workbenches"),
 		place("/usage", "chart", "Usage"),
 		place("/settings", "sliders", "Settings"),
