@@ -18,6 +18,7 @@ var layers = [][]string{
 	{"internal/demo", "internal/tui", "internal/acp", "internal/mcpserve", "internal/api", "internal/web", "internal/agui"},
 	{"internal/schedule", "internal/webhook"},
 	{"internal/team"},
+	{"internal/chat"},
 	{"internal/client", "internal/hub"},
 	{"internal/metrics", "internal/handover", "internal/front", "internal/access", "internal/timeline"},
 	{"internal/resource"},

@@ -287,12 +287,23 @@ func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int,
 }
 
 // Changed returns the absolute paths that the session's turns have changed, added or removed, in order.
-func (s *Session) Changed(ctx context.Context) (paths []string, _ error) {
+func (s *Session) Changed(ctx context.Context) (paths []string, _ error) { return s.ChangedIn(ctx, "") }
+
+// ChangedIn is [Session.Changed] for one turn, which is named as in [Rewind], or for all if that is empty.
+func (s *Session) ChangedIn(ctx context.Context, turn string) (paths []string, _ error) {
 	j, err := s.rt.peek(ctx, s.ref)
 	if err != nil {
 		return nil, err
 	}
-	spans, _, err := s.rt.spansSince(ctx, &j.state, state.Mark{})
+	var mark state.Mark
+	if turn != "" {
+		if mark, err = findTurn(&j.state, turn); err != nil {
+			return nil, err
+		} else if next := slices.IndexFunc(j.state.Turns, func(m state.Mark) bool { return m.Seq > mark.Seq }); next >= 0 {
+			j.state.Spans = j.state.Spans[:j.state.Turns[next].Spans]
+		}
+	}
+	spans, _, err := s.rt.spansSince(ctx, &j.state, mark)
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.scheduleRoutes()
 	a.webhookRoutes()
 	a.teamRoutes()
+	a.chatRoutes()
 	a.outlookRoutes()
 	a.settingsRoutes()
 	a.workRoutes()

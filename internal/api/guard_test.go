@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/chat/chattest"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
 	"github.com/pawl-runtime/pawl/model/modeltest"
@@ -39,7 +40,7 @@ var open = map[string][]string{
 }
 
 // furnish gives a project one of each thing that a path can name, and returns their ids by the part of the path before.
-func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]string {
+func furnish(s *st.Server, owner st.Client, p resource.Project, chat resource.NewChatBot) map[string]string {
 	session := owner.Session(resource.NewSession{Name: secret, Choices: resource.Choices{Permissions: "ask"}})
 	turn := owner.Prompt(session, "Look at the "+secret)
 	info := owner.Await(session, event.Waiting)
@@ -57,9 +58,10 @@ func furnish(s *st.Server, owner st.Client, p resource.Project) map[string]strin
 		"terminals": st.As[resource.Terminal](owner.Do("POST "+session+"/terminals", nil).Want(http.StatusCreated)).ID,
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,
 		"schedules": st.As[resource.Schedule](owner.Do("POST /v1/schedules", `{"every": "24h", "prompt": "`+secret+`"}`)).ID,
-		"webhooks":  st.As[resource.Webhook](s.Do("POST /v1/webhooks", resource.NewWebhook{URL: s.URL + "/" + secret, Project: p.ID})).ID,
-		"teams":     st.As[resource.Team](owner.Do("POST /v1/teams", resource.TeamFile{File: "name = '" + secret + "'\n[[agents]]\nname = 'own'\nrole = 'r'"})).ID,
-		"tickets":   "1", "channels": "general", "hires": "2",
+		"chat-bots": st.As[resource.ChatBot](s.Do("POST /v1/chat-bots", chat)).ID, "senders": "own",
+		"webhooks": st.As[resource.Webhook](s.Do("POST /v1/webhooks", resource.NewWebhook{URL: s.URL + "/" + secret, Project: p.ID})).ID,
+		"teams":    st.As[resource.Team](owner.Do("POST /v1/teams", resource.TeamFile{File: "name = '" + secret + "'\n[[agents]]\nname = 'own'\nrole = 'r'"})).ID,
+		"tickets":  "1", "channels": "general", "hires": "2",
 		"keys": st.As[resource.Key](owner.Do("POST /v1/keys", resource.NewKey{Name: secret})).ID,
 	}
 }
@@ -68,7 +70,7 @@ func TestEveryRouteRefusesThoseWhoHaveNoBusinessThere(t *testing.T) {
 	s := st.Start(t, modeltest.Script(reply(call("bash", `{"command":"echo `+secret+`"}`)), done))
 	theirs, other := s.Project(secret), s.Project("other")
 	owner := s.User(secret, theirs)
-	ids := furnish(s, owner, theirs)
+	ids := furnish(s, owner, theirs, chattest.Telegram(t).Wish())
 	before := owner.Do("GET /v1/sessions/"+ids["sessions"], nil).Text
 
 	document := st.As[struct{ Paths map[string]map[string]any }](s.Stranger().Do("GET /openapi.json", nil))

@@ -45,6 +45,7 @@ func Main(args []string) int {
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
 	add("serve", serveCommand(), workerCommand(), workersCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
 	add("serve", migrateCommand(), teamCommand())
+	add("serve", chatCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.
 	began := false

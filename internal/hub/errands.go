@@ -29,6 +29,8 @@ type errand struct {
 	Session    store.Session       `json:",omitzero"`
 	Prompt     Prompt              `json:",omitzero"`
 	Like       event.Settings      `json:",omitzero"`
+	Upload     resource.Upload     `json:",omitzero"`
+	Limit      int64               `json:",omitzero"`
 }
 
 // RunErrand does an errand that a peer has sent. ctx is from [Hub.FromPeer].
@@ -54,6 +56,12 @@ func (h *Hub) RunErrand(ctx context.Context, body *json.Decoder) (any, error) {
 		return h.ThreadLike(ctx, c, e.Source, e.Name, e.Like)
 	case "Prompt":
 		return h.Prompt(ctx, c, e.Session, e.Prompt)
+	case "Written":
+		return h.Written(ctx, c, e.Session, e.Name)
+	case "ReadFile":
+		return h.ReadFile(ctx, c, e.Session, e.Name, e.Limit)
+	case "WriteFile":
+		return nil, h.WriteFile(ctx, c, e.Session, e.Upload)
 	case "Vet":
 		return h.Vet(ctx, c, e.Session, e.Prompt.Prompt)
 	}

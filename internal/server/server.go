@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/agui"
 	"github.com/pawl-runtime/pawl/internal/api"
+	"github.com/pawl-runtime/pawl/internal/chat"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/metrics"
 	"github.com/pawl-runtime/pawl/internal/peer"
@@ -63,6 +64,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	s := &Server{Hub: h, options: o, jobs: map[string]func(context.Context) error{"tidy": h.Tidy}}
 	s.jobs[schedule.Job], s.jobs["webhooks"] = schedule.Of(h).Run, webhook.Of(h).Run
 	s.jobs[team.Job] = team.Of(h).Run
+	s.jobs[chat.Job] = chat.Of(h).Run
 	o.API.AGUI = agui.New(h)
 	routes := api.New(h, o.API)
 	routes.Mount(web.New(h, routes.Routes()))
