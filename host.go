@@ -101,7 +101,7 @@ func (c *call) Ask(question string, options []string) (string, error) {
 	i := slices.IndexFunc(c.Answers, func(a state.Answer) bool {
 		return a.Request.Kind == event.Question && a.Request.Question == question
 	})
-	if i < 0 && c.policy.Unattended {
+	if i < 0 && c.policy.Unattended && !c.tool.spec.Traits.HasAny(tool.Escalates) {
 		return "", errors.New("the session is unattended, so nobody can answer; decide for yourself, or say what blocks you")
 	}
 	if i < 0 {

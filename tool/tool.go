@@ -58,6 +58,8 @@ const (
 	NeedsApproval
 	// Deferred tools are not offered to the model until a call has passed their name to [Load].
 	Deferred
+	// Escalates tools may [Ask] even in an unattended turn: they are how its work says that it cannot go on.
+	Escalates
 )
 
 // HasAny reports whether t includes any of the given traits.

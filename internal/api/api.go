@@ -61,6 +61,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.webhookRoutes()
 	a.teamRoutes()
 	a.chatRoutes()
+	a.residentRoutes()
 	a.outlookRoutes()
 	a.settingsRoutes()
 	a.workRoutes()

@@ -89,7 +89,7 @@ func (a *App) addAdvisor(ctx context.Context, b *assembly) error {
 // narrowTools leaves a named agent the tools that its file allows, and checks that those which the settings name are among them.
 func (a *App) narrowTools(_ context.Context, b *assembly) error {
 	if b.named.allows != nil && b.running {
-		b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name != "goal" && !b.named.allows(t.Spec().Name) })
+		b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool { return !isGoalTool(t.Spec().Name) && !b.named.allows(t.Spec().Name) })
 	}
 	for _, name := range b.settings.Finish.After {
 		if b.running && !slices.ContainsFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name == name }) {
@@ -109,7 +109,7 @@ func (a *App) addFinish(ctx context.Context, b *assembly) error {
 		b.Hooks = append(b.Hooks, hook.StopAfter(f.After...))
 	}
 	if f.Goal {
-		b.Tools, b.Hooks = append(b.Tools, goal.Tool()), append(b.Hooks, goal.Hook())
+		a.addGoal(b)
 	}
 	if f.Check != "" {
 		b.Hooks = append(b.Hooks, b.shell.Check(f.Check, f.Retries))

@@ -44,7 +44,7 @@ func Main(args []string) int {
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
 	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
 	add("serve", serveCommand(), workerCommand(), workersCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
-	add("serve", migrateCommand(), teamCommand())
+	add("serve", migrateCommand(), teamCommand(), residentCommand())
 	add("serve", chatCommand())
 
 	// Whatever fails before a command begins is a mistake in the arguments.

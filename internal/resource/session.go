@@ -143,7 +143,7 @@ type Change struct {
 type ErrorRecord struct {
 	ID      string      `json:"id"`
 	Time    time.Time   `json:"time"`
-	Source  string      `json:"source" doc:"turn, queue, request, settings, schedule, webhook or chat."`
+	Source  string      `json:"source" doc:"turn, queue, request, settings, schedule, resident, webhook or chat."`
 	Message string      `json:"message"`
 	Session string      `json:"session,omitempty"`
 	Owner   event.Owner `json:"owner,omitzero"`

@@ -17,6 +17,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/metrics"
 	"github.com/pawl-runtime/pawl/internal/peer"
+	"github.com/pawl-runtime/pawl/internal/resident"
 	"github.com/pawl-runtime/pawl/internal/schedule"
 	"github.com/pawl-runtime/pawl/internal/team"
 	"github.com/pawl-runtime/pawl/internal/web"
@@ -65,6 +66,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	s.jobs[schedule.Job], s.jobs["webhooks"] = schedule.Of(h).Run, webhook.Of(h).Run
 	s.jobs[team.Job] = team.Of(h).Run
 	s.jobs[chat.Job] = chat.Of(h).Run
+	s.jobs[resident.Job] = resident.Of(h).Run
 	o.API.AGUI = agui.New(h)
 	routes := api.New(h, o.API)
 	routes.Mount(web.New(h, routes.Routes()))

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/web/inbox"
 	"github.com/pawl-runtime/pawl/internal/web/page"
+	"github.com/pawl-runtime/pawl/internal/web/resident"
 	"github.com/pawl-runtime/pawl/internal/web/session"
 	"github.com/pawl-runtime/pawl/internal/web/settings"
 	"github.com/pawl-runtime/pawl/internal/web/signin"
@@ -33,5 +34,6 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	settings.Routes(site)
 	workbench.Routes(site)
 	teams.Routes(site)
+	resident.Routes(site)
 	return site.Mux
 }

@@ -60,14 +60,16 @@ func (s shelf) places(r *Request) g.Node {
 		return h.A(h.Href(path), ui.Current(s.isAt(path)), ui.Icon(icon), h.Span(h.Class("grow"), g.Text(label)), g.Group(more))
 	}
 	open, _ := Get[resource.Page[struct{}]](r, "/v1/requests?limit=99") // the list below reports a store that fails
-	count := strconv.Itoa(len(open.Items))
+	waiting := len(open.Items) + len(r.Stuck())
+	count := strconv.Itoa(waiting)
 	if open.Next != "" {
 		count += "+"
 	}
 	return h.Div(h.ID("places"),
 		place("/", "plus", "New session"),
-		place("/inbox", "inbox", "Inbox", g.If(len(open.Items) > 0, h.Span(h.ID("waiting"), h.Class("badge wait"), g.Text(count)))),
+		place("/inbox", "inbox", "Inbox", g.If(waiting > 0, h.Span(h.ID("waiting"), h.Class("badge wait"), g.Text(count)))),
 		place("/teams", "team", "Teams"),
+		place("/residents", "house", "Residents"),
 		place("/workbenches", "bench", "Workbenches"),
 		place("/usage", "chart", "Usage"),
 		place("/settings", "sliders", "Settings"),
