@@ -15,7 +15,6 @@ call report {"status": "wait", "until": "6h", "summary": "The stock agrees with 
 	b.click("button", "Create")
 
 	b.waitFor(".request", "Which <b>key</b> opens")
-	b.inspect("resident-blocked")
 	b.fill(".request [name=answer]", "The blue one.")
 	b.click(".request button", "Answer")
 	b.waitFor(".request", "May I move the crates?")
@@ -30,7 +29,6 @@ call report {"status": "wait", "until": "6h", "summary": "The stock agrees with 
 
 	b.open("/residents")
 	b.waitFor(".items", "The stock agrees")
-	b.inspect("residents")
 	b.click(".items a", "stock")
 	b.waitFor(".facts", "3 of 12 steps")
 	b.click(".items summary", "May I move")
