@@ -32,6 +32,8 @@ type Settings struct {
 	Fallback []string `json:"fallback,omitempty"`
 	BaseURL  string   `json:"base_url,omitempty"`
 	Effort   string   `json:"effort,omitempty"`
+	// Definition, if set, is the digest of the text that the agent runs with, whatever its file says by now.
+	Definition string `json:"definition,omitempty"`
 
 	// Sandbox and Network are as package sandbox parses them. AddDirs join Dir in
 	// the workspace, and Masked are hidden from it.

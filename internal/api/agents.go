@@ -38,6 +38,7 @@ func (a *API) shelves() []shelf {
 func (a *API) agentRoutes() {
 	for _, s := range a.shelves() {
 		a.agentFileRoutes(s)
+		a.versionRoutes(s)
 		a.skillRoutes(s)
 	}
 	a.secretRoutes()
@@ -106,13 +107,17 @@ func within[I, O any](s shelf, handle func(context.Context, app.Scope, *I) (O, e
 	}
 }
 
-func (s shelf) remover(kind extend.Kind) func(context.Context, *none) error {
+func (a *API) remover(s shelf, kind extend.Kind) func(context.Context, *none) error {
 	return func(ctx context.Context, _ *none) error {
 		scope, err := s.scope(ctx)
 		if err != nil {
 			return err
 		}
-		return scope.Delete(kind, param(ctx, "name"))
+		remove := func() error { return scope.Delete(kind, param(ctx, "name")) }
+		if kind == extend.Agent {
+			return a.noting(ctx, scope, remove)
+		}
+		return remove()
 	}
 }
 
@@ -155,13 +160,13 @@ func (a *API) agentFileRoutes(s shelf) {
 		within(s, func(ctx context.Context, scope app.Scope, in *with[resource.AgentFile]) (resource.AgentEntry, error) {
 			f := in.Body
 			head := extend.Head{Description: f.Description, Model: f.Model, Effort: f.Effort, Mode: f.Permissions, Tools: f.Tools, Denied: f.DeniedTools}
-			if err := scope.Put(extend.Agent, param(ctx, "name"), head, f.Instructions); err != nil {
+			if err := a.noting(ctx, scope, func() error { return scope.Put(extend.Agent, param(ctx, "name"), head, f.Instructions) }); err != nil {
 				return resource.AgentEntry{}, err
 			}
 			return findAgent(scope, param(ctx, "name"))
 		}))
 
-	action(a, op{s.write, "DELETE " + s.prefix + "/agents/{name}", "delete" + s.id + "Agent", "Delete a named agent's file"}, s.remover(extend.Agent))
+	action(a, op{s.write, "DELETE " + s.prefix + "/agents/{name}", "delete" + s.id + "Agent", "Delete a named agent's file"}, a.remover(s, extend.Agent))
 }
 
 func skillOf(s app.Scope, e extend.Entry, body string) resource.SkillEntry {
@@ -215,7 +220,7 @@ func (a *API) skillRoutes(s shelf) {
 			return findSkill(scope, skills(scope), "skill", param(ctx, "name"))
 		}))
 
-	action(a, op{s.write, "DELETE " + s.prefix + "/skills/{name}", "delete" + s.id + "Skill", "Delete a skill's SKILL.md; its other files stay"}, s.remover(extend.Skill))
+	action(a, op{s.write, "DELETE " + s.prefix + "/skills/{name}", "delete" + s.id + "Skill", "Delete a skill's SKILL.md; its other files stay"}, a.remover(s, extend.Skill))
 }
 
 type secretValue struct {

@@ -78,7 +78,7 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 func (a *App) equip(ctx context.Context, b *assembly, err error) (pawl.Agent, error) {
 	for _, add := range []func(context.Context, *assembly) error{
 		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addSchedules, a.addTitles, a.narrowTools,
-		a.addTeam, a.addClientTools, a.addProjectBounds,
+		a.addTeam, a.addClientTools, a.addProjectBounds, a.noteVersion,
 	} {
 		if failure := add(ctx, b); failure != nil {
 			err, b.running = cmp.Or(err, failure), false
@@ -99,7 +99,9 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	b.vault, vaultErr = a.Vault.Read()
 	var namedErr error
 	if name := nameIn(s); name != "" {
-		b.named, namedErr = findNamed(a.namedAgents(b.project, b.config), name)
+		if b.named, namedErr = findNamed(a.namedAgents(b.project, b.config), name); namedErr == nil {
+			b.named, namedErr = a.pin(b.named, s)
+		}
 	}
 	withheld, errOwn := a.addOwnSecrets(b)
 	b.hidden = slices.Concat(a.providersOf(b.config).KeyVariables(append([]string{s.Model}, s.Fallback...)...), webKeyVariables(b.config), []string{"PAWL_TOKEN", "PAWL_DATABASE_URL", vault.KeyVariable})

@@ -103,13 +103,19 @@ type namedAgent struct {
 	allows func(tool string) bool
 	// inProject says that the file is one that a stranger or the model may have written.
 	inProject bool
+	// file is zero for one that is built in.
+	file extend.NamedAgent
+}
+
+func namedOf(n extend.NamedAgent) namedAgent {
+	return namedAgent{n.Name, n.Description(), n.Content(), n.Model, n.Effort, string(n.Mode), n.Allows, n.Source == "project", n}
 }
 
 // namedAgents returns those of the user, the project and the plugins, sorted by name.
 func (a *App) namedAgents(project *config.Project, c *config.Config) (agents []namedAgent) {
 	plugins, _ := a.plugins(c, func(error) {}) // addExtensions says what is wrong with them
 	for _, n := range a.library(project, c, event.Settings{Dir: project.Root}, plugins).Agents() {
-		agents = append(agents, namedAgent{n.Name, n.Description(), n.Content(), n.Model, n.Effort, string(n.Mode), n.Allows, n.Source == "project"})
+		agents = append(agents, namedOf(n))
 	}
 	return agents
 }

@@ -48,6 +48,10 @@ func (a *App) Scope(dir string) (Scope, error) {
 
 // Put writes an agent's or a skill's file.
 func (s Scope) Put(kind extend.Kind, name string, head extend.Head, body string) error {
+	return s.write(kind, name, func() error { return s.Folder.Put(kind, name, head, body) })
+}
+
+func (s Scope) write(kind extend.Kind, name string, put func() error) error {
 	path, exists := s.Folder.Path(kind, name)
 	if err := checkName("new "+string(kind), name); err != nil && !exists {
 		return err
@@ -58,7 +62,7 @@ func (s Scope) Put(kind extend.Kind, name string, head extend.Head, body string)
 	if err := s.check(path); err != nil {
 		return err
 	}
-	err := s.guard.Do(func() error { return s.Folder.Put(kind, name, head, body) })
+	err := s.guard.Do(put)
 	if errors.Is(err, extend.ErrInvalid) {
 		err = settingsError{err}
 	}
@@ -96,7 +100,7 @@ func (s Scope) check(path string) error {
 
 // IsBuiltinAgent reports whether a name is one that no file can define.
 func IsBuiltinAgent(name string) bool {
-	return strings.EqualFold(name, AgentName) || strings.EqualFold(name, reviewer)
+	return slices.Contains([]string{AgentName, reviewer, Judge, Improver}, strings.ToLower(name))
 }
 
 // BuiltinInstructions returns how the instructions of the agent [AgentName] begin.

@@ -107,7 +107,7 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 		m = m[:len(m)-1] // the home's owner's notes are not for a team, nor for whoever has a key
 	}
 	for i, scope := range m {
-		m[i].ReadOnly = a.options.Ephemeral || s.Sandbox == string(sandbox.ReadOnly) ||
+		m[i].ReadOnly = a.options.Ephemeral || InEval(s) || s.Sandbox == string(sandbox.ReadOnly) ||
 			scope.Name == userScope && !c.WritesUser() || scope.Name != agentScope && s.Parent.Session != ""
 	}
 	if b.Tools = append(b.Tools, a.notesTool(m)); !b.running {
@@ -115,7 +115,7 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 	}
 	index, err := m.Index()
 	a.warn(err)
-	if b.sections = append(b.sections, index); !c.Learns() || IsScript(s) || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
+	if b.sections = append(b.sections, index); !c.Learns() || IsScript(s) || InEval(s) || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
 		return nil
 	}
 	with, err := a.sideModel(ctx, b, c.Model)

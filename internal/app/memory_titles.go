@@ -88,7 +88,7 @@ func entitle(ctx context.Context, m model.Model, answer string) error {
 }
 
 func (a *App) addTitles(ctx context.Context, b *assembly) error {
-	if !b.config.Titles.IsAuto() || !b.running || b.settings.Parent.Session != "" || a.options.Ephemeral {
+	if !b.config.Titles.IsAuto() || !b.running || b.settings.Parent.Session != "" || a.options.Ephemeral || InEval(b.settings) {
 		return nil
 	}
 	m, err := a.sideModel(ctx, b, b.config.Titles.Model)

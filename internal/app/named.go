@@ -18,9 +18,9 @@ import (
 // Owns reports whether a turn belongs to the binary, and not to another program that shares its store.
 func Owns(s event.Settings) bool { return s.Agent == AgentName || nameIn(s) != "" }
 
-// IsServed reports whether a server runs a session's next work. An editor takes its own turns up when it is back.
+// IsServed reports whether a server runs a session's next work. An editor takes its own turns up when it is back, and so does an evaluation.
 func IsServed(s store.Session) bool {
-	return (Owns(s.Settings) || s.Turn == "") && (!s.Settings.Editor || !s.Status.Open())
+	return (Owns(s.Settings) || s.Turn == "") && (!s.Settings.Editor || !s.Status.Open()) && !InEval(s.Settings)
 }
 
 // nameIn returns the named agent that the settings choose. The log has it after "pawl/".
@@ -77,6 +77,9 @@ func findNamed(agents []namedAgent, name string) (namedAgent, error) {
 			return slices.Contains([]string{"read", "glob", "grep", "bash", "job", "skill", "pin", "tasks"}, tool)
 		}}, nil
 	}
+	if agent, ok := evalAgent(name); ok {
+		return agent, nil
+	}
 	var names []string
 	for _, agent := range agents {
 		if names = append(names, agent.name); strings.EqualFold(agent.name, name) {
@@ -111,6 +114,9 @@ func (a *App) chooseAgent(project *config.Project, c *config.Config, s *event.Se
 		return namedAgent{}, nil
 	}
 	named, err := findNamed(a.namedAgents(project, c), name)
+	if err == nil {
+		named, err = a.pin(named, *s)
+	}
 	named.become(s, false)
 	return named, err
 }

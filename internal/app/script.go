@@ -23,7 +23,7 @@ import (
 const (
 	// ScriptModel makes the calls that its prompt lists.
 	ScriptModel = "pawl/script"
-	// ScriptSource is that of the only sessions in which ScriptModel exists. No caller can
+	// ScriptSource is that of the only sessions, but for an evaluation's, in which ScriptModel exists. No caller can
 	// choose a source, so a key that is limited to an agent cannot go past that agent.
 	ScriptSource = "script"
 	// LinesHook refuses a [LineEdit] that does not fit its file.
@@ -54,7 +54,9 @@ func ScriptIn(prompt string) (s Script, ok bool) {
 }
 
 // IsScript reports whether a turn is that of a [Script].
-func IsScript(s event.Settings) bool { return s.Model == ScriptModel && s.Owner.Source == ScriptSource }
+func IsScript(s event.Settings) bool {
+	return s.Model == ScriptModel && (s.Owner.Source == ScriptSource || InEval(s))
+}
 
 type scriptModel struct{}
 

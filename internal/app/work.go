@@ -33,6 +33,9 @@ func (a *App) addChildren(_ context.Context, b *assembly) error {
 	options := agent.Options{
 		Become: func(name string, s *event.Settings) error {
 			n, err := findNamed(named, name)
+			if n.name != nameIn(*s) {
+				s.Definition = ""
+			}
 			n.become(s, true)
 			s.Mode = n.narrow(s.Mode)
 			return err

@@ -15,7 +15,7 @@ import (
 )
 
 func extensionCommands() []*cobra.Command {
-	return []*cobra.Command{skillsCommand(), pluginsCommand(), workbenchCommand()}
+	return []*cobra.Command{skillsCommand(), agentsCommand(), pluginsCommand(), workbenchCommand()}
 }
 
 type libraryItem struct {

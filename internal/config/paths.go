@@ -38,6 +38,9 @@ func (p Paths) Worktrees() string { return filepath.Join(p.DataDir, "worktrees")
 // Workspaces returns the directory of the projects that a server made a root for.
 func (p Paths) Workspaces() string { return filepath.Join(p.DataDir, "workspaces") }
 
+// Evals returns the directory in which the runs of evaluations work.
+func (p Paths) Evals() string { return filepath.Join(p.DataDir, "evals") }
+
 // Token returns the path of a server's own bearer token.
 func (p Paths) Token() string { return filepath.Join(p.StateDir, "token") }
 

@@ -1,6 +1,7 @@
 package extend
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -87,14 +88,18 @@ func (f Folder) find(kind Kind, name string) (Entry, bool) {
 
 // Put writes an entry. Front matter that a [Head] has no field for stays. The name must be one that can stand in a path.
 func (f Folder) Put(kind Kind, name string, head Head, body string) error {
-	path, exists := f.Path(kind, name)
 	was, _ := f.find(kind, name)
 	text, err := compose(kind, name, head, body, was)
-	if err == nil && !f.Holds(Entry{Kind: kind, Doc: frontmatter.Doc{Path: path}}) {
-		err = errors.New("its name is a path")
-	}
 	if err != nil {
 		return fmt.Errorf("the %s %w: %w", kind, ErrInvalid, err)
+	}
+	return f.write(kind, name, text)
+}
+
+func (f Folder) write(kind Kind, name, text string) error {
+	path, exists := f.Path(kind, name)
+	if !f.Holds(Entry{Kind: kind, Doc: frontmatter.Doc{Path: path}}) {
+		return fmt.Errorf("the %s %w: its name is a path", kind, ErrInvalid)
 	}
 	fsys := disk.Confine([]string{f.root}, nil)
 	defer fsys.Close()
@@ -161,17 +166,11 @@ func compose(kind Kind, name string, head Head, body string, was Entry) (string,
 	if err != nil {
 		return "", err
 	}
-	text := "---\n" + string(front) + rest + "---\n\n" + strings.TrimSpace(body) + "\n"
+	text := join(string(front)+rest, body)
 	doc, err := frontmatter.Parse(text)
-	switch {
+	switch err = cmp.Or(err, checkFile(name, text, body)); {
 	case err != nil:
 		return "", err
-	case strings.EqualFold(name, "README") || name == "node_modules":
-		return "", errors.New("files of that name are passed over")
-	case len(text) > maxText:
-		return "", errors.New("it is over 256 KiB")
-	case strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }):
-		return "", errors.New("its text holds a control character")
 	case doc.Text("description") == "":
 		return "", errors.New("it needs a description")
 	case head.Model != "" && !strings.Contains(head.Model, "/"):
@@ -184,6 +183,18 @@ func compose(kind Kind, name string, head Head, body string, was Entry) (string,
 		err = fmt.Errorf("an agent has a whole tool or none of it, so it cannot have %s", a.narrowed[0])
 	}
 	return text, err
+}
+
+func checkFile(name, text, body string) error {
+	switch {
+	case strings.EqualFold(name, "README") || name == "node_modules":
+		return errors.New("files of that name are passed over")
+	case len(text) > maxText:
+		return errors.New("it is over 256 KiB")
+	case strings.ContainsFunc(body, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }):
+		return errors.New("its text holds a control character")
+	}
+	return nil
 }
 
 // Delete removes an entry's file, and a skill's directory if that leaves it empty. With no such entry it returns [fs.ErrNotExist].

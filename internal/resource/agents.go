@@ -1,6 +1,9 @@
 package resource
 
-import "github.com/pawl-runtime/pawl/internal/extend"
+import (
+	"github.com/pawl-runtime/pawl/internal/extend"
+	"github.com/pawl-runtime/pawl/internal/versions"
+)
 
 // AgentFile is what a named agent's file says.
 type AgentFile struct {
@@ -19,6 +22,20 @@ type AgentEntry struct {
 	AgentFile
 	Source   string `json:"source,omitempty" enum:"builtin,user,project,plugin"`
 	Editable bool   `json:"editable,omitempty" doc:"Its file is one that this route's PUT and DELETE reach."`
+}
+
+// An AgentVersion is one state of a named agent's file.
+type AgentVersion struct {
+	versions.Version
+	Agent   string `json:"agent"`
+	Current bool   `json:"current,omitempty" doc:"It is what the file says now."`
+	Text    string `json:"text,omitempty" doc:"The file, without secrets. Only the route of one version has it, and the diff."`
+	Diff    string `json:"diff,omitempty"`
+}
+
+// A Definition is an agent's whole file.
+type Definition struct {
+	Text string `json:"text" maxLength:"262144" doc:"Markdown with front matter."`
 }
 
 // SkillFile is what a SKILL.md says, or a slash command's file.

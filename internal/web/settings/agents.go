@@ -60,6 +60,7 @@ func agent(v *visit) page.Page {
 	}{
 		{"", "Instructions", true, a.instructions}, {"tools", "Tools", s.writable(), a.tools}, {"skills", "Skills", s.writable(), a.skills},
 		{"mcp", "MCP", s.writable(), a.servers}, {"memory", "Memory", s.writable(), a.memory}, {"secrets", "Secrets", s.admin, a.secrets},
+		{"versions", "Versions", a.Source != "builtin", a.versions},
 	} {
 		if current := t.name == v.Query("tab"); t.open {
 			if tabs = append(tabs, ui.Link{Label: t.label, Href: ui.WithQuery(a.path(), "project", s.project, "tab", t.name), Current: current}); current {
@@ -75,7 +76,7 @@ func (a agentView) instructions() g.Node {
 	case a.Editable:
 		return g.Group{
 			ui.Form(a.put(), ui.Body(resource.AgentFile{Tools: a.Tools, DeniedTools: a.DeniedTools}), agentFields(a.visit, a.AgentFile), save()),
-			removal("Delete the agent", "Its file is deleted. Its sessions, notes and secrets stay.", "DELETE "+a.api("/agents/%s", a.ID), a.link("/settings/agents")),
+			removal("Delete the agent", "Its file is deleted. Its sessions, notes, secrets and versions stay.", "DELETE "+a.api("/agents/%s", a.ID), a.link("/settings/agents")),
 		}
 	case a.Source != "builtin":
 		return ui.Section("Instructions", a.Description, nil, a.elsewhere(a.Source, a.path()),
