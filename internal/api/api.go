@@ -70,6 +70,7 @@ func New(h *hub.Hub, o Options) *API {
 	a.usageRoutes()
 	a.workerRoutes()
 	a.workbenchRoutes()
+	a.evalRoutes()
 	finishDocument(a.huma.OpenAPI())
 	return a
 }

@@ -16,7 +16,7 @@ import (
 func needOf(o op) hub.Need {
 	switch o.id {
 	case "listFiles", "getFile", "putFile", "deleteFile", "changeSession", "generateTitle", "compactSession", "getStep", "retryTurn",
-		"outlook", "importSession":
+		"outlook", "importSession", "createEval":
 		return hub.Directory
 	case "rewindSession", "diffSession", "listArtifacts", "listJobs", "getJob", "stopJob":
 		return hub.Traces

@@ -37,7 +37,7 @@ var open = map[string][]string{
 		"GET /v1/residents", "POST /v1/residents",
 		"GET /v1/workbenches", "POST /v1/workbench-example", "POST /v1/workbench-skill",
 		"GET /v1/agents/{name}", "GET /v1/skills", "GET /v1/skills/{name}", "GET /v1/commands", "GET /v1/commands/{name}",
-		"GET /v1/agents/{name}/versions", "GET /v1/agents/{name}/versions/{version}",
+		"GET /v1/agents/{name}/versions", "GET /v1/agents/{name}/versions/{version}", "GET /v1/evals", "POST /v1/evals",
 	},
 }
 
@@ -56,7 +56,7 @@ func furnish(s *st.Server, owner st.Client, p resource.Project, chat resource.Ne
 	return map[string]string{
 		"agents": "own", "skills": "own", "commands": "own", "secrets": "OWN", "connections": "own", "providers": "none", "plugins": "own", "notes": "own", "mcp-servers": "own",
 		"workbenches": st.As[resource.Workbench](owner.Do("POST /v1/workbench-example", "{}")).ID, "state": "own",
-		"versions": "1",
+		"versions": "1", "evals": st.As[resource.Eval](owner.Do("POST /v1/evals", `{"models": ["pawl/script"], "cases": [{"name": "`+secret+`", "prompt": "Go.", "check": "true"}]}`).Want(http.StatusCreated)).ID,
 		"projects": p.ID, "sessions": info.ID, "turns": turn.ID, "pending": "1", "steps": "5", "jobs": turn.ID + "-1", "attachments": "3-0", "users": secret, "members": secret,
 		"terminals": st.As[resource.Terminal](owner.Do("POST "+session+"/terminals", nil).Want(http.StatusCreated)).ID,
 		"requests":  st.As[resource.Page[store.Request]](owner.Do("GET /v1/requests", nil)).Items[0].ID,

@@ -30,6 +30,11 @@ const (
 // InEval reports whether a turn is part of an evaluation. It then leaves nothing that a later one could learn from.
 func InEval(s event.Settings) bool { return strings.HasPrefix(s.Owner.Source, EvalSource) }
 
+// ScratchOf returns the directory, free of links, below which the sessions of an evaluation work.
+func (a *App) ScratchOf(o event.Owner) string {
+	return resolveAll("/", []string{filepath.Join(a.Paths.Evals(), strings.TrimPrefix(o.Source, EvalSource))})[0]
+}
+
 func evalAgent(name string) (_ namedAgent, ok bool) {
 	switch name {
 	case Judge:

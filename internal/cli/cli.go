@@ -38,6 +38,7 @@ func Main(args []string) int {
 	}
 	add("turns", inProject(execCommand()), inProject(goalCommand()), reviewCommand(), onServer(resumeCommand()), drainCommand())
 	add("turns", acpCommand())
+	add("turns", evalCommand(), replayCommand())
 	add("people", inProject(requestsCommand()), onServer(approveCommand()), onServer(denyCommand()), onServer(answerCommand()))
 	add("people", onServer(steerCommand()), onServer(pauseCommand()), onServer(cancelCommand()))
 	add("safety", policyCommand(), trustCommand(), secretsCommand())

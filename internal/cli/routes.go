@@ -22,17 +22,19 @@ type routes struct {
 
 // withRoutes makes a command of a function that calls the API. Mark the command with [onServer].
 func withRoutes(run func(ctx context.Context, r routes, args []string) error) func(*cobra.Command, []string) error {
-	return withDesk(func(ctx context.Context, d desk, args []string) error {
-		if d.server != nil {
-			return run(ctx, routes{d.server, d}, args)
-		}
-		own := api.New(d.hub, api.Options{Version: version()}).Routes()
-		c := client.Within(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			own.ServeHTTP(w, r.WithContext(access.With(r.Context(), d.caller)))
-		}))
-		defer c.Close()
-		return run(ctx, routes{c, d}, args)
-	})
+	return withDesk(func(ctx context.Context, d desk, args []string) error { return d.withRoutes(ctx, args, run) })
+}
+
+func (d desk) withRoutes(ctx context.Context, args []string, run func(ctx context.Context, r routes, args []string) error) error {
+	if d.server != nil {
+		return run(ctx, routes{d.server, d}, args)
+	}
+	own := api.New(d.hub, api.Options{Version: version()}).Routes()
+	c := client.Within(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		own.ServeHTTP(w, r.WithContext(access.With(r.Context(), d.caller)))
+	}))
+	defer c.Close()
+	return run(ctx, routes{c, d}, args)
 }
 
 // isRemote reports whether paths mean nothing to the other end.

@@ -155,8 +155,9 @@ func (h *Hub) admit(ctx context.Context, s event.Settings) error {
 			dir = resolved
 		}
 		inWorktree := s.Worktree != "" && within(root, s.Origin) && within(s.Worktree, dir)
+		inScratch := app.InEval(s) && within(root, s.Origin) && within(h.App.ScratchOf(s.Owner), dir)
 		switch {
-		case inWorktree, dir != s.Dir && slices.Contains(ceiling.AddDirs, dir):
+		case inWorktree, inScratch, dir != s.Dir && slices.Contains(ceiling.AddDirs, dir):
 		case !within(root, dir), slices.ContainsFunc(inner, func(p resource.Project) bool { return within(p.Root, dir) }):
 			return errOutside(dir, root)
 		case h.isOffLimits(root, dir):

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/agui"
 	"github.com/pawl-runtime/pawl/internal/api"
 	"github.com/pawl-runtime/pawl/internal/chat"
+	"github.com/pawl-runtime/pawl/internal/eval"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/metrics"
 	"github.com/pawl-runtime/pawl/internal/peer"
@@ -88,6 +89,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var jobs sync.WaitGroup
 	if s.options.Hub.Workers > 0 {
 		jobs.Go(func() { s.Hub.RunQueue(ctx) })
+		jobs.Go(func() { eval.Of(s.Hub).Serve(ctx) })
 	}
 	for name, job := range s.jobs {
 		jobs.Go(func() { s.Hub.Lead(ctx, name, job) })

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pawl-runtime/pawl/internal/api"
+	"github.com/pawl-runtime/pawl/internal/eval"
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/peer"
 )
@@ -40,6 +41,7 @@ func OpenWorker(ctx context.Context, o hub.Options, version string, peers *peer.
 func (w *Worker) Run(taking, patient context.Context) error {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { w.Hub.RunQueue(taking) })
+	jobs.Go(func() { eval.Of(w.Hub).Serve(taking) })
 	<-taking.Done()
 	jobs.Go(func() { _ = w.Hub.Join(patient, w.version, true) }) // it only informs
 	err := w.Hub.App.WindDown(patient)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/web/evals"
 	"github.com/pawl-runtime/pawl/internal/web/inbox"
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/resident"
@@ -30,6 +31,7 @@ func New(h *hub.Hub, api http.Handler) *http.ServeMux {
 	trace.Routes(site)
 	inbox.Routes(site)
 	usage.Routes(site)
+	evals.Routes(site)
 	terminal.Routes(site)
 	settings.Routes(site)
 	workbench.Routes(site)

@@ -71,6 +71,7 @@ func (s shelf) places(r *Request) g.Node {
 		place("/teams", "team", "Teams"),
 		place("/residents", "house", "Residents"),
 		place("/workbenches", "bench", "Workbenches"),
+		place("/evals", "check", "Evaluations"),
 		place("/usage", "chart", "Usage"),
 		place("/settings", "sliders", "Settings"),
 	)
