@@ -136,28 +136,12 @@ func (f *evalFlags) run(ctx context.Context, r routes, args []string) error {
 	if !r.isRemote() {
 		w.Permissions = cmp.Or(w.Permissions, os.Getenv("PAWL_PERMISSIONS"))
 	}
-	w.Name, w.Mask, w.Limits = cmp.Or(w.Name, filepath.Base(folder)), append(w.Mask, masks...), f.limits.asked()
+	w.Name, w.Mask, w.Limits = cmp.Or(w.Name, filepath.Base(folder)), append(w.Mask, masks...), f.limits.asked(event.Limits{})
 	e, err := client.Call[resource.Eval](ctx, r.Client, http.MethodPost, client.Query("/v1/evals", "project", f.project), w)
 	if err != nil {
 		return err
 	}
 	return f.follow(ctx, r, e)
-}
-
-// asked returns the limits as the API takes them, with -1 for each that is lifted.
-func (f limitFlags) asked() event.Limits {
-	set, lifted := f.over(event.Limits{}), f.over(event.Limits{Steps: 1, Calls: 1, Tokens: 1, Cost: 1, Seconds: 1, Rounds: 1})
-	return event.Limits{
-		Steps: orLifted(set.Steps, lifted.Steps), Calls: orLifted(set.Calls, lifted.Calls), Tokens: orLifted(set.Tokens, lifted.Tokens),
-		Cost: orLifted(set.Cost, lifted.Cost), Seconds: orLifted(set.Seconds, lifted.Seconds), Rounds: orLifted(set.Rounds, lifted.Rounds),
-	}
-}
-
-func orLifted[T int64 | float64](set, fromOne T) T {
-	if fromOne == 0 {
-		return -1
-	}
-	return set
 }
 
 func evalPath(id string, parts ...string) string {
