@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/crew"
+	"github.com/pawl-runtime/pawl/internal/suite"
 )
 
 func humaConfig(version string) huma.Config {
@@ -36,6 +37,8 @@ func humaConfig(version string) huma.Config {
 func schemaName(t reflect.Type, hint string) string {
 	if t == reflect.TypeFor[event.File]() || t == reflect.TypeFor[*event.File]() {
 		return "PartFile" // File is one in a directory
+	} else if t == reflect.TypeFor[suite.File]() {
+		return "CaseFile"
 	}
 	if t.PkgPath() == reflect.TypeFor[crew.Edit]().PkgPath() && t.Kind() == reflect.Struct {
 		return "Team" + t.Name() // which are plain words in their own package
