@@ -124,7 +124,7 @@ func TestAnOutageOrAWrongKeyIsNoFailure(t *testing.T) {
 func TestALimitOrASlowCheckFailsARunAndARefusedCheckDoesNot(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, mind(func(_ context.Context, q question) (event.Part, error) {
-		if q.prompt == "Loop." {
+		if strings.Contains(q.prompt, "Loop.") {
 			return call("glob", `{"pattern": "%d"}`, len(q.results))
 		}
 		return say("yes")
