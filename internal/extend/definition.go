@@ -20,6 +20,10 @@ func join(head, body string) string {
 	return "---\n" + head + "---\n\n" + strings.TrimSpace(body) + "\n"
 }
 
+func named(name string, d frontmatter.Doc) string {
+	return join("name: "+strconv.Quote(name)+"\n"+d.Without("name"), d.Body)
+}
+
 // Redefined returns the agent as it would be if its file held another text.
 func (a NamedAgent) Redefined(text string) (NamedAgent, error) {
 	doc, err := frontmatter.Parse(text)
@@ -58,6 +62,11 @@ func (f Folder) PutDefinition(name, text string) error {
 	if err != nil {
 		return fmt.Errorf("the agent %w: %w", ErrInvalid, err)
 	}
+	// A text with no name would give the agent that of its file.
+	doc, _ := frontmatter.Parse(text) // as it has just been
+	if path, _ := f.Path(Agent, name); !doc.Has("name") && filepath.Base(path) != name+".md" {
+		text = named(name, doc)
+	}
 	return f.write(Agent, name, text)
 }
 
@@ -77,7 +86,7 @@ func CheckDefinition(name, text string) (string, error) {
 		return "", errors.New("it needs a description")
 	}
 	if text = Definition(doc); doc.Has("name") && doc.Text("name") != name {
-		text = join("name: "+strconv.Quote(name)+"\n"+doc.Without("name"), doc.Body)
+		text = named(name, doc)
 	}
 	if err := checkFile(name, text, doc.Body); err != nil {
 		return "", err

@@ -74,7 +74,7 @@ func row(e resource.Eval) g.Node {
 		h.Td(h.A(h.Href(ui.Path("/evals/%s", e.ID)), ui.Line(e.Name))), h.Td(state(e)),
 		h.Td(g.Map(e.Results, func(r resource.EvalResult) g.Node {
 			return g.If(r.Scored > 0 && r.Set != resource.Practice,
-				h.Div(ui.Line(r.Label()+": "+r.Percent()+" "), h.Small(h.Class("muted"), ui.Line(r.Interval()+" · "+r.Model)), judged(r.ModelJudged)))
+				h.Div(ui.Line(r.Label()+": "+r.Percent()), g.Text(" "), h.Small(h.Class("muted"), ui.Line(r.Interval()+" · "+r.Model)), judged(r.ModelJudged)))
 		})),
 		h.Td(h.Class("number"), g.Text(fmt.Sprintf("%d/%d", e.Scored, e.Total))), h.Td(ui.Ago(e.Created)))
 }
