@@ -22,6 +22,11 @@ func (a *API) chatRoutes() {
 			return bots.Add(ctx, access.From(ctx), in.Body)
 		})
 
+	route(a, op{admins(), "POST /v1/chat-sign-ins", "signInChatBot", "Take one step of a bot's sign-in by QR code; it may wait 20 seconds"}, http.StatusOK,
+		func(ctx context.Context, in *with[resource.ChatSignInStep]) (resource.ChatSignIn, error) {
+			return bots.SignIn(ctx, in.Body)
+		})
+
 	route(a, op{admins(), "GET /v1/chat-bots/{id}", "getChatBot", "Get a chat bot, with the people whom it hears"}, http.StatusOK,
 		func(ctx context.Context, _ *none) (resource.ChatBot, error) { return bots.Get(ctx, param(ctx, "id")) })
 

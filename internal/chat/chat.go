@@ -57,7 +57,7 @@ func (b *Bots) Add(ctx context.Context, c access.Caller, wish resource.NewChatBo
 	}
 	if wish.Session != "" && (wish.Project != "" || !reflect.ValueOf(wish.Choices).IsZero()) {
 		return resource.ChatBot{}, resource.Invalidf("a session that exists has its own project, agent, model and bounds: leave those out, or the session")
-	} else if err := b.entrust(ctx, &r, wish.Credentials); err != nil {
+	} else if err := b.entrust(ctx, &r, wish.Credentials, wish.SignIn); err != nil {
 		return resource.ChatBot{}, err
 	}
 	release, err := b.adding.Hold(ctx, b.hub.DB, "chat-bots")
@@ -111,9 +111,9 @@ func (b *Bots) bindable(ctx context.Context, c access.Caller, ref string) (store
 func (b *Bots) Change(ctx context.Context, c access.Caller, id string, change resource.ChatBotChange) (resource.ChatBot, error) {
 	c.SignedIn = false
 	fresh, err := b.table.Get(ctx, id)
-	rekeyed := change.Credentials != resource.ChatCredentials{}
+	rekeyed := change.Credentials != resource.ChatCredentials{} || change.SignIn != ""
 	if err == nil && rekeyed {
-		err = b.entrust(ctx, &fresh, change.Credentials)
+		err = b.entrust(ctx, &fresh, change.Credentials, change.SignIn)
 	}
 	var s store.Session
 	if err == nil && change.Session != "" {
@@ -126,7 +126,7 @@ func (b *Bots) Change(ctx context.Context, c access.Caller, id string, change re
 		if fresh.Account != r.Account {
 			return resource.Conflictf("the credentials are those of another account, %s: add a bot for it", fresh.Name)
 		} else if rekeyed {
-			r.Sealed, r.Name = fresh.Sealed, fresh.Name
+			r.Sealed, r.Name, r.BaseURL = fresh.Sealed, fresh.Name, fresh.BaseURL
 		}
 		if s.ID != "" && s.ID != r.Session {
 			r.Session = s.ID

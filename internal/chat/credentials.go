@@ -43,8 +43,14 @@ func PlatformNamed(name string) (connector.Platform, error) {
 }
 
 // entrust gives a record credentials that the platform has accepted, and their account.
-func (b *Bots) entrust(ctx context.Context, r *record, credentials resource.ChatCredentials) error {
+func (b *Bots) entrust(ctx context.Context, r *record, credentials resource.ChatCredentials, signIn string) error {
 	p, err := PlatformNamed(r.Platform)
+	if err == nil {
+		credentials, err = b.redeem(r, credentials, signIn)
+	}
+	if err == nil && p.SignIn != nil && credentials == (resource.ChatCredentials{}) {
+		err = resource.Invalidf("a bot on %s needs a sign-in by QR code", p.Title)
+	}
 	if err != nil {
 		return err
 	}

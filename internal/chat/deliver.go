@@ -230,7 +230,7 @@ func (c *courier) address(ctx context.Context, id string) (connector.Outgoing, e
 			w = s.Window
 		})
 	}
-	sum := sha256.Sum256([]byte(keyOf(c.id, c.to, id)))
+	sum := sha256.Sum256([]byte(c.id + "/" + c.to + "/" + id))
 	return connector.Outgoing{ID: fmt.Sprintf("%.16x", sum[:]), Sender: c.to, Address: w.Address, Reply: w.Used}, err
 }
 

@@ -2,6 +2,7 @@ package chat_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"image"
 	"image/png"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/chat/chattest"
@@ -22,7 +24,7 @@ import (
 func onEachPlatform(t *testing.T, test func(*testing.T, *chattest.Fake)) {
 	t.Parallel()
 	for name, fake := range map[string]func(testing.TB) *chattest.Fake{
-		"telegram": chattest.Telegram,
+		"telegram": chattest.Telegram, "slack": chattest.Slack, "feishu": chattest.Feishu, "qq": chattest.QQ, "wechat": chattest.WeChat,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -130,7 +132,7 @@ func TestCredentialsAreTestedAndNeverShown(t *testing.T) {
 		r.server.Do("POST "+r.bot+"/check", nil).Want(http.StatusOK, `"ok":true`)
 		r.server.Do("POST "+r.bot+"/test", nil).Want(http.StatusOK, `"ok":true`)
 		f.Await(ada, "test message")
-		r.server.Do("POST /v1/chat-bots", wishFor(r.server, f)).Want(http.StatusConflict, "bound already")
+		r.server.Do("POST /v1/chat-bots", f.Wish()).Want(http.StatusConflict, "bound already")
 
 		f.Revoke(true)
 		shown := r.server.Do("POST "+r.bot+"/check", nil).Want(http.StatusOK, `"ok":false`, "refuses the credentials").Text
@@ -145,4 +147,61 @@ func TestCredentialsAreTestedAndNeverShown(t *testing.T) {
 		r.server.Do("POST "+r.bot+"/check", nil).Want(http.StatusOK, `"ok":true`)
 		r.untilIt("connected")
 	})
+}
+
+func TestQQHoldsRepliesUntilTheSenderOpensAWindow(t *testing.T) {
+	t.Parallel()
+	var long strings.Builder
+	for i := range 6 {
+		fmt.Fprintf(&long, "Part %d %s\n\n", i+1, strings.Repeat("字", 1800))
+	}
+	r := start(t, chattest.QQ(t), modeltest.Script(answer(long.String()), answer("Late, at example.com")))
+	held := func(b resource.ChatBot) bool { return b.Senders[0].Held && b.Senders[0].Waiting == 1 }
+	r.until(func(b resource.ChatBot) bool { return b.Senders[0].Waiting == 0 })
+	r.LoseAnswer()
+	r.Say(ada, "Write")
+	equal(t, strings.HasSuffix(r.Await(ada, "Part 4").Text, `(Say "more" for what follows.)`), true)
+	r.until(held)
+	r.server.Restart()
+	r.Say(ada, "more")
+	r.Await(ada, "Part 6")
+	equal(t, strings.Count(r.got(ada), "Part"), 6)
+
+	r.until(func(b resource.ChatBot) bool { return b.Senders[0].Waiting == 0 })
+	r.Age(2 * time.Hour)
+	r.server.Prompt(r.session, "From elsewhere")
+	r.until(held)
+	r.Say(ada, "more")
+	r.Await(ada, "Late, at example\u2024com")
+	equal(t, r.prompts(), "Write|From elsewhere")
+}
+
+func TestWeChatSignsInWithoutShowingTheToken(t *testing.T) {
+	t.Parallel()
+	s, f := st.Start(t, nil), chattest.WeChat(t)
+	step := resource.ChatSignInStep{Platform: "wechat", BaseURL: f.URL}
+	next := func(digits, state string) {
+		t.Helper()
+		step.Digits = digits
+		got := st.As[resource.ChatSignIn](s.Do("POST /v1/chat-sign-ins", step))
+		equal(t, got.State, state)
+		equal(t, got.QR[4][:12], "000011111110") // the margin, and the top of a corner's square
+		step.Ticket = got.Ticket
+	}
+	add := func() st.Answer {
+		return s.Do("POST /v1/chat-bots", resource.NewChatBot{Platform: "wechat", BaseURL: f.URL, SignIn: step.Ticket})
+	}
+	add().Want(http.StatusUnprocessableEntity, "needs a sign-in")
+	next("", "waiting")
+	add().Want(http.StatusUnprocessableEntity, "not confirmed yet")
+	f.Scan()
+	next("", "needs_digits")
+	next("0000", "needs_digits")
+	next(chattest.Digits, "scanned")
+	next("", "confirmed")
+	ticket, _ := base64.RawURLEncoding.DecodeString(step.Ticket)
+	equal(t, bytes.Contains(ticket, []byte(f.Credentials.Token)), false)
+	add().Want(http.StatusCreated, f.Credentials.AppID)
+	step.Ticket = step.Ticket[1:]
+	add().Want(http.StatusUnprocessableEntity, "start again")
 }

@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -85,7 +87,12 @@ func (r *record) addReceipt(t receipt) {
 }
 
 // keyOf returns that of a message's prompt. It tells the log whose turn that is.
-func keyOf(bot, sender, message string) string { return "chat:" + bot + ":" + sender + ":" + message }
+func keyOf(bot, sender, message string) string {
+	if len(message) > 64 { // as QQ's are
+		message = fmt.Sprintf("%x", sha256.Sum256([]byte(message)))
+	}
+	return "chat:" + bot + ":" + sender + ":" + message
+}
 
 // A sender is a paired person. Each has a cursor, so that one who cannot be reached holds up nobody else.
 type sender struct {

@@ -38,7 +38,7 @@ type rig struct {
 func start(t *testing.T, f *chattest.Fake, m model.Model, change ...func(*resource.NewChatBot)) *rig {
 	t.Helper()
 	r := &rig{Fake: f, t: t, server: st.Start(t, m)}
-	wish := wishFor(r.server, f)
+	wish := f.Wish()
 	for _, c := range change {
 		c(&wish)
 	}
@@ -47,8 +47,6 @@ func start(t *testing.T, f *chattest.Fake, m model.Model, change ...func(*resour
 	r.pair(ada)
 	return r
 }
-
-func wishFor(_ *st.Server, f *chattest.Fake) resource.NewChatBot { return f.Wish() }
 
 func asking(wish *resource.NewChatBot) { wish.Permissions = "ask" }
 

@@ -36,7 +36,7 @@ func addChatCommand() *cobra.Command {
 			wish.Cwd = ""
 		}
 		wish.Platform, wish.Project = p.Name, choices.project
-		if wish.Credentials, err = readCredentials(p); err != nil {
+		if wish.Credentials, wish.SignIn, err = obtain(ctx, r, p, wish.BaseURL); err != nil {
 			return err
 		}
 		b, err := client.Call[resource.ChatBot](ctx, r.Client, http.MethodPost, chatBots, wish)
@@ -77,7 +77,7 @@ func setChatCommand() *cobra.Command {
 			p, err := chat.PlatformNamed(b.Platform)
 			if err != nil {
 				return err
-			} else if change.Credentials, err = readCredentials(p); err != nil {
+			} else if change.Credentials, change.SignIn, err = obtain(ctx, r, p, b.BaseURL); err != nil {
 				return err
 			}
 		}

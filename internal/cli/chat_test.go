@@ -66,3 +66,15 @@ func TestAChatMessageGetsOneTurnAndOneReplyThroughKills(t *testing.T) {
 	s.pawl(0, "", "chat", "delete", bot)
 	s.pawl(2, "must hold Telegram's token", "chat", "add", "Telegram", "--base-url", f.URL)
 }
+
+func TestChatCredentialsComeFromStandardInputOrAQRCode(t *testing.T) {
+	s, slack, wechat := newSite(t, "say Done."), chattest.Slack(t), chattest.WeChat(t)
+	bot := s.addBot(slack, slack.Credentials.Token+"\n"+slack.Credentials.AppToken)
+	s.pawl(0, "@pawl", "chat", "check", bot)
+	slack.Revoke(true)
+	s.pawl(1, "invalid_auth", "chat", "check", bot)
+
+	wechat.Scan()
+	s.pawl(2, "█▀▀▀▀▀█", "chat", "add", "wechat", "--base-url", wechat.URL)
+	s.pawl(0, "@im.bot on wechat", "chat", "show", s.addBot(wechat, chattest.Digits+"\n"))
+}

@@ -18,6 +18,7 @@ type ChatCredentials struct {
 type NewChatBot struct {
 	Platform    string          `json:"platform" maxLength:"16" doc:"telegram, slack, feishu, lark, qq or wechat."`
 	Credentials ChatCredentials `json:"credentials,omitzero"`
+	SignIn      string          `json:"sign_in,omitempty" maxLength:"16384" doc:"For WeChat, in place of credentials: the ticket of a confirmed sign-in."`
 	BaseURL     string          `json:"base_url,omitempty" maxLength:"2048" doc:"In place of the platform's own address."`
 	Replies     string          `json:"replies,omitempty" enum:"final,steps" doc:"Send only a turn's answer, which is the default, or also what the model says on the way."`
 	Session     string          `json:"session,omitempty" maxLength:"128" doc:"The id or name of a session that exists. Without it one is made, from the project and the other choices."`
@@ -28,6 +29,7 @@ type NewChatBot struct {
 // A ChatBotChange alters what it names.
 type ChatBotChange struct {
 	Credentials ChatCredentials `json:"credentials,omitzero" doc:"New ones, for the same account."`
+	SignIn      string          `json:"sign_in,omitempty" maxLength:"16384" doc:"As for a new bot."`
 	Replies     string          `json:"replies,omitempty" enum:"final,steps"`
 	Session     string          `json:"session,omitempty" maxLength:"128" doc:"Replies that wait in the session before are given up."`
 	Paused      *bool           `json:"paused,omitempty"`
@@ -72,4 +74,19 @@ type ChatPairing struct {
 type ChatTrial struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
+}
+
+// A ChatSignInStep begins a sign-in by QR code, or goes on with one.
+type ChatSignInStep struct {
+	Platform string `json:"platform" maxLength:"16"`
+	BaseURL  string `json:"base_url,omitempty" maxLength:"2048" doc:"For the first step."`
+	Ticket   string `json:"ticket,omitempty" maxLength:"16384" doc:"That of the step before."`
+	Digits   string `json:"digits,omitempty" maxLength:"32" doc:"What the phone shows, if the state was needs_digits."`
+}
+
+// A ChatSignIn is how far one has got.
+type ChatSignIn struct {
+	State  string   `json:"state" enum:"waiting,scanned,needs_digits,confirmed"`
+	Ticket string   `json:"ticket" doc:"For the next step, or once it is confirmed for the bot. It lasts ten minutes."`
+	QR     []string `json:"qr" doc:"The code's rows, with their margin. A 1 is dark."`
 }

@@ -42,8 +42,6 @@ type Fake struct {
 
 	t   testing.TB
 	mux *http.ServeMux
-	// expire is a platform's part of [Fake.Expire], called with the lock.
-	expire func()
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced at each change
@@ -52,16 +50,18 @@ type Fake struct {
 	acked  int
 	sent   []Sent
 
-	down, revoked bool
-	epoch         int // of the connections and the short-lived tokens
-	limited       bool
-	notBefore     time.Time
-	refuses       string
-	blocked       map[string]bool
+	down, revoked  bool
+	epoch, issue   int           // of the connections, and of the short-lived tokens
+	skew           time.Duration // of the platform's clock
+	scanned, loses bool
+	limited        bool
+	notBefore      time.Time
+	refuses        string
+	blocked        map[string]bool
 }
 
 func start(t testing.TB, platform string, c resource.ChatCredentials) *Fake {
-	f := &Fake{Platform: platform, Credentials: c, t: t, mux: http.NewServeMux(), changed: make(chan struct{}), blocked: map[string]bool{}, expire: func() {}}
+	f := &Fake{Platform: platform, Credentials: c, t: t, mux: http.NewServeMux(), changed: make(chan struct{}), blocked: map[string]bool{}}
 	ctx, stop := context.WithCancel(context.Background())
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request, cancel := context.WithCancel(r.Context())
@@ -124,7 +124,7 @@ func (f *Fake) SayInGroup(from, text string) { f.say(said{from: from, text: text
 
 func (f *Fake) say(m said) {
 	f.change(func() {
-		m.id, m.time = len(f.stream)+1, time.Now()
+		m.id, m.time = len(f.stream)+1, time.Now().Add(f.skew)
 		f.stream = append(f.stream, m)
 	})
 }
@@ -136,7 +136,10 @@ func (f *Fake) Redeliver() { f.change(func() { f.stream = append(f.stream, f.str
 func (f *Fake) SetDown(down bool) { f.change(func() { f.down, f.epoch = down, f.epoch+1 }) }
 
 // Expire ends the connections, and the tokens that the platform has issued.
-func (f *Fake) Expire() { f.change(func() { f.epoch++; f.expire() }) }
+func (f *Fake) Expire() { f.change(func() { f.epoch, f.issue = f.epoch+1, f.issue+1 }) }
+
+// Age has time pass for the platform alone.
+func (f *Fake) Age(d time.Duration) { f.change(func() { f.skew += d }) }
 
 // Revoke makes the credentials wrong, or right again.
 func (f *Fake) Revoke(revoked bool) { f.change(func() { f.revoked, f.epoch = revoked, f.epoch+1 }) }
@@ -144,10 +147,13 @@ func (f *Fake) Revoke(revoked bool) { f.change(func() { f.revoked, f.epoch = rev
 // Limit has the next message meet the rate limit. Where the platform names a wait, it is a second, and a try within it fails the test.
 func (f *Fake) Limit() { f.change(func() { f.limited = true }) }
 
-// Refuse has the platform reject the content of messages that hold a text.
+// LoseAnswer has QQ take the next message, and then answer with a timeout.
+func (f *Fake) LoseAnswer() { f.change(func() { f.loses = true }) }
+
+// Refuse has Telegram or Feishu reject the content of messages that hold a text.
 func (f *Fake) Refuse(text string) { f.change(func() { f.refuses = text }) }
 
-// Block has a person block the bot, or unblock it.
+// Block has a person on Telegram block the bot, or unblock it.
 func (f *Fake) Block(who string, blocked bool) { f.change(func() { f.blocked[who] = blocked }) }
 
 func (f *Fake) isLimited(namesWait bool) bool {

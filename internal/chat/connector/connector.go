@@ -50,6 +50,8 @@ type Platform struct {
 	Replies int
 	Window  time.Duration
 	Open    func(Config) Connector
+	// SignIn, if set, takes a sign-in one step further. It may wait some seconds for that.
+	SignIn func(ctx context.Context, s *SignIn, digits string) error
 }
 
 // Config is what a connector is opened with.

@@ -108,13 +108,18 @@ func (c Config) Do(ctx context.Context, method, address string, header http.Head
 // Download fetches a file.
 func (c Config) Download(ctx context.Context, address string, header http.Header) ([]byte, error) {
 	a, err := c.Do(ctx, http.MethodGet, address, header, Body{})
+	return a.Data, cmp.Or(err, a.Transferred("download"))
+}
+
+// Transferred judges the answer to a file's upload or download.
+func (a Answer) Transferred(what string) error {
 	switch {
-	case err != nil || a.Status == http.StatusOK:
-		return a.Data, err
+	case a.Status == http.StatusOK:
+		return nil
 	case a.Status == http.StatusTooManyRequests || a.Status >= http.StatusInternalServerError:
-		return nil, Errorf(Passing, "its download answered %d", a.Status)
+		return Errorf(Passing, "its %s answered %d", what, a.Status)
 	}
-	return nil, Errorf(Refused, "its download answered %d", a.Status)
+	return Errorf(Refused, "its %s answered %d", what, a.Status)
 }
 
 func (c Config) client() *http.Client {
