@@ -87,12 +87,36 @@ func TestTheNextMessageAnswersAQuestionOnce(t *testing.T) {
 	r.Await(ada, "2. green")
 	r.Say(ada, "2")
 	r.Await(ada, "Why?")
+	r.tamper(`("about":"[^"]+"),"done":true`, "$1") // as after a crash just as the answer was in the log
 	r.server.Restart()
 	r.Redeliver()
 	r.Say(ada, "It is calm")
 	r.Await(ada, "Done")
 	equal(t, r.prompts(), "Paint")
 	r.server.Do("GET "+r.session+"/log", nil).Want(http.StatusOK, `"answer","text":"green"`, `"answer","text":"It is calm"`)
+}
+
+func TestAMessageTooOldForItsReceiptIsKnownByItsKey(t *testing.T) {
+	r := onTelegram(t, modeltest.Script(answer("One"), answer("Two")))
+	r.Say(ada, "First")
+	r.Await(ada, "One")
+	r.tamper(`,\{"key":"[^"]+","done":true\}`, "")
+	r.Redeliver()
+	r.Say(ada, "Second")
+	r.Await(ada, "Two")
+	equal(t, r.prompts()+" "+r.got(ada), "First|Second One|Two")
+}
+
+func TestAPausedTurnIsToldOfAndResumed(t *testing.T) {
+	m := gate(reply(call("glob", `{"pattern": "*"}`)), answer("Done"))
+	r := onTelegram(t, m)
+	r.Say(ada, "Work")
+	r.server.Await(r.session, event.Running)
+	r.server.Do("POST "+r.session+"/pause", nil).Want(http.StatusNoContent)
+	m.open()
+	r.Await(ada, "The turn is paused")
+	r.Say(ada, "resume")
+	r.Await(ada, "Done")
 }
 
 func TestStopEndsTheTurnAndTheQueueGoesOn(t *testing.T) {

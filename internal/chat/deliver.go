@@ -180,6 +180,7 @@ func (c *courier) send(ctx context.Context, id string, part markup.Part, file *r
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	began := time.Now()
 	out, err := c.address(ctx, id)
 	if err != nil {
 		return err
@@ -204,7 +205,7 @@ func (c *courier) send(ctx context.Context, id string, part markup.Part, file *r
 		try(c.excuse(what, err), true, nil)
 	}
 	if fault, _ := connector.FaultOf(err); fault == connector.Closed {
-		return c.hold(ctx, out.Address, err)
+		return c.hold(ctx, began, err)
 	} else if err != nil {
 		return err
 	}
@@ -234,10 +235,10 @@ func (c *courier) address(ctx context.Context, id string) (connector.Outgoing, e
 	return connector.Outgoing{ID: fmt.Sprintf("%.16x", sum[:]), Sender: c.to, Address: w.Address, Reply: w.Used}, err
 }
 
-// hold shuts a window, unless the sender has opened another meanwhile.
-func (c *courier) hold(ctx context.Context, address string, why error) error {
+// hold shuts a window, unless the sender has written since the try began.
+func (c *courier) hold(ctx context.Context, began time.Time, why error) error {
 	_, err := c.update(ctx, func(r *record) error {
-		if s := r.sender(c.to); s != nil && s.Window.Address == address {
+		if s := r.sender(c.to); s != nil && s.Heard.Before(began) {
 			s.Window.Shut, s.Failing = true, false
 			r.LastError, r.Failed = shown(c.config, why), time.Now().UTC()
 		}

@@ -2,13 +2,16 @@ package chat_test
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/chat/chattest"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
@@ -96,6 +99,20 @@ func (r *rig) got(who string) string {
 func (r *rig) number(text string) string {
 	r.t.Helper()
 	return regexp.MustCompile(`deny (\d+)`).FindStringSubmatch(r.Await(ada, text).Text)[1]
+}
+
+// tamper edits the bot's record, which must match, once all messages are acknowledged.
+func (r *rig) tamper(pattern, replacement string) {
+	r.t.Helper()
+	r.AwaitAcks()
+	table := backend.Table[json.RawMessage]{DB: r.server.Hub.DB, Kind: "chat-bot"}
+	_, err := table.Update(r.t.Context(), path.Base(r.bot), func(data *json.RawMessage) error {
+		found := regexp.MustCompile(pattern)
+		equal(r.t, found.Match(*data), true)
+		*data = found.ReplaceAll(*data, []byte(replacement))
+		return nil
+	})
+	st.Check(r.t, err)
 }
 
 func equal[T comparable](t *testing.T, got, want T) {

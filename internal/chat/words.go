@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -83,7 +84,7 @@ func request(d event.RequestOpened) string {
 		}
 		return text + fmt.Sprintf("\nYour next message is the answer. Or say `deny %s`.", n)
 	}
-	parts := []string{"**Approval " + n + "** for " + literal(d.Tool)}
+	parts := []string{"**Approval " + n + "** for `" + d.Tool + "`"}
 	if d.Subject != "" {
 		parts = append(parts, markup.Fence("", plain.Visible(d.Subject)))
 	}
@@ -103,15 +104,9 @@ func request(d event.RequestOpened) string {
 // argumentsOf returns "" if the subject says it all.
 func argumentsOf(d event.RequestOpened) string {
 	var fields map[string]string
-	if json.Unmarshal(d.Args, &fields) == nil && len(fields) <= 1 {
-		for _, only := range fields {
-			if only != d.Subject {
-				fields = nil
-			}
-		}
-		if fields != nil {
-			return ""
-		}
+	err := json.Unmarshal(d.Args, &fields)
+	if values := slices.Collect(maps.Values(fields)); err == nil && (values == nil || slices.Equal(values, []string{d.Subject})) {
+		return ""
 	}
 	var text bytes.Buffer
 	_ = json.Indent(&text, d.Args, "", "  ") // a call's are an object

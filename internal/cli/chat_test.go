@@ -35,7 +35,9 @@ func TestAChatMessageGetsOneTurnAndOneReplyThroughKills(t *testing.T) {
 
 	// The first kill is while the model answers. The platform then delivers everything again.
 	f.Say(ada, "Question?")
-	eventually(func() bool { return s.read(s.home, "request1") != "" })
+	if !eventually(func() bool { return s.read(s.home, "request1") != "" }) {
+		t.Fatal("the model was not asked")
+	}
 	s.crash()
 	f.Redeliver()
 	s.serve()

@@ -40,6 +40,7 @@ func places() []place {
 		{"Safety", "sandbox", "Sandbox", "What commands can reach, and what this machine enforces.", admin, sandbox, nil, nil},
 		{"Safety", "rules", "Rules", "Which calls run, wait for a person or are denied.", admin, rules, nil, nil},
 		{"Automation", "schedules", "Schedules", "Prompts that run at set times.", anyone, schedules, schedule, newSchedule},
+		{"Automation", "chat", "Chat apps", "Talk to a session from Telegram, Slack and others.", admin, chatBots, chatBot, newChatBot},
 		{"Automation", "webhooks", "Webhooks", "Tell another program when a turn waits or ends.", admin, webhooks, nil, nil},
 		{"Automation", "workers", "Workers", "What runs the turns, and how many wait.", admin, workers, nil, nil},
 		{"Automation", "errors", "Errors", "What went wrong while nobody was watching.", anyone, errorRecords, nil, nil},

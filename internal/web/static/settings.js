@@ -2,6 +2,7 @@
 import { find, on } from "./dom.js";
 import { showProblem } from "./forms.js";
 import { api, messageOf, refresh } from "./net.js";
+import "./settings-chat.js";
 import { adviceOn } from "./start-advice.js";
 
 /**
@@ -26,6 +27,8 @@ const ways = {
   provider: (t) => (t.ok ? notice("good", "It works.", `It answered in ${t.latency_ms} ms.`) : notice("bad", "It failed.", adviceOn(t))),
   /** @param {{delivered: boolean, status?: number, error?: string}} t */
   webhook: (t) => (t.delivered ? notice("good", "Delivered.", `It answered ${t.status}.`) : notice("bad", "Not delivered.", t.error)),
+  /** @param {{ok: boolean, detail: string}} t */
+  chat: (t) => (t.ok ? notice("good", "It works.", t.detail) : notice("bad", "It did not work.", t.detail)),
   /** @param {{state: string, error?: string, tools?: string[]}} t */
   server: (t) => (t.state === "connected" ? notice("good", "Connected.", `Tools: ${t.tools?.join(", ") ?? "none"}.`) : notice("bad", "Not connected.", t.error)),
   /** @param {{decision: "allow" | "ask" | "deny", by: string, reason?: string, remember?: string[]}} v */
@@ -46,11 +49,11 @@ const ways = {
       ...(p.problems ?? []).map((problem) => notice("wait", "Left out:", problem)),
       outside ? notice("wait", "Its hooks and servers will run outside the sandbox,", "with the rights of the server's user.") : "");
   },
-  /** @param {{token?: string, secret?: string}} made */
+  /** @param {{token?: string, secret?: string, code?: string}} made */
   once(made) {
     const dialog = find("#once", HTMLDialogElement);
     const code = find("code", HTMLElement, dialog);
-    code.textContent = made.token ?? made.secret ?? "";
+    code.textContent = made.token ?? made.secret ?? made.code ?? "";
     dialog.addEventListener("close", () => code.replaceChildren(), { once: true });
     document.querySelector("dialog[open]")?.closest("dialog")?.close(); // first, or it would take the focus back
     dialog.showModal();
