@@ -112,7 +112,7 @@ func TestAPausedTurnIsToldOfAndResumed(t *testing.T) {
 	r := onTelegram(t, m)
 	r.Say(ada, "Work")
 	r.server.Await(r.session, event.Running)
-	r.server.Do("POST "+r.session+"/pause", nil).Want(http.StatusNoContent)
+	r.server.Do("POST "+r.session+"/pause", nil).Want(http.StatusOK)
 	m.open()
 	r.Await(ada, "The turn is paused")
 	r.Say(ada, "resume")
