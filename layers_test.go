@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/provider"},
 	{"internal/keyring"},
 	{"internal/vault", "internal/terminal", "internal/oauth", "internal/worktree"},
-	{"hook/*", "telemetry"},
+	{"hook/*", "internal/computer", "telemetry"},
 	{"model/azure", "model/bedrock", "model/vertex"},
 	{"tool/*", "store/*", "model/*"},
 	{"."},

@@ -77,7 +77,7 @@ func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 // equip adds what the settings give beyond [App.assemble]. err is what has gone wrong so far.
 func (a *App) equip(ctx context.Context, b *assembly, err error) (pawl.Agent, error) {
 	for _, add := range []func(context.Context, *assembly) error{
-		a.addModels, a.addWeb, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addSchedules, a.addTitles, a.narrowTools,
+		a.addModels, a.addWeb, a.addComputer, a.addExtensions, a.addMCP, a.addChildren, a.addAdvisor, a.addFinish, a.addMemory, a.addSchedules, a.addTitles, a.narrowTools,
 		a.addTeam, a.addClientTools, a.addProjectBounds, a.noteVersion,
 	} {
 		if failure := add(ctx, b); failure != nil {

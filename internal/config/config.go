@@ -65,6 +65,7 @@ type Config struct {
 	Titles    Titles    `toml:"titles"`
 	Schedules Schedules `toml:"schedules"`
 	Telemetry Telemetry `toml:"telemetry"`
+	Computer  Computer  `toml:"computer"`
 
 	path, text string
 	under      *Config // the user's, if this is a project's

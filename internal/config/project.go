@@ -164,6 +164,9 @@ func (p *Project) parse() (*Config, error) {
 	if err == nil && lineOf(p.Text, []string{"telemetry"}) > 0 {
 		err = c.Blame(errors.New("all projects share it, so set this in your own config.toml"), "telemetry")
 	}
+	if err == nil && c.Computer != (Computer{}) {
+		err = c.Blame(errors.New("the desktop is yours and no project's, so set this in your own config.toml"), "computer")
+	}
 	return c, err
 }
 
@@ -178,7 +181,7 @@ func (p *Project) Over(user *Config) (*Config, error) {
 		}
 	}
 	c := *own
-	c.under, c.Checkpoints = user, user.Checkpoints
+	c.under, c.Checkpoints, c.Computer = user, user.Checkpoints, user.Computer
 	if c.Model == "" {
 		c.Model, c.BaseURL = user.Model, cmp.Or(c.BaseURL, user.BaseURL)
 	}

@@ -42,7 +42,7 @@ func fitImage(kind string, data []byte) (string, []byte, error) {
 		return kind, data, nil
 	}
 
-	img = shrink(img, maxSide)
+	img = Shrink(img, maxSide)
 	var out bytes.Buffer
 	if kind == typeJPEG {
 		img = upright(img, orientation(data))
@@ -51,7 +51,7 @@ func fitImage(kind string, data []byte) (string, []byte, error) {
 	}
 	for side := maxSide; ; side = side * 3 / 4 {
 		out.Reset()
-		err := jpeg.Encode(&out, onWhite(shrink(img, side)), &jpeg.Options{Quality: 85})
+		err := jpeg.Encode(&out, onWhite(Shrink(img, side)), &jpeg.Options{Quality: 85})
 		if err != nil || out.Len() <= maxImage {
 			return typeJPEG, out.Bytes(), err
 		}
@@ -62,10 +62,10 @@ func damaged(err error) error {
 	return fmt.Errorf("the image is damaged or of an unusual kind (%w); save it again as PNG or JPEG", err)
 }
 
-// shrink scales img down until no side is longer than side. It at most halves
+// Shrink scales img down until no side is longer than side. It at most halves
 // at a time, at which the fast scaler still takes in every pixel; the better
 // scalers need hundreds of megabytes for a photograph.
-func shrink(img image.Image, side int) image.Image {
+func Shrink(img image.Image, side int) image.Image {
 	w, h := img.Bounds().Dx(), img.Bounds().Dy()
 	long := max(w, h)
 	for next := long; next > side; {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/computer"
 	"github.com/pawl-runtime/pawl/internal/plain"
 )
 
@@ -108,6 +109,9 @@ func squeeze(text string) string {
 
 // OtherArgs returns the arguments that the subject does not show.
 func OtherArgs(r event.RequestOpened) string {
+	if _, worded := computer.Marks(r); worded {
+		return ""
+	}
 	var args map[string]json.RawMessage
 	if json.Unmarshal(r.Args, &args) != nil {
 		return string(r.Args)

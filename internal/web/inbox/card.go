@@ -51,6 +51,7 @@ func Card(r *page.Request, request store.Request, where g.Node) g.Node {
 			h.Div(h.Class("row"), ui.Mark(event.Waiting), h.H2(h.Class("grow"), ui.Line(title)), g.If(request.Child != "", ui.Badge("", "From a child")), ui.Ago(request.Opened)),
 			where),
 		body,
+		screen(r, request),
 		ui.Form(decide, ui.Buttons(choices)),
 		words.form(decide),
 	)
