@@ -76,24 +76,6 @@ func TestItFindsAWindowInTheShrunkScreenshotAndTypesAnyTextIntoIt(t *testing.T) 
 	x.Await(typed, "ready\n"+text+"\n")
 }
 
-func TestTypingDoesNotDependOnTheLayoutOrItsLocksAndLeavesThemAsTheyWere(t *testing.T) {
-	t.Parallel()
-	x := xvfb.Start(t, "640x480x16")
-	// Escape locks capitals, and alt+shift changes to the second layout.
-	keymap := func(args ...string) string {
-		out, err := x.Command(args[0], args[1:]...).Output()
-		if err != nil {
-			t.Fatal(args, err)
-		}
-		return string(out)
-	}
-	keymap("setxkbmap", "-layout", "fr,ru", "-option", "grp:alt_shift_toggle")
-	typed, s := x.Terminal("60x8+0+0"), on(t, x)
-	s.do("", "640 by 480")
-	s.do(`{"action": "click", "x": 20, "y": 20}, {"action": "type", "text": "azerty 123 é@\n"}`, "Done.")
-	x.Await(typed, "ready\nazerty 123 é@\n")
-}
-
 func TestThePointerClicksDragsAndScrollsWhereTheScreenshotSays(t *testing.T) {
 	t.Parallel()
 	x := xvfb.Start(t, "1920x1080x24")

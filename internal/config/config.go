@@ -176,7 +176,7 @@ func (c *Config) validate() (key []string, err error) {
 		}
 	}
 	for _, table := range []interface{ validate() ([]string, error) }{
-		c.Limits, c.Subagents, c.Advisor, c.MCP, c.Hooks, c.Plugins, c.Web, c.Memory, c.Titles, c.Telemetry,
+		c.Limits, c.Subagents, c.Advisor, c.MCP, c.Hooks, c.Plugins, c.Web, c.Memory, c.Titles, c.Telemetry, c.Computer,
 	} {
 		if key, err := table.validate(); err != nil {
 			return key, err

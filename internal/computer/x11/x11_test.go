@@ -4,7 +4,41 @@ import (
 	"image"
 	"image/color"
 	"testing"
+
+	"github.com/pawl-runtime/pawl/internal/computer/input"
+	"github.com/pawl-runtime/pawl/internal/computer/xvfb"
 )
+
+func TestTypingDoesNotDependOnTheLayoutOrItsLocksAndLeavesThemAsTheyWere(t *testing.T) {
+	x := xvfb.Start(t, "640x480x16")
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	open := func() *Display {
+		d, err := Open(t.Context(), x.Display, x.Authority)
+		check(err)
+		check(d.takeKeyboard())
+		return d
+	}
+	check(x.Command("setxkbmap", "-layout", "fr,ru").Run())
+	typed, before := x.Terminal("60x8+0+0"), open()
+	before.keyboard.locks, before.keyboard.group = capsLock, 1
+	check(before.Close())
+
+	d := open()
+	check(d.Send(t.Context(), append([]input.Event{input.Move{X: 20, Y: 20}, input.Text("azerty 123 é@Ж")}, input.Holding([]string{"enter"})...)))
+	check(d.Close())
+	x.Await(typed, "ready\nazerty 123 é@Ж\n")
+
+	after := open()
+	defer after.Close()
+	if k := after.keyboard; k.locks != capsLock || k.group != 1 || len(k.blank) != len(before.keyboard.blank) {
+		t.Errorf("the locks are %d, the layout is %d, and %d of %d keys are spare", k.locks, k.group, len(k.blank), len(before.keyboard.blank))
+	}
+}
 
 func TestOnlyDisplaysOfThisMachineHaveNames(t *testing.T) {
 	for name, want := range map[string][2]int{":0": {0, 0}, ":12.1": {12, 1}, "unix:3": {3, 0}} {
