@@ -83,12 +83,12 @@ func Tool(open Opener) tool.Tool {
 			return tool.Result{}, fmt.Errorf("nothing was done: %w", err)
 		}
 		defer desktop.Close()
-		return run(ctx, desktop, deeds)
+		return run(ctx, desktop, deeds), nil
 	}, tool.NeedsApproval)
 }
 
 // run shows the screen after a failure too: that is how the model learns what became of its actions.
-func run(ctx context.Context, desktop Desktop, deeds []deed) (tool.Result, error) {
+func run(ctx context.Context, desktop Desktop, deeds []deed) tool.Result {
 	var result tool.Result
 	if len(deeds) > 0 {
 		if err := act(ctx, desktop, deeds); err != nil {
@@ -99,16 +99,16 @@ func run(ctx context.Context, desktop Desktop, deeds []deed) (tool.Result, error
 		sleep(ctx, settle)
 	}
 	if ctx.Err() != nil {
-		return tool.Result{Text: result.Text + "The call was cut off before its screenshot.", Failed: true}, nil
+		return tool.Result{Text: result.Text + "The call was cut off before its screenshot.", Failed: true}
 	}
 	shot, v, err := screenshot(ctx, desktop)
 	if err != nil {
-		return tool.Result{Text: fmt.Sprintf("%sThere is no screenshot: %v.", result.Text, err), Failed: true}, nil
+		return tool.Result{Text: fmt.Sprintf("%sThere is no screenshot: %v.", result.Text, err), Failed: true}
 	}
 	v.keep(ctx)
 	result.Text += fmt.Sprintf("The screenshot is %d by %d pixels.", v.Shot.X, v.Shot.Y)
 	result.Files = append(result.Files, shot)
-	return result, nil
+	return result
 }
 
 func act(ctx context.Context, desktop Desktop, deeds []deed) error {
