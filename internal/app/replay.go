@@ -22,13 +22,14 @@ func (a *App) Restore(ctx context.Context, id, dir string, into *os.Root) error 
 	if err != nil {
 		return err
 	}
-	return a.Copy(ctx, dir, into, notKept...)
+	return a.Copy(ctx, dir, into, append(notKept, ".git")...)
 }
 
 // maxCopy is in bytes.
 const maxCopy = 2 << 30
 
-// Copy copies those of some paths below dir that exist, with their links as links. It leaves out what every sandbox hides.
+// Copy copies those of some paths below dir that exist, with their links as links. It leaves out what every
+// sandbox hides, and a .git that only points at a repository, through which the copy could change that.
 func (a *App) Copy(ctx context.Context, dir string, into *os.Root, paths ...string) error {
 	hidden, left := append(a.MaskedPaths(), into.Name()), int64(maxCopy)
 	for _, top := range paths {
@@ -41,7 +42,7 @@ func (a *App) Copy(ctx context.Context, dir string, into *os.Root, paths ...stri
 				return fs.SkipDir
 			}
 			info, err := entry.Info()
-			if err != nil || slices.Contains(hidden, path) {
+			if err != nil || slices.Contains(hidden, path) || entry.Name() == ".git" && !entry.IsDir() {
 				return err
 			} else if left -= info.Size(); left < 0 {
 				return errors.New(dir + " has over 2 GiB to copy")

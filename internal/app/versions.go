@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -70,6 +72,9 @@ func (a *App) Versioned(ctx context.Context, s Scope, name string) (*Versioned, 
 
 // VersionedIn is [App.Versioned] for the agent that a turn in a directory would find, in the scope that has its file.
 func (a *App) VersionedIn(ctx context.Context, dir, name string) (*Versioned, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) {
+		return nil, settingsError{fmt.Errorf("%q is not the absolute path of a directory", dir)}
+	}
 	project, err := a.project(event.Settings{Dir: dir})
 	if err != nil {
 		return nil, err

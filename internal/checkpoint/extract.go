@@ -6,11 +6,10 @@ import (
 	"path"
 
 	"github.com/pawl-runtime/pawl/internal/checkpoint/tree"
-	"github.com/pawl-runtime/pawl/internal/disk"
 )
 
 // Extract writes what a checkpoint has of dir into an empty directory. It returns the paths, from
-// there, of what the checkpoint names and does not hold. If it has nothing of dir, that is [ErrExpired].
+// there, of what the checkpoint names and does not hold. If dir is none of its roots, that is [ErrExpired].
 func (s *Store) Extract(ctx context.Context, id, dir string, into *os.Root) (notKept []string, _ error) {
 	r := &reader{store: s}
 	roots, err := r.roots(id)
@@ -18,7 +17,7 @@ func (s *Store) Extract(ctx context.Context, id, dir string, into *os.Root) (not
 		return nil, err
 	}
 	for _, root := range roots {
-		if rel, inside := disk.Within(root.Name, dir); inside && (rel == "." || rel == "") {
+		if root.Name == dir {
 			err := r.extract(ctx, root, ".", into, &notKept)
 			return notKept, err
 		}

@@ -107,9 +107,9 @@ func printEval(e resource.Eval, runs []resource.EvalRun) error {
 	for _, r := range e.Results {
 		total = total.Add(r.Usage)
 	}
-	fmt.Printf("\nThe intervals count cases, not runs. The runs took %s.\n", progress.Usage(total))
+	fmt.Printf("\nThe intervals count cases, not runs. Scored runs: %s.\n", progress.Usage(total))
 	if e.Overhead != (event.Usage{}) {
-		fmt.Printf("Judging, improving and attempts without a score took %s.\n", progress.Usage(e.Overhead))
+		fmt.Printf("Judging, improving and attempts without a score: %s.\n", progress.Usage(e.Overhead))
 	}
 	if e.Judge != "" {
 		fmt.Printf("Model-judged scores are the opinion of %s.\n", plain.Line(e.Judge, 200))
