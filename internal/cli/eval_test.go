@@ -110,3 +110,19 @@ func TestAnEvaluationKilledHalfwayRepeatsNoRunAndTellsGoodFromBad(t *testing.T) 
 		t.Errorf("the results are %s", out)
 	}
 }
+
+func TestAWorkerGoesOnWithTheEvaluationOfOneThatDied(t *testing.T) {
+	s := pooledSite(t, "say One.\nhang Two\nsay Two.")
+	s.serve("--workers", "0")
+	first := s.startWorking(s.command("worker"))
+	id := s.do("POST /v1/evals", `{"runs": 2, "parallel": 1, "cases": [{"name": "a", "prompt": "Go.", "check": "true"}]}`).ID
+	if !eventually(func() bool { return s.read(s.home, "request2") != "" }) {
+		t.Fatal("the second run never began")
+	}
+	s.startWorking(s.command("worker"))
+	s.check(first.Process.Kill())
+	s.comesToSay("GET /v1/evals/"+id, `"state":"finished".*"passed":2`)
+	if s.read(s.home, "request4") != "" {
+		t.Error("a run was repeated")
+	}
+}

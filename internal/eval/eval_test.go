@@ -165,7 +165,7 @@ func TestARubricIsJudgedByAModelThatTheAgentCannotInstruct(t *testing.T) {
 	equal(t, [2]float64{e.Results[0].Usage.Cost, e.Overhead.Cost}, [2]float64{1, 1})
 }
 
-func TestAMembersEvaluationKeepsItsAgentAcrossAnEditAndARestart(t *testing.T) {
+func TestAMembersEvaluationKeepsItsAgentAcrossAnEditAPauseAndARestart(t *testing.T) {
 	t.Parallel()
 	hanging := make(chan struct{})
 	var hung atomic.Bool
@@ -190,7 +190,11 @@ func TestAMembersEvaluationKeepsItsAgentAcrossAnEditAndARestart(t *testing.T) {
 	<-hanging
 	ada.Do("DELETE "+path, nil).Want(http.StatusConflict, "pause it")
 	ada.Do(agent, `{"description": "Sells.", "instructions": "no"}`).Want(http.StatusOK)
+	ada.Do("POST "+path+"/pause", nil).Want(http.StatusOK)
 	s.Restart()
+	e, _ := await(t, ada, path, resource.EvalPaused)
+	equal(t, e.Scored, 1)
+	ada.Do("POST "+path+"/resume", nil).Want(http.StatusOK)
 
 	e, runs := await(t, ada, path, resource.EvalFinished)
 	equal(t, e.Results[0].Label(), "clerk@1")

@@ -123,7 +123,7 @@ func (b *budget) spend(bytes int) error {
 func Lay(dir string, files []File) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
-	} else if err := os.Chmod(dir, 0o700); err != nil { //nolint:gosec // of a directory
+	} else if err := os.Chmod(dir, 0o700); err != nil { // the agent may have closed it
 		return err
 	}
 	root, err := os.OpenRoot(dir)
