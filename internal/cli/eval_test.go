@@ -117,7 +117,7 @@ func TestAWorkerGoesOnWithTheEvaluationOfOneThatDied(t *testing.T) {
 	first := s.startWorking(s.command("worker"))
 	id := s.do("POST /v1/evals", `{"runs": 2, "parallel": 1, "cases": [{"name": "a", "prompt": "Go.", "check": "true"}]}`).ID
 	if !eventually(func() bool { return s.read(s.home, "request2") != "" }) {
-		t.Fatal("the second run never began")
+		t.Fatalf("the second run never began: %s", s.expect("GET /v1/evals/"+id, "", http.StatusOK, ""))
 	}
 	s.startWorking(s.command("worker"))
 	s.check(first.Process.Kill())

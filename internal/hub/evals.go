@@ -13,7 +13,7 @@ import (
 )
 
 // IsServer reports whether this process is a server or a worker, and not a command that has opened the home.
-func (h *Hub) IsServer() bool { return h.options.Workers > 0 || h.self.Load() != nil }
+func (h *Hub) IsServer() bool { return h.options.App.Member }
 
 // RunsTurnsOf reports whether this process is among those that run the turns of an owner's project.
 func (h *Hub) RunsTurnsOf(ctx context.Context, o event.Owner) bool {
