@@ -91,9 +91,21 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	if err := s.migrate(ctx); err != nil {
 		_ = s.Close()
-		return nil, s.explain(err)
+		return nil, s.explain(shorten(err))
 	}
 	return s, nil
+}
+
+// shorten leaves the cause of a failure to connect, which otherwise lists each way that was tried.
+func shorten(err error) error {
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); !ok {
+		return err
+	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return fmt.Errorf("%w; check the user, the password and the database in the URL", refusal)
+	} else if dial, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("%w; see that it is up, and check the host and the port in the URL", dial)
+	}
+	return err
 }
 
 // String names the database, without its user and password.
