@@ -20,6 +20,7 @@ import (
 // was observed, and forgets what was decided, to be decided again.
 type journal struct {
 	db        store.Store
+	snapshots snapshots
 	session   string
 	loaded    int64 // the head when the log was read
 	lease     store.Lease
@@ -53,7 +54,13 @@ type staged struct {
 
 // load folds a log as far as info saw it.
 func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, error) {
-	j := &journal{db: rt.db, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq), observers: rt.observers, heard: make(chan struct{}, 1), state: rt.takeState(info)}
+	j := &journal{
+		db: rt.db, snapshots: rt.snapshots, session: info.ID, loaded: info.Seq, feed: feed.New(info.Seq),
+		observers: rt.observers, heard: make(chan struct{}, 1), state: rt.takeState(info),
+	}
+	if j.state.Seq == 0 && info.Settings.Parent.Session == "" {
+		j.state = rt.snapshots.load(ctx, rt.db, info)
+	}
 	return j, j.readTo(ctx, info.Seq)
 }
 
@@ -63,10 +70,22 @@ func (j *journal) readTo(ctx context.Context, seq int64) error {
 	for e, err := range stored(ctx, j.db, j.session, j.state.Seq, seq) {
 		if err != nil {
 			return err
+		} else if _, rewinds := e.Data.(event.SessionRewound); rewinds && j.state.Partial {
+			j.state = state.State{}
+			return j.readTo(ctx, seq)
 		}
 		j.state.Fold(e)
 	}
 	return nil
+}
+
+// recallPast reads the whole log if the state began as a snapshot, in a journal that has nothing staged.
+func (j *journal) recallPast(ctx context.Context) error {
+	seq := j.state.Seq
+	if j.state.Partial {
+		j.state = state.State{}
+	}
+	return j.readTo(ctx, seq)
 }
 
 // peek folds a session's log as it stands, without the lease.
@@ -146,6 +165,7 @@ func (j *journal) commit(sync bool) error {
 	err := j.db.Append(context.Background(), store.Batch{Events: events, Fence: j.lease.Fence(), Sync: sync})
 	switch {
 	case err == nil:
+		j.snapshots.save(j.session, &j.state, events[len(events)-1].Time)
 		j.committed, j.staged = j.state.Checkpoint(), nil
 		j.publish(events)
 		select {

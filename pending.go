@@ -40,7 +40,7 @@ func WithHeld(seq int64) PromptOption { return func(o *promptOptions) { o.held =
 // WithContext shows the model a text beside the prompt, as a hook can.
 func WithContext(text string) PromptOption { return func(o *promptOptions) { o.context = text } }
 
-// Pending returns the steering and the held and queued prompts, oldest first. It reads the whole log.
+// Pending returns the steering and the held and queued prompts, oldest first.
 func (s *Session) Pending(ctx context.Context) ([]Pending, error) {
 	j, err := s.rt.peek(ctx, s.ref)
 	if err != nil {

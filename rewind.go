@@ -113,6 +113,9 @@ func (s *Session) Rewind(ctx context.Context, r Rewind) (Rewound, error) {
 		return Rewound{}, err
 	}
 	defer j.lease.Release()
+	if err := j.recallPast(ctx); err != nil {
+		return Rewound{}, err
+	}
 
 	e, mark, err := r.target(&j.state)
 	if err != nil {
@@ -263,6 +266,9 @@ func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int,
 		return 0, err
 	}
 	j, err := s.rt.load(ctx, info)
+	if err == nil {
+		err = j.recallPast(ctx)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -292,6 +298,9 @@ func (s *Session) Changed(ctx context.Context) (paths []string, _ error) { retur
 // ChangedIn is [Session.Changed] for one turn, which is named as in [Rewind], or for all if that is empty.
 func (s *Session) ChangedIn(ctx context.Context, turn string) (paths []string, _ error) {
 	j, err := s.rt.peek(ctx, s.ref)
+	if err == nil {
+		err = j.recallPast(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

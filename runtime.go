@@ -39,6 +39,7 @@ type Runtime struct {
 	agents      Agents
 	outputDir   string
 	outputs     *outputs.Shared
+	snapshots   snapshots
 	boot        func() string
 	checkpoints *checkpoint.Store // nil unless they are on
 	observers   []func(event.Event)
@@ -118,6 +119,7 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 	}
 	if db, ok := db.(interface{ Backend() backend.Store }); ok {
 		rt.outputs = outputs.Of(db.Backend())
+		rt.snapshots.DB, rt.snapshots.Kind = db.Backend(), "snapshot"
 	}
 	if rt.outputDir == "" {
 		cache, err := os.UserCacheDir()

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -178,6 +179,7 @@ type faultyStore struct {
 	*sqlite.Store
 	// around, if set, is given each append to carry out.
 	around func(b store.Batch, commit func() error) error
+	read   atomic.Int64 // events
 
 	mu     sync.Mutex
 	dead   bool

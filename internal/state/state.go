@@ -23,6 +23,10 @@ type State struct {
 	Allowed []string // rules that a person added with "always allow"
 	Turn    Turn     // the latest
 	Past
+	// Partial says that the state began as a snapshot. It then lacks its Past, and cannot fold a rewind.
+	Partial bool
+	// Snapshotted is for whoever takes snapshots, to note the latest.
+	Snapshotted Progress
 	// Children are the turns that the session has delegated, oldest first.
 	Children    []Child
 	Compactions int
@@ -33,6 +37,12 @@ type State struct {
 
 	imported int64           // how many events came from a file
 	callIDs  map[string]bool // all that the session has used
+}
+
+// Progress is how far a session has come.
+type Progress struct {
+	Seq         int64
+	Compactions int
 }
 
 // A Pending is steering that waits for the next step, or a prompt that is held.
