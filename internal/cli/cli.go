@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -19,8 +18,8 @@ import (
 	"github.com/pawl-runtime/pawl/internal/plain"
 )
 
-// Main runs the command that args name, and returns the exit code.
-func Main(args []string) int {
+// commands returns the root of all.
+func commands() *cobra.Command {
 	root := inProject(rootCommand())
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.Example = `  pawl                               # open the terminal interface
@@ -43,14 +42,18 @@ func Main(args []string) int {
 	add("people", onServer(steerCommand()), onServer(pauseCommand()), onServer(cancelCommand()))
 	add("safety", policyCommand(), trustCommand(), secretsCommand())
 	add("extend", slices.Concat(mcpCommands(), extensionCommands(), memoryCommands())...)
-	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand())...)
+	add("", append(recordCommands(), sessionsCommand(), modelsCommand(), doctorCommand(), demoCommand(), versionCommand())...)
 	add("serve", serveCommand(), workerCommand(), workersCommand(), usersCommand(), projectsCommand(), keysCommand(), schedulesCommand(), webhooksCommand(), upgradeCommand(), backupCommand())
 	add("serve", migrateCommand(), teamCommand(), residentCommand())
 	add("serve", chatCommand())
-
-	// Whatever fails before a command begins is a mistake in the arguments.
-	began := false
 	root.PersistentFlags().String("server", "", "act on the Pawl server at this `URL`, in place of this home")
+	return root
+}
+
+// Main runs the command that args name, and returns the exit code.
+func Main(args []string) int {
+	// Whatever fails before a command begins is a mistake in the arguments.
+	root, began := commands(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		if err := cmd.ValidateFlagGroups(); err != nil {
 			return err
@@ -64,13 +67,6 @@ func Main(args []string) int {
 		err = usagef("%s\nSee: %s --help", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
 	return report(err, readTarget(cmd).program())
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 // withApp makes a command of a function that needs the user's home.

@@ -42,7 +42,7 @@ func inProject(cmd *cobra.Command) *cobra.Command {
 // ofThisMachine reports whether a command cannot be taken for one that acts on a server, and so ignores PAWL_SERVER.
 func ofThisMachine(cmd *cobra.Command) bool {
 	names := strings.Fields(cmd.CommandPath())
-	return len(names) > 1 && slices.Contains([]string{"serve", "upgrade", "backup", "doctor", "demo", "trust", "completion", "help"}, names[1]) ||
+	return len(names) > 1 && slices.Contains([]string{"serve", "upgrade", "backup", "doctor", "demo", "trust", "completion", "help", "version"}, names[1]) ||
 		cmd.HasParent() && cmd.HasSubCommands() // which only prints its help
 }
 
