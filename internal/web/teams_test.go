@@ -42,7 +42,12 @@ func TestAPersonMakesATeamGivesItWorkAndApprovesAHire(t *testing.T) {
 	b.click("#team a", "to decide")
 	b.waitFor(".hire", "Tries <b>everything</b>.")
 	b.inspect("team-chart")
+	b.waitFor("#waiting", "1")
+	b.click("#places a", "Inbox")
+	b.waitGone("#team")
 	b.click(".hire button", "Hire")
+	b.waitFor(".empty", "Nothing needs you")
+	b.open("/teams/shop/chart")
 	b.waitFor(".chart .chart .card", "tester")
 	b.waitGone("#team a")
 

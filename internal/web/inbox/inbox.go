@@ -17,13 +17,13 @@ func Routes(s *page.Site) { s.Page("/inbox", inbox) }
 func inbox(r *page.Request) (page.Page, error) {
 	p := page.Page{Title: "Inbox", Watch: page.Everything, Files: []string{"requests.css", "requests.js"}}
 	open, err := page.Get[resource.Page[store.Request]](r, ui.WithQuery("/v1/requests", "cursor", r.Query("cursor")))
-	stuck := r.Stuck()
+	stuck, hires := r.Stuck(), r.Hires()
 	switch {
 	case err != nil:
 		return p, err
 	case len(open.Items) == 0 && r.Query("cursor") != "":
 		return page.Page{Redirect: "/inbox"}, nil
-	case len(open.Items)+len(stuck) == 0:
+	case len(open.Items)+len(stuck)+len(hires) == 0:
 		p.Body = ui.Empty("Nothing needs you", "When an agent asks a question or wants something approved, it waits here for as long as it takes.")
 		return p, nil
 	}
@@ -36,7 +36,7 @@ func inbox(r *page.Request) (page.Page, error) {
 				h.Span(h.Class("clip"), ui.Line(s.Settings.Dir)),
 			)))
 		}),
-		g.Map(stuck, StuckCard),
+		g.Map(stuck, StuckCard), g.Map(hires, HireCard),
 		g.If(open.Next != "", h.A(h.Class("button"), h.Href(ui.WithQuery("/inbox", "cursor", open.Next)), g.Text("Newer requests"))),
 	)
 	return p, nil

@@ -60,7 +60,7 @@ func (s shelf) places(r *Request) g.Node {
 		return h.A(h.Href(path), ui.Current(s.isAt(path)), ui.Icon(icon), h.Span(h.Class("grow"), g.Text(label)), g.Group(more))
 	}
 	open, _ := Get[resource.Page[struct{}]](r, "/v1/requests?limit=99") // the list below reports a store that fails
-	waiting := len(open.Items) + len(r.Stuck())
+	waiting := len(open.Items) + len(r.Stuck()) + len(r.Hires())
 	count := strconv.Itoa(waiting)
 	if open.Next != "" {
 		count += "+"

@@ -84,7 +84,7 @@ func ticket(v view) (page.Page, error) {
 	for i, u := range t.History {
 		history = append(history, said(u.Seq, u.By, u.Time, g.Text(u.Deeds(i == 0)), u.Comment))
 	}
-	states := []ui.Option{{Label: "Leave it " + t.State}}
+	states := []ui.Option{{Label: "Leave it in " + t.State}}
 	for _, state := range crew.States() {
 		states = append(states, ui.Option{Value: state})
 	}
@@ -101,7 +101,7 @@ func ticket(v view) (page.Page, error) {
 		ui.Form("PATCH "+path, h.ID("comment"),
 			ui.Field("Comment", "", ui.TextArea("comment", "")),
 			h.Div(h.Class("pair"),
-				ui.Field("State", "doing has the assignee work on it now. Other changes wait for its next wake.", ui.Select("state", "", states)),
+				ui.Field("State", "Set to doing, the assignee works on it now. Other changes wait for its next wake.", ui.Select("state", "", states)),
 				ui.Field("Assignee", "", ui.Select("assignee", "", append([]ui.Option{{Label: "Leave it with " + cmp.Or(t.Assignee, "nobody")}}, v.assignees()...))),
 			),
 			ui.Buttons(ui.Submit("Save")),

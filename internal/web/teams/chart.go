@@ -1,7 +1,6 @@
 package teams
 
 import (
-	"cmp"
 	"strings"
 
 	g "maragu.dev/gomponents"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/crew"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/web/inbox"
 	"github.com/pawl-runtime/pawl/internal/web/markdown"
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/ui"
@@ -16,23 +16,10 @@ import (
 
 func chart(v view) (page.Page, error) {
 	return page.Page{Body: g.Group{
-		g.Map(v.Proposals(), func(hire crew.Hire) g.Node { return Proposal(v.Team, hire) }),
+		g.Map(v.Proposals(), func(hire crew.Hire) g.Node { return inbox.HireCard(page.Hire{Hire: hire, Team: v.Head}) }),
 		ui.Section("Agents", "What each has spent is this month's, with those under it.", nil, v.under("")),
 		g.If(v.Handbook != "", ui.Section("Handbook", "", nil, markdown.Render(v.Handbook))),
 	}}, nil
-}
-
-// Proposal is a card on which a person decides a hire.
-func Proposal(t resource.Team, hire crew.Hire) g.Node {
-	m, request := hire.Member, ui.Path("POST /v1/teams/%s/hires/%s", t.ID, ui.Itoa(hire.ID))
-	return ui.Form(request, ui.Key(request), h.Class("card hire"),
-		h.H2(h.Class("wait"), g.Textf("%s of the team %s wants to hire %s", m.Manager, t.Name, m.Name)),
-		ui.Facts(
-			ui.Fact("Role", h.Span(h.Class("verbatim"), ui.Text(m.Role))), ui.Fact("Why", h.Span(h.Class("verbatim"), ui.Text(hire.Why))),
-			ui.Fact("Budget", g.Text(cmp.Or(m.Words(), "only that of its managers"))), ui.Fact("Model and rights", g.Text("those of "+m.Manager)),
-		),
-		ui.Buttons(ui.Submit("Hire", ui.Body(resource.HireDecision{Decision: "approve"})), h.Button(ui.Body(resource.HireDecision{Decision: "deny"}), g.Text("Decline"))),
-	)
 }
 
 func (v view) under(manager string) g.Node {
