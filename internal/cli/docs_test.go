@@ -82,7 +82,7 @@ func TestTheCommandsAndFlagsThatTheDocsNameExist(t *testing.T) {
 		root := cli.Commands()
 		root.InitDefaultCompletionCmd()
 		cmd, rest, _ := root.Find(strings.Fields(match[1]))
-		if cmd == root || cmd.HasSubCommands() && !cmd.Runnable() && len(rest) > 0 || cmd.HasSubCommands() && cmd.ValidateArgs(rest) != nil {
+		if cmd == root || cmd.HasSubCommands() && len(rest) > 0 && (!cmd.Runnable() || cmd.ValidateArgs(rest) != nil) {
 			return fmt.Errorf("%s has no command %q", cmd.CommandPath(), rest)
 		}
 		for _, flag := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(match[2], -1) {

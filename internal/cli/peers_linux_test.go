@@ -17,7 +17,8 @@ import (
 func (s *site) farWorker(home, disk, mount string, flags ...string) *exec.Cmd {
 	own := s.command(append([]string{"worker", "--pool", "far"}, flags...)...)
 	cmd := exec.Command("bwrap", append([]string{"--die-with-parent", "--dev-bind", "/", "/", "--bind", disk, mount, "--"}, own.Args...)...)
-	cmd.Env, cmd.SysProcAttr = append(own.Env, "PAWL_HOME="+home, "PAWL_PERMISSIONS=", "PAWL_SANDBOX="), &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env, cmd.SysProcAttr = own.Env, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = append(cmd.Env, "PAWL_HOME="+home, "PAWL_PERMISSIONS=", "PAWL_SANDBOX=")
 	return s.startWorking(cmd)
 }
 

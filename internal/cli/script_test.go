@@ -54,9 +54,10 @@ func scripts(t *testing.T, dir string) testscript.Params {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name == "postgres" {
+			switch name {
+			case "postgres":
 				return os.Getenv("PAWL_TEST_POSTGRES") != "", nil
-			} else if name == "sandbox" {
+			case "sandbox":
 				_, err := confine.Check(sandbox.Policy{Writes: sandbox.Workspace, Network: sandbox.NetworkOff, Dirs: []string{t.TempDir()}, Masked: []string{t.TempDir()}})
 				return err == nil || os.Getenv("CI") == "true", nil
 			}

@@ -54,7 +54,7 @@ func (s *Shared) Publish(ctx context.Context, session, dir, result string) (err 
 func (s *Shared) publish(ctx context.Context, f file) error {
 	info, err := os.Lstat(f.Path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > spill.MaxFile {
-		return nil // the note is only text that a tool came across
+		return nil //nolint:nilerr // the note is only text that a tool came across
 	}
 	if old, err := s.files.Get(ctx, f.ID); err == nil && old.Size == info.Size() {
 		return nil // a job's output only grows

@@ -38,7 +38,7 @@ func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	s := &Server{t: t, bin: find(t), settings: append([]string{"fsync=off", "shared_buffers=32MB"}, settings...)}
 	var err error
-	s.dir, err = os.MkdirTemp("", "pawl-pg-")
+	s.dir, err = os.MkdirTemp("", "pawl-pg-") //nolint:usetesting // the server runs as another user, who cannot enter the test's directory
 	s.check(err)
 	t.Cleanup(func() { s.Crash(); _ = os.RemoveAll(s.dir) })
 	if os.Geteuid() == 0 {

@@ -40,7 +40,7 @@ var ErrInvalid = errors.New("secret")
 // ErrMissing is the [ErrInvalid] for a secret that is not there.
 var ErrMissing = fmt.Errorf("there is no %w", ErrInvalid)
 
-// KeyVariable, if set, holds in base64 what the key's file otherwise does.
+// KeyVariable may hold in base64 what the key's file otherwise does.
 const KeyVariable = "PAWL_KEY"
 
 // KeyPlace says where the key is taken from.

@@ -158,7 +158,7 @@ func preview(r *page.Request, s resource.Session) (g.Node, error) {
 	text, notText := textfile.Decode(data)
 	switch {
 	case notText != nil:
-		return none("It is not text."), nil
+		return none("It is not text."), nil //nolint:nilerr // that is what the panel shows
 	case strings.EqualFold(path.Ext(name), ".md"):
 		return markdown.Render(text.String()), nil
 	}
