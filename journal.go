@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/feed"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/store"
@@ -66,7 +67,7 @@ func (rt *Runtime) load(ctx context.Context, info store.Session) (*journal, erro
 
 // readTo folds the log up to a seq, in a journal that has nothing staged.
 func (j *journal) readTo(ctx context.Context, seq int64) error {
-	defer func() { j.committed = j.state.Checkpoint() }()
+	defer func() { j.committed = j.state.Savepoint() }()
 	for e, err := range stored(ctx, j.db, j.session, j.state.Seq, seq) {
 		if err != nil {
 			return err
@@ -144,7 +145,7 @@ func (j *journal) observe(d event.Data) {
 func (j *journal) stage(d event.Data, observed bool) {
 	e := event.Event{Seq: j.state.Seq + 1, Session: j.session, Turn: j.state.Turn.ID, Time: now(), Data: d}
 	if _, ok := d.(event.TurnQueued); ok {
-		e.Turn = newID("t")
+		e.Turn = backend.NewID("t")
 	}
 	j.state.Fold(e)
 	j.staged = append(j.staged, staged{e, observed})
@@ -166,7 +167,7 @@ func (j *journal) commit(sync bool) error {
 	switch {
 	case err == nil:
 		j.snapshots.save(j.session, &j.state, events[len(events)-1].Time)
-		j.committed, j.staged = j.state.Checkpoint(), nil
+		j.committed, j.staged = j.state.Savepoint(), nil
 		j.publish(events)
 		select {
 		case <-store.Lost(j.lease): // as by a freeze since the commit: its effect is not for this process to start
@@ -211,7 +212,7 @@ func (j *journal) rebase() error {
 		j.committed.Fold(e)
 	}
 	old := j.staged
-	j.state, j.staged = j.committed.Checkpoint(), nil
+	j.state, j.staged = j.committed.Savepoint(), nil
 	for _, s := range old {
 		if s.observed {
 			j.stage(s.Data, true)

@@ -1,90 +1,159 @@
 package state
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"cmp"
 	"hash/fnv"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/model"
 )
 
-const (
-	maxID, maxName = 40, 64 // the shortest limits among the providers
-	maxBroken      = 2000   // bytes of broken arguments that are kept and quoted
-	recentCalls    = 12
-)
+// A Call is a tool call on its way to a result.
+type Call struct {
+	*event.Call
+	Key string // the idempotency key
 
-// Settle turns the parts of a reply, as a provider sent them, into parts that
-// every provider takes back: valid UTF-8, calls with portable names and ids that
-// are unique in the session, and arguments that are a JSON object.
-func (s *State) Settle(reply []event.Part) []event.Part {
-	settled := make([]event.Part, 0, len(reply))
-	taken := map[string]bool{}
-	for _, p := range reply {
-		p.Text, p.Reasoning = validUTF8(p.Text), validUTF8(p.Reasoning)
-		if p.Call != nil {
-			c := event.Call{ID: p.Call.ID, Name: portable(p.Call.Name, maxName)}
-			// The provider's id is kept where it can be, since a signature may refer to it.
-			for n := len(s.callIDs) + 1; c.ID != portable(c.ID, maxID) || s.callIDs[c.ID] || taken[c.ID]; n++ {
-				c.ID = fmt.Sprintf("pawl%05d", n)
-			}
-			taken[c.ID] = true
-			c.Args, c.Broken = settleArgs(p.Call.Args)
-			p.Call = &c
+	Started time.Time // when it first ran; zero if it has not
+	Running bool      // it has started, and has neither ended nor stopped to ask
+	Saved   []event.ToolSaved
+	// Checkpoint is the workspace before it first ran.
+	Checkpoint string
+	// Answers are the requests that it has made and a person has resolved.
+	Answers []Answer
+
+	// Screened is what hooks made of it. Call holds their changes.
+	Screened *event.ToolScreened
+
+	sent         *event.Call // as the model made it
+	awaits       string      // the child that it waits for
+	delegated    bool        // it has waited for one
+	editScreened bool
+	resultSeq    int64
+	uncovered    bool   // it can change files, and has no checkpoint
+	recovered    bool   // it was running at a crash
+	boot         string // where it first ran
+	request      *event.RequestOpened
+	result       *event.ToolFinished
+}
+
+// An Answer is a resolved request.
+type Answer struct {
+	Request *event.RequestOpened
+	event.RequestResolved
+}
+
+// Approval returns the latest decision on the call's approval, if there is one.
+func (c *Call) Approval() (Answer, bool) {
+	for _, a := range slices.Backward(c.Answers) {
+		if a.Request.Kind == event.Approval {
+			return a, true
 		}
-		if p.Text != "" || p.Call != nil || isReasoning(p) {
-			settled = append(settled, p)
+	}
+	return Answer{}, false
+}
+
+// Unscreened reports whether hooks have yet to see the call, or the arguments that a person gave it.
+func (c *Call) Unscreened() bool {
+	approval, asked := c.Approval()
+	return c.Started.IsZero() && (c.Screened == nil && !asked || approval.Args != nil && !c.editScreened)
+}
+
+// Refuse returns the result of a call that does not run.
+func (c *Call) Refuse(why string) event.ToolFinished {
+	return event.ToolFinished{Call: c.ID, Name: c.Name, Text: why, Failed: true}
+}
+
+func (c *Call) lose() event.ToolFinished {
+	result := c.Refuse(sayLost)
+	result.Lost = true
+	return result
+}
+
+// Call returns the pending call with the given id, or nil.
+func (t *Turn) Call(id string) *Call {
+	for i := range t.Calls {
+		if t.Calls[i].ID == id {
+			return &t.Calls[i]
 		}
 	}
-	return settled
+	return nil
 }
 
-func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+func (c *Call) screened(d event.ToolScreened) {
+	_, c.editScreened = c.Approval()
+	if c.Screened = &d; d.Args != nil {
+		c.Call = &event.Call{ID: c.ID, Name: cmp.Or(d.Name, c.Name), Args: d.Args}
+	}
+}
 
-// portable returns 1 to most characters of [A-Za-z0-9_-].
-func portable(name string, most int) string {
-	name = strings.Map(func(r rune) rune {
-		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
-			return r
+func (t *Turn) toolStarted(d event.ToolStarted, at time.Time) {
+	c := t.Call(d.Call)
+	if c == nil {
+		return
+	}
+	c.Running = true
+	if c.Started.IsZero() {
+		t.Spent.Calls++
+		c.Started, c.boot = at, t.Holder.Boot
+		c.Checkpoint, c.uncovered = d.Checkpoint, d.NoCheckpoint != ""
+	}
+}
+
+func (s *State) toolFinished(d event.ToolFinished, at time.Time) {
+	t := &s.Turn
+	c := t.Call(d.Call)
+	if c == nil {
+		return
+	}
+	c.result, c.resultSeq, c.Running, c.awaits = &d, s.Seq, false, ""
+	t.remember(c.Call, d.Text)
+	s.addSpans(c, d, at)
+	s.setNotes(d.Notes)
+	if t.lost = d.Lost; !t.lost {
+		t.recoveries = 0
+	}
+	if !c.recovered {
+		t.suspected = 0
+	}
+
+	// Results join the conversation together and in the order of their calls,
+	// however they ended, so it never holds some without the others.
+	if slices.ContainsFunc(t.Calls, func(c Call) bool { return c.result == nil }) {
+		return
+	}
+	for _, c := range t.Calls {
+		s.add(&model.Message{
+			Role: model.Result, Call: c.sent, Failed: c.result.Failed, Parts: parts(c.result.Text, c.result.Files),
+		}, origin{seq: c.resultSeq})
+	}
+	t.Calls, t.reply = nil, nil
+}
+
+func (s *State) requestOpened(d event.RequestOpened) {
+	if d.Child != "" {
+		s.foldChild(d)
+	} else if c := s.Turn.Call(d.Call); c != nil {
+		c.request, c.Running = &d, false
+	}
+}
+
+func (s *State) requestResolved(d event.RequestResolved) {
+	s.Allowed = append(slices.Clip(s.Allowed), d.Remember...)
+	s.foldChild(d)
+	for i := range s.Turn.Calls {
+		if c := &s.Turn.Calls[i]; c.request != nil && c.request.ID == d.ID {
+			c.Answers = append(slices.Clip(c.Answers), Answer{c.request, d})
+			c.request = nil
 		}
-		return '_'
-	}, name)
-	if name == "" {
-		return "_"
 	}
-	return name[:min(len(name), most)]
 }
 
-// settleArgs accepts what can mean only one thing: nothing at all, and an
-// object that was encoded twice. It never guesses at broken JSON.
-func settleArgs(sent []byte) (args json.RawMessage, broken string) {
-	text := strings.TrimSpace(validUTF8(string(sent)))
-	var inner string
-	if strings.HasPrefix(text, `"`) && json.Unmarshal([]byte(text), &inner) == nil {
-		text = strings.TrimSpace(inner)
-	}
-	var compact bytes.Buffer
-	switch {
-	case text == "" || text == "null":
-		return json.RawMessage("{}"), ""
-	case text[0] == '{' && json.Compact(&compact, []byte(text)) == nil && hasRoomToNest(text):
-		return compact.Bytes(), ""
-	case len(text) > maxBroken:
-		text = validUTF8(text[:maxBroken/2] + " … " + text[len(text)-maxBroken/2:])
-	}
-	return json.RawMessage("{}"), text
-}
-
-// hasRoomToNest reports whether valid JSON stays readable inside an event.
-// encoding/json stops at 10,000 levels, and a log that it cannot read is lost.
-func hasRoomToNest(text string) bool {
-	const room = 9000 // which leaves the arguments 1,000
-	return len(text) < 2000 || json.Valid([]byte(strings.Repeat("[", room)+text+strings.Repeat("]", room)))
-}
+// recentCalls is how many calls back a repeat is noticed.
+const recentCalls = 12
 
 // WarnOfRepeat adds a warning to a result if the model is going round in
 // circles: it is the second such call and result in a row, or the third lately.

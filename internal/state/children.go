@@ -64,7 +64,7 @@ func (s *State) hasChild(is func(Child) bool) bool {
 	return slices.ContainsFunc(s.ChildrenOfTurn(), is)
 }
 
-// changeChild calls change on a copy of an open child, which takes its place: checkpoints share the array.
+// changeChild calls change on a copy of an open child, which takes its place: savepoints share the array.
 func (s *State) changeChild(session string, change func(*Child)) {
 	if c := s.Child(session); c != nil && isOpen(*c) {
 		s.Children = slices.Clone(s.Children)

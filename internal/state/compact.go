@@ -10,7 +10,6 @@ import (
 	"github.com/pawl-runtime/pawl/internal/digest"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
-	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -201,6 +200,13 @@ func (s *State) verbatim(old, most int) (seqs []int64) {
 	return slices.Compact(seqs)
 }
 
+func (s *State) compacting(d event.ContextCompacting) {
+	s.Turn.summarising = d.Reason != event.Requested
+	if d.Reason == event.Requested {
+		s.wish = &d
+	}
+}
+
 func (s *State) compacted(d event.ContextCompacted) {
 	s.history, s.Compactions = s.after(&d), s.Compactions+1
 	s.settled, s.Turn.summarising = s.size, false
@@ -262,7 +268,7 @@ func (s *State) standing() (texts []string) {
 			texts = append(texts, "[Your child "+c.Session+" is still at work on: "+digest.Clip(c.Prompt, 200, " … ")+"]")
 		}
 	}
-	if s.Turn.Settings.Mode == string(policy.Plan) {
+	if isPlanning(s.Turn.Settings) {
 		texts = append(texts, sayMode(s.Turn.Settings))
 	}
 	return texts

@@ -25,79 +25,47 @@ func (s *State) Fold(e event.Event) {
 	case event.SessionCreated:
 		s.imported = d.Imported
 	case event.SessionForked:
-		// A fork may branch off before the session.imported.
-		if s.forked(d); e.Seq <= s.imported+1 {
-			s.distrust()
-		}
-		if d.LeavesImport {
-			s.imported = 0
-		}
+		s.sessionForked(d)
 	case event.SessionImported:
-		s.forked(event.SessionForked{Settings: d.Settings})
+		s.leaveTurn(d.Settings)
 		s.distrust()
 	case event.SessionRewinding:
 		s.Rewinding = cmp.Or(s.Rewinding, d.Before)
 	case event.SessionRewound:
 		s.rewound(e.Seq, d)
 	case event.SessionConfigured:
-		if t.Settings.Mode == string(policy.Plan) && d.Settings.Mode != t.Settings.Mode {
-			s.notify(sayMode(d.Settings))
-		}
-		t.Settings = d.Settings
+		s.configured(d.Settings)
 	case event.ModeChanged:
 		t.Settings.Mode = d.Mode
 		s.notify(sayMode(t.Settings))
 	case event.ModelChanged:
-		s.passModel(d)
-		t.Settings = d.Apply(t.Settings)
-		if d.Model != "" {
-			t.model, t.attempts, t.failure, t.passing, t.ceiling, t.tooLong = 0, 0, nil, nil, 0, 0
-		}
+		s.modelChanged(d)
 	case event.LimitsChanged:
 		s.limitsChanged(d.Limits)
 
-	case event.TurnQueued:
-		s.markTurn(e, d.Settings)
-		if d.Settings.Mode == string(policy.Plan) || t.Settings.Mode == string(policy.Plan) {
-			s.notify(sayMode(d.Settings))
-		}
-		*t = Turn{ID: e.Turn, Seq: e.Seq, Status: t.Status, Settings: d.Settings}
-		s.deliverSteering(0)
-		s.dropPending(func(m Pending) bool { return m.Seq == d.Held })
-		s.hear(withContext(d.Prompt, d.Context, saySchema(d.Settings.Schema)), d.Files...)
-	case event.TurnStarted:
-		t.Holder = d.Holder
-		if d.Instructions != nil {
-			s.Instructions = *d.Instructions
-		}
-	case event.TurnResumed:
-		t.Holder = d.Holder
-		if d.From != event.Interrupted {
-			s.unpauseChildren()
-		} else if !t.released && (!s.hasChild(isDue) || slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Running })) {
-			t.recover() // a turn that only waits makes no progress, and its children count their own crashes
-		}
-		t.released = false
-	case event.TurnReleased:
-		t.released = true
 	case event.TurnSteered:
-		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, context: d.Context})
+		s.addPending(Pending{Seq: e.Seq, Text: d.Text, context: d.Context})
 	case event.PromptHeld:
-		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Text, Held: true})
+		s.addPending(Pending{Seq: e.Seq, Text: d.Text, Held: true})
 	case event.PromptQueued:
-		s.Pending = append(slices.Clip(s.Pending), Pending{Seq: e.Seq, Text: d.Prompt, Held: true, Turn: d.Turn})
+		s.addPending(Pending{Seq: e.Seq, Text: d.Prompt, Held: true, Turn: d.Turn})
 	case event.MessageRecalled:
 		s.dropPending(func(m Pending) bool { return m.Seq == d.Seq })
 	case event.SessionTold:
 		s.notify(d.Text)
+
+	case event.TurnQueued:
+		s.turnQueued(e, d)
+	case event.TurnStarted:
+		s.turnStarted(d)
+	case event.TurnResumed:
+		s.turnResumed(d)
+	case event.TurnReleased:
+		t.released = true
 	case event.TurnHurried:
-		if t.failure != nil {
-			t.failure = new(*t.failure)
-			t.failure.RetryAt = time.Time{}
-		}
+		t.hurried()
 	case event.TurnFeedback:
-		t.reply, t.verdict, t.wrapping = nil, nil, t.wrapping || d.By == byLimits
-		s.say(d.Text)
+		s.feedback(d)
 	case event.TurnChecked:
 		s.checked(d)
 	case event.TurnWarned:
@@ -107,25 +75,14 @@ func (s *State) Fold(e event.Event) {
 	case event.TurnCancelling:
 		t.Cancelling = true
 	case event.TurnWaiting:
-		t.Ending, t.recoveries, t.Pausing = d, 0, false
+		t.stopped(d)
 	case event.TurnPaused:
-		// Whoever resumes it gets a fresh start, with the first model.
-		t.Ending, t.recoveries, t.model, t.attempts, t.failure, t.passing = d, 0, 0, 0, nil, nil
-		if t.suspected, t.Pausing = 0, false; t.verdict != nil && t.verdict.Pause != "" {
-			t.verdict = nil
-		}
+		t.paused(d)
 	case event.TurnFinished:
-		t.Ending = d
-		if d.Status == event.Cancelled {
-			s.say(sayCancelled)
-		}
+		s.turnFinished(d)
 
 	case event.StepStarted:
-		t.cutText = t.cutText && !s.steered()
-		t.reply, t.failure, t.refused = nil, nil, false
-		t.verdict, t.withheld, t.woken, t.summarising = nil, strings.Fields(d.Withheld), false, false
-		s.Offered = *cmp.Or(d.Offered, &s.Offered)
-		s.deliverSteering(d.Clip)
+		s.stepStarted(d)
 	case event.StepFailed:
 		s.stepFailed(d)
 	case event.StepFinished:
@@ -135,9 +92,7 @@ func (s *State) Fold(e event.Event) {
 			t.spend(d.Usage)
 		}
 	case event.ContextCompacting:
-		if t.summarising = d.Reason != event.Requested; !t.summarising {
-			s.wish = &d
-		}
+		s.compacting(d)
 	case event.ContextCompacted:
 		s.compacted(d)
 
@@ -146,13 +101,7 @@ func (s *State) Fold(e event.Event) {
 			c.screened(d)
 		}
 	case event.ToolStarted:
-		if c := t.Call(d.Call); c != nil {
-			if c.Running = true; c.Started.IsZero() {
-				t.Spent.Calls++
-				c.Started, c.boot = e.Time, t.Holder.Boot
-				c.Checkpoint, c.uncovered = d.Checkpoint, d.NoCheckpoint != ""
-			}
-		}
+		t.toolStarted(d, e.Time)
 	case event.ToolSaved:
 		if c := t.Call(d.Call); c != nil {
 			c.Saved = append(slices.Clip(c.Saved), d)
@@ -161,35 +110,69 @@ func (s *State) Fold(e event.Event) {
 		s.toolFinished(d, e.Time)
 	case event.NotesSet:
 		s.setNotes(d.Notes)
+	case event.RequestOpened:
+		s.requestOpened(d)
+	case event.RequestResolved:
+		s.requestResolved(d)
 
 	case event.ChildStarted, event.ChildAwaited, event.ChildCancelling, event.ChildStopped:
 		s.foldChild(d)
-
-	case event.RequestOpened:
-		if d.Child != "" {
-			s.foldChild(d)
-		} else if c := t.Call(d.Call); c != nil {
-			c.request, c.Running = &d, false
-		}
-	case event.RequestResolved:
-		s.Allowed = append(slices.Clip(s.Allowed), d.Remember...)
-		s.foldChild(d)
-		for i := range t.Calls {
-			if c := &t.Calls[i]; c.request != nil && c.request.ID == d.ID {
-				c.Answers, c.request = append(slices.Clip(c.Answers), Answer{c.request, d}), nil
-			}
-		}
 	}
 }
 
-// Call returns the pending call with the given id, or nil.
-func (t *Turn) Call(id string) *Call {
-	for i := range t.Calls {
-		if t.Calls[i].ID == id {
-			return &t.Calls[i]
-		}
+func isPlanning(s event.Settings) bool { return s.Mode == string(policy.Plan) }
+
+func (s *State) configured(settings event.Settings) {
+	if isPlanning(s.Turn.Settings) && !isPlanning(settings) {
+		s.notify(sayMode(settings))
 	}
-	return nil
+	s.Turn.Settings = settings
+}
+
+func (s *State) modelChanged(d event.ModelChanged) {
+	t := &s.Turn
+	s.passModel(d)
+	t.Settings = d.Apply(t.Settings)
+	if d.Model != "" {
+		t.restartChain()
+		t.ceiling, t.tooLong = 0, 0
+	}
+}
+
+// restartChain goes back to the first model, and forgets the failures so far.
+func (t *Turn) restartChain() {
+	t.model, t.attempts = 0, 0
+	t.failure, t.passing = nil, nil
+}
+
+func (s *State) turnQueued(e event.Event, d event.TurnQueued) {
+	s.markTurn(e, d.Settings)
+	if isPlanning(d.Settings) || isPlanning(s.Turn.Settings) {
+		s.notify(sayMode(d.Settings))
+	}
+	s.Turn = Turn{ID: e.Turn, Seq: e.Seq, Status: s.Turn.Status, Settings: d.Settings}
+	s.deliverSteering(0)
+	s.dropPending(func(m Pending) bool { return m.Seq == d.Held })
+	s.hear(withContext(d.Prompt, d.Context, saySchema(d.Settings.Schema)), d.Files...)
+}
+
+func (s *State) turnStarted(d event.TurnStarted) {
+	s.Turn.Holder = d.Holder
+	if d.Instructions != nil {
+		s.Instructions = *d.Instructions
+	}
+}
+
+func (s *State) turnResumed(d event.TurnResumed) {
+	t := &s.Turn
+	// A turn that only waits for children makes no progress, and they count their own crashes.
+	onlyWaits := s.hasChild(isDue) && !slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Running })
+	if d.From != event.Interrupted {
+		s.unpauseChildren()
+	} else if !t.released && !onlyWaits {
+		t.recover()
+	}
+	t.Holder, t.released = d.Holder, false
 }
 
 // recover counts a crash. A command that kills only the runtime does get a real
@@ -205,6 +188,67 @@ func (t *Turn) recover() {
 			return
 		}
 	}
+}
+
+func (t *Turn) hurried() {
+	if t.failure != nil {
+		t.failure = new(*t.failure) // since a savepoint shares the old one
+		t.failure.RetryAt = time.Time{}
+	}
+}
+
+func (s *State) feedback(d event.TurnFeedback) {
+	t := &s.Turn
+	t.reply, t.verdict = nil, nil
+	t.wrapping = t.wrapping || d.By == byLimits
+	s.say(d.Text)
+}
+
+func (s *State) checked(d event.TurnChecked) {
+	t := &s.Turn
+	if t.verdict = &d; d.Text != nil {
+		t.Text = *d.Text
+	}
+	if d.Feedback != "" {
+		t.reply, t.SentBack = nil, append(slices.Clip(t.SentBack), d.By)
+		s.say(d.Feedback)
+	}
+}
+
+// stopped is for a turn that lets go of its lease before it has finished.
+func (t *Turn) stopped(why event.Data) {
+	t.Ending = why
+	t.Pausing = false
+	t.recoveries = 0
+}
+
+// paused gives whoever resumes the turn a fresh start.
+func (t *Turn) paused(d event.TurnPaused) {
+	t.stopped(d)
+	t.restartChain()
+	t.suspected = 0
+	if t.verdict != nil && t.verdict.Pause != "" {
+		t.verdict = nil
+	}
+}
+
+func (s *State) turnFinished(d event.TurnFinished) {
+	s.Turn.Ending = d
+	if d.Status == event.Cancelled {
+		s.say(sayCancelled)
+	}
+}
+
+func (s *State) stepStarted(d event.StepStarted) {
+	t := &s.Turn
+	t.cutText = t.cutText && !s.steered()
+	t.reply, t.failure, t.verdict = nil, nil, nil
+	t.refused, t.woken, t.summarising = false, false, false
+	t.withheld = strings.Fields(d.Withheld)
+	if d.Offered != nil {
+		s.Offered = *d.Offered
+	}
+	s.deliverSteering(d.Clip)
 }
 
 func (s *State) stepFailed(d event.StepFailed) {
@@ -261,54 +305,6 @@ func (s *State) stepFinished(d event.StepFinished) {
 	t.Text, t.cutText = text, d.Stop == event.StopLength && len(t.Calls) == 0
 	if t.strikes++; !empty && d.Stop != event.StopLength {
 		t.strikes = 0
-	}
-}
-
-func (s *State) toolFinished(d event.ToolFinished, at time.Time) {
-	t := &s.Turn
-	c := t.Call(d.Call)
-	if c == nil {
-		return
-	}
-	c.result, c.resultSeq, c.Running, c.awaits = &d, s.Seq, false, ""
-	t.remember(c.Call, d.Text)
-	s.addSpans(c, d, at)
-	s.setNotes(d.Notes)
-	if t.lost = d.Lost; !t.lost {
-		t.recoveries = 0
-	}
-	if !c.recovered {
-		t.suspected = 0
-	}
-
-	// Results join the conversation together and in the order of their calls,
-	// however they ended, so it never holds some without the others.
-	if slices.ContainsFunc(t.Calls, func(c Call) bool { return c.result == nil }) {
-		return
-	}
-	for _, c := range t.Calls {
-		s.add(&model.Message{
-			Role: model.Result, Call: c.sent, Failed: c.result.Failed, Parts: parts(c.result.Text, c.result.Files),
-		}, origin{seq: c.resultSeq})
-	}
-	t.Calls, t.reply = nil, nil
-}
-
-func (c *Call) screened(d event.ToolScreened) {
-	_, c.editScreened = c.Approval()
-	if c.Screened = &d; d.Args != nil {
-		c.Call = &event.Call{ID: c.ID, Name: cmp.Or(d.Name, c.Name), Args: d.Args}
-	}
-}
-
-func (s *State) checked(d event.TurnChecked) {
-	t := &s.Turn
-	if t.verdict = &d; d.Text != nil {
-		t.Text = *d.Text
-	}
-	if d.Feedback != "" {
-		t.reply, t.SentBack = nil, append(slices.Clip(t.SentBack), d.By)
-		s.say(d.Feedback)
 	}
 }
 

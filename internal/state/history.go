@@ -12,7 +12,7 @@ import (
 )
 
 // A history is the conversation as a model is sent it. Its arrays, messages and
-// pins are shared with checkpoints, marks and requests: it appends, or makes new ones.
+// pins are shared with savepoints, marks and requests: it appends, or makes new ones.
 type history struct {
 	Messages []*model.Message
 	origins  []origin // one for each message
@@ -79,6 +79,8 @@ func isSteering(m Pending) bool { return !m.Held }
 
 func (s *State) steered() bool { return slices.ContainsFunc(s.Pending, isSteering) }
 
+func (s *State) addPending(m Pending) { s.Pending = append(slices.Clip(s.Pending), m) }
+
 func (s *State) dropPending(is func(Pending) bool) {
 	s.Pending = slices.DeleteFunc(slices.Clone(s.Pending), is)
 }
@@ -139,7 +141,7 @@ func (s *State) dropFiles() {
 func (s *State) hasNewFiles() bool { return anyPart(s.Messages[s.accepted:], isFile) }
 
 // rewrite replaces the parts that match, from the given message on. Messages
-// are shared with checkpoints and requests, so it makes new ones.
+// are shared with savepoints and requests, so it makes new ones.
 func (s *State) rewrite(from int, match func(event.Part) bool, replace func(event.Part) event.Part) {
 	s.Messages = slices.Clone(s.Messages)
 	for i, m := range s.Messages[from:] {

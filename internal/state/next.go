@@ -228,17 +228,6 @@ func (t *Turn) canAttach(c Call, traits tool.Trait) bool {
 	return traits.HasAny(tool.Detached) && c.boot == t.Holder.Boot
 }
 
-// Refuse returns the result of a call that does not run.
-func (c *Call) Refuse(why string) event.ToolFinished {
-	return event.ToolFinished{Call: c.ID, Name: c.Name, Text: why, Failed: true}
-}
-
-func (c *Call) lose() event.ToolFinished {
-	result := c.Refuse(sayLost)
-	result.Lost = true
-	return result
-}
-
 // conclude acts on a reply that has no calls.
 func (s *State) conclude(env Env) Action {
 	switch t := &s.Turn; {
@@ -250,8 +239,9 @@ func (s *State) conclude(env Env) Action {
 		return s.awaitChildren()
 	case !env.Checks || t.verdict != nil:
 		return Record{s.finish(event.Completed, "")}
-	case env.Budget.halt() != nil:
-		return Record{*env.Budget.halt()}
+	}
+	if pause := env.Budget.halt(); pause != nil {
+		return Record{*pause}
 	}
 	return Check{}
 }

@@ -78,8 +78,18 @@ func (s *State) rewound(seq int64, d event.SessionRewound) {
 	}
 }
 
-// forked ends the turn that the parent had under way, and gives each of its calls a result.
-func (s *State) forked(d event.SessionForked) {
+func (s *State) sessionForked(d event.SessionForked) {
+	s.leaveTurn(d.Settings)
+	if s.Seq <= s.imported+1 { // it branches off before the session.imported
+		s.distrust()
+	}
+	if d.LeavesImport {
+		s.imported = 0
+	}
+}
+
+// leaveTurn ends the turn that another session had under way, and gives each of its calls a result.
+func (s *State) leaveTurn(settings event.Settings) {
 	for _, c := range s.Turn.Calls {
 		if c.result == nil {
 			result := c.Refuse(sayForked)
@@ -87,7 +97,8 @@ func (s *State) forked(d event.SessionForked) {
 			s.toolFinished(result, time.Time{})
 		}
 	}
-	s.Turn, s.Pending, s.Undo, s.Children = Turn{Status: event.Idle, Settings: d.Settings}, nil, nil, nil
+	s.Turn = Turn{Status: event.Idle, Settings: settings}
+	s.Pending, s.Undo, s.Children = nil, nil, nil
 }
 
 // SpansSince returns the changes after a mark, oldest first. Those of children that

@@ -13,6 +13,9 @@ import (
 )
 
 // State is a log, folded. Its zero value is the empty log.
+//
+// It shares its arrays with its savepoints, so folding leaves their elements
+// alone: it appends, or changes a copy.
 type State struct {
 	Seq          int64
 	Instructions string
@@ -108,56 +111,6 @@ type Turn struct {
 	lost       bool   // the last call to end has an unknown outcome
 }
 
-// A Call is a tool call on its way to a result.
-type Call struct {
-	*event.Call
-	Key string // the idempotency key
-
-	Started time.Time // when it first ran; zero if it has not
-	Running bool      // it has started, and has neither ended nor stopped to ask
-	Saved   []event.ToolSaved
-	// Checkpoint is the workspace before it first ran.
-	Checkpoint string
-	// Answers are the requests that it has made and a person has resolved.
-	Answers []Answer
-
-	// Screened is what hooks made of it. Call holds their changes.
-	Screened *event.ToolScreened
-
-	sent         *event.Call // as the model made it
-	awaits       string      // the child that it waits for
-	delegated    bool        // it has waited for one
-	editScreened bool
-	resultSeq    int64
-	uncovered    bool   // it can change files, and has no checkpoint
-	recovered    bool   // it was running at a crash
-	boot         string // where it first ran
-	request      *event.RequestOpened
-	result       *event.ToolFinished
-}
-
-// An Answer is a resolved request.
-type Answer struct {
-	Request *event.RequestOpened
-	event.RequestResolved
-}
-
-// Approval returns the latest decision on the call's approval, if there is one.
-func (c *Call) Approval() (Answer, bool) {
-	for _, a := range slices.Backward(c.Answers) {
-		if a.Request.Kind == event.Approval {
-			return a, true
-		}
-	}
-	return Answer{}, false
-}
-
-// Unscreened reports whether hooks have yet to see the call, or the arguments that a person gave it.
-func (c *Call) Unscreened() bool {
-	approval, asked := c.Approval()
-	return c.Started.IsZero() && (c.Screened == nil && !asked || approval.Args != nil && !c.editScreened)
-}
-
 // Model returns the turn's position in the fallback chain.
 func (t *Turn) Model() int { return t.model }
 
@@ -175,11 +128,11 @@ func (s *State) Requests() []event.RequestOpened {
 	return open
 }
 
-// Checkpoint returns a state to go back to if the events that s folds next are
+// Savepoint returns a state to go back to if the events that s folds next are
 // not committed. It takes constant time, because the two share their maps. That
 // is safe for one use only: what writes to the maps is the outcome of a step, a hook
 // or a call, and an outcome is folded again after going back.
-func (s *State) Checkpoint() State {
+func (s *State) Savepoint() State {
 	c := *s
 	c.Turn.Calls = slices.Clone(s.Turn.Calls)
 	return c

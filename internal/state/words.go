@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
-	"github.com/pawl-runtime/pawl/policy"
 )
 
 // HistoryTool is the name of the tool that reads what compaction took out of the conversation.
@@ -43,7 +42,7 @@ func sayFileDropped(name string) string {
 
 func sayMode(s event.Settings) string {
 	switch {
-	case s.Mode != string(policy.Plan):
+	case !isPlanning(s):
 		return "[The permission mode is now " + s.Mode + ".]"
 	case s.Parent.Session != "" || s.Unattended: // so nobody would approve a plan
 		return "[You can read and search, and change nothing.]"
