@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/policy"
@@ -125,7 +126,7 @@ func (c *call) judge() policy.Verdict {
 }
 
 func (d *driver) newRequestID() (id string) {
-	d.log.view(func(s *state.State) { id = s.Turn.RequestID(newID("r")) })
+	d.log.view(func(s *state.State) { id = s.Turn.RequestID(backend.NewID("r")) })
 	return id
 }
 

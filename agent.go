@@ -131,3 +131,25 @@ func isToolName(name string) bool {
 	const first = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	return name != "" && len(name) <= 64 && strings.Contains(first, name[:1]) && strings.Trim(name, first+"0123456789-") == ""
 }
+
+func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, error) {
+	agent, err := rt.agents.For(ctx, settings)
+	if err == nil {
+		err = agent.check()
+	}
+	if err != nil {
+		return agent, invalidError{err}
+	}
+	return agent, nil
+}
+
+// agentOf finds a session's tools and secrets, without the cost or the risk of opening its model.
+func (rt *Runtime) agentOf(ctx context.Context, settings event.Settings) Agent {
+	agent, _ := rt.agents.For(ctx, withoutModel(settings))
+	return agent
+}
+
+func withoutModel(s event.Settings) event.Settings {
+	s.Model, s.Fallback = "", nil
+	return s
+}

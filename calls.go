@@ -2,7 +2,6 @@ package pawl
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -12,14 +11,13 @@ import (
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
-	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
 // runCalls admits each call, commits the intents, runs the calls side by side,
 // and stages what became of them.
 func (d *driver) runCalls(calls state.Run) error {
-	if replan, err := d.screen(calls); replan {
+	if replan, err := d.screenCalls(calls); replan {
 		return err
 	}
 	var admitted []*call
@@ -37,7 +35,11 @@ func (d *driver) runCalls(calls state.Run) error {
 	if err := d.log.commit(changesWorld); err != nil {
 		return err
 	}
+	d.runAdmitted(admitted)
+	return nil
+}
 
+func (d *driver) runAdmitted(admitted []*call) {
 	timed, release := d.ledger.timed(d.log.work)
 	defer release()
 	ended := make(chan *call, len(admitted))
@@ -68,7 +70,6 @@ func (d *driver) runCalls(calls state.Run) error {
 			}
 		}
 	}
-	return nil
 }
 
 func (c *call) run() {
@@ -141,47 +142,4 @@ func (d *driver) outcome(c *call) event.Data {
 	}
 	d.log.view(func(s *state.State) { finished = s.Turn.WarnOfRepeat(c.Call.Call, finished) })
 	return finished
-}
-
-// cancelTurn ends the work that a turn and its children left running.
-func (rt *Runtime) cancelTurn(ctx context.Context, tools []tool.Tool, session string, s *state.State, turn string) error {
-	errs := []error{rt.cancelTools(ctx, tools, session, turn)}
-	for _, child := range s.Children {
-		if child.Settings.Parent.Turn != turn {
-			continue
-		}
-		j, err := rt.peek(ctx, child.Session)
-		if err == nil {
-			tools := rt.agentOf(ctx, store.Session{Settings: child.Settings}).Tools
-			err = rt.cancelTurn(ctx, tools, child.Session, &j.state, child.Turn)
-		}
-		if !errors.Is(err, store.ErrNotFound) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// cancelTools ends the work that tools left running for a turn, or for the whole session if turn is empty.
-func (rt *Runtime) cancelTools(ctx context.Context, tools []tool.Tool, session, turn string) error {
-	ctx = toolcall.With(ctx, noCall{Session: session, Turn: turn, OutputDir: rt.outputOf(session)})
-	var errs []error
-	for _, t := range tools {
-		if canceller, ok := t.(tool.Canceller); ok {
-			errs = append(errs, contain("the tool", func() error { return canceller.Cancel(ctx) }))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// noCall is the host of code that serves no running call.
-type noCall toolcall.Info
-
-func (n noCall) Info() toolcall.Info                { return toolcall.Info(n) }
-func (noCall) Progress(string)                      {}
-func (noCall) Ask(string, []string) (string, error) { return "", errNotRunning }
-func (noCall) Note(string) string                   { return "" }
-func (noCall) SetNote(string, string) string        { return "" }
-func (noCall) Once(string, func() (json.RawMessage, error)) (json.RawMessage, error) {
-	return nil, errNotRunning
 }

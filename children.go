@@ -51,8 +51,8 @@ type report struct {
 	err      error
 }
 
-// hear takes a child's report, for the loop to relay.
-func (d *driver) hear(session string, r report) {
+// takeReport keeps a child's report, for the loop to relay.
+func (d *driver) takeReport(session string, r report) {
 	b := &d.children
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -79,28 +79,40 @@ func (d *driver) tend() error {
 		if child.Status != event.Queued || d.ctx.Err() != nil {
 			continue
 		}
-		given := b.given[child.Turn]
-		if given == nil || given.count < child.Orders {
-			// Synced first: a child must never be missing from its parent's log.
-			if err := d.log.commit(true); err != nil {
-				return err
-			}
-			if err := d.carryDown(child); err != nil {
-				return err
-			}
-			if given == nil {
-				given = &orders{cancelled: make(chan struct{})}
-			}
-			if given.count, b.given[child.Turn] = child.Orders, given; child.Cancelling && !given.isCancelled() {
-				close(given.cancelled)
-			}
+		given, err := d.giveOrders(child)
+		if err != nil {
+			return err
 		}
 		if !given.driving {
 			given.driving = true
-			b.drivers.Go(func() { d.hear(child.Session, d.driveChild(child, given)) })
+			b.drivers.Go(func() { d.takeReport(child.Session, d.driveChild(child, given)) })
 		}
 	}
 	return nil
+}
+
+// giveOrders tells a child what it has not been told yet.
+func (d *driver) giveOrders(child state.Child) (*orders, error) {
+	given := d.children.given[child.Turn]
+	if given != nil && given.count >= child.Orders {
+		return given, nil
+	}
+	// Synced first: a child must never be missing from its parent's log.
+	if err := d.log.commit(true); err != nil {
+		return nil, err
+	}
+	if err := d.carryDown(child); err != nil {
+		return nil, err
+	}
+	if given == nil {
+		given = &orders{cancelled: make(chan struct{})}
+		d.children.given[child.Turn] = given
+	}
+	given.count = child.Orders
+	if child.Cancelling && !given.isCancelled() {
+		close(given.cancelled)
+	}
+	return given, nil
 }
 
 func (d *driver) relay() error {
@@ -142,7 +154,8 @@ func (d *driver) carryDown(child state.Child) error {
 			return info, err
 		}
 		info.ID = child.Session
-		return info, d.rt.db.Append(ctx, batchAfter(info, append(data, ofTurn{event.TurnQueued{Prompt: child.Prompt, Settings: child.Settings}, child.Turn})...))
+		data = append(data, ofTurn{event.TurnQueued{Prompt: child.Prompt, Settings: child.Settings}, child.Turn})
+		return info, d.rt.db.Append(ctx, batchAfter(info, data...))
 	})
 	if err != nil || child.Orders == 0 {
 		return err
@@ -219,7 +232,7 @@ func (d *driver) await() error {
 		return err
 	}
 	if d.parent != nil {
-		d.parent.hear(d.log.session, report{requests: d.log.state.Requests()})
+		d.parent.takeReport(d.log.session, report{requests: d.log.state.Requests()})
 	}
 	select {
 	case <-d.log.heard:
@@ -234,36 +247,6 @@ func (d *driver) showAbove(text string) {
 		above := child.where().Settings.Parent
 		child.parent.live(above.Turn, event.ToolProgress{Call: above.Call, Text: d.log.session + ": " + text + "\n"})
 	}
-}
-
-// tellParent records that a child is being cancelled, so that a parent that waits for
-// it can go on, and withdraws its requests at each level, so that nobody is asked in vain.
-func (rt *Runtime) tellParent(ctx context.Context, child store.Session) error {
-	id, first := child.ID, true
-	var relayed []string
-	for above := child.Settings.Parent; above.Session != ""; first = false {
-		var withdrawn []string
-		parent, err := rt.Session(above.Session).input(ctx, func(parent store.Session) (data []event.Data, _ error) {
-			if withdrawn = nil; parent.Turn != above.Turn || !parent.Status.Open() {
-				return nil, nil
-			}
-			open, err := rt.db.Requests(ctx)
-			for _, r := range open {
-				if r.Session == parent.ID && (r.Child == id || slices.Contains(relayed, state.ChildRequest(r.ID))) {
-					data, withdrawn = append(data, event.RequestResolved{ID: r.ID, Decision: event.Withdraw}), append(withdrawn, r.ID)
-				}
-			}
-			if first {
-				data = append(data, event.ChildCancelling{Session: id})
-			}
-			return data, err
-		})
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		above, relayed = parent.Settings.Parent, withdrawn
-	}
-	return nil
 }
 
 func errChild(info store.Session) error {
@@ -281,17 +264,6 @@ func (rt *Runtime) checkFree(ctx context.Context, info store.Session) error {
 		return invalid("session %s is a child of %s, whose turn is %s: let that finish, or cancel it", info.ID, parent.ID, parent.Status)
 	} else if errors.Is(err, store.ErrNotFound) {
 		return nil
-	}
-	return err
-}
-
-// deleteChildren goes by their own settings, so it spares one that a person has since made their own.
-func (rt *Runtime) deleteChildren(ctx context.Context, parent store.Session) error {
-	sessions, err := rt.db.Sessions(ctx, store.Filter{Parent: parent.ID})
-	for _, s := range sessions {
-		if s.Settings.Parent.Session == parent.ID && err == nil {
-			err = rt.Session(s.ID).delete(ctx)
-		}
 	}
 	return err
 }

@@ -125,7 +125,7 @@ func (s *Session) Compact(ctx context.Context, focus string) (done event.Context
 	}
 	return persist(ctx, func() (event.ContextCompacted, error) {
 		info, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
-			if focus = validUTF8(redact.String(focus, s.rt.agentOf(ctx, info).Secrets)); !info.Status.Open() {
+			if focus = validUTF8(redact.String(focus, s.rt.agentOf(ctx, info.Settings).Secrets)); !info.Status.Open() {
 				return nil, nil
 			}
 			return []event.Data{event.ContextCompacting{Reason: event.Requested, Focus: focus}}, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
@@ -59,7 +60,7 @@ func Delegate(ctx context.Context, task Task) (session string, err error) {
 	d.children.admitting.Lock()
 	defer d.children.admitting.Unlock()
 
-	started := event.ChildStarted{Call: c.ID, Session: cmp.Or(task.Session, newID("s")), Turn: newID("t")}
+	started := event.ChildStarted{Call: c.ID, Session: cmp.Or(task.Session, backend.NewID("s")), Turn: backend.NewID("t")}
 	d.log.view(func(s *state.State) {
 		own := slices.DeleteFunc(slices.Clone(s.ChildrenOfTurn()), func(child state.Child) bool { return child.Call != c.ID })
 		if nth < len(own) {

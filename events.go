@@ -15,6 +15,10 @@ import (
 // ErrCursor means that a cursor is negative, or past the end of the log.
 var ErrCursor = errors.New("the cursor is outside the log")
 
+func (s *Session) errCursor(cursor, head int64) error {
+	return fmt.Errorf("%w: it is %d, and session %q ends at %d", ErrCursor, cursor, s.ref, head)
+}
+
 // Log yields the stored events that follow seq after, up to the present.
 func (s *Session) Log(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
@@ -39,7 +43,10 @@ func (s *Session) Events(ctx context.Context, after int64) iter.Seq2[event.Event
 		heads, stop := s.rt.db.Watch(r.session)
 		defer stop()
 		for head > 0 {
-			if f := s.rt.feed(r.session); f != nil && !r.follow(ctx, f) || !r.readTo(ctx, head) {
+			if f := s.rt.feed(r.session); f != nil && !r.follow(ctx, f) {
+				return
+			}
+			if !r.readTo(ctx, head) {
 				return
 			}
 			select {
@@ -52,11 +59,11 @@ func (s *Session) Events(ctx context.Context, after int64) iter.Seq2[event.Event
 				return
 			}
 		}
-		r.fail(s.deleted())
+		r.fail(s.errDeleted())
 	}
 }
 
-func (s *Session) deleted() error {
+func (s *Session) errDeleted() error {
 	return fmt.Errorf("session %q was deleted: %w", s.ref, store.ErrNotFound)
 }
 
@@ -70,7 +77,7 @@ func (s *Session) followRelay(ctx context.Context, r *reader, head int64) {
 	if !r.follow(ctx, f) {
 		return
 	} else if err := leave(); errors.Is(err, store.ErrNotFound) {
-		r.fail(s.deleted())
+		r.fail(s.errDeleted())
 	} else {
 		r.fail(err)
 	}
@@ -79,10 +86,13 @@ func (s *Session) followRelay(ctx context.Context, r *reader, head int64) {
 func (s *Session) reader(ctx context.Context, after int64, yield func(event.Event, error) bool) (r *reader, head int64, ok bool) {
 	info, err := s.Info(ctx)
 	if err == nil && (after < 0 || after > info.Seq) {
-		err = fmt.Errorf("%w: it is %d, and session %q ends at %d", ErrCursor, after, s.ref, info.Seq)
+		err = s.errCursor(after, info.Seq)
 	}
 	r = &reader{db: s.rt.db, session: info.ID, cursor: after, yield: yield}
-	return r, info.Seq, err == nil || r.fail(err)
+	if err != nil {
+		r.fail(err)
+	}
+	return r, info.Seq, err == nil
 }
 
 // A reader yields each event of a log once and in order, from the store or from

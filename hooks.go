@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/hook"
@@ -103,58 +102,64 @@ func (d *driver) hookKey(point string) string {
 }
 
 // shapeStep lets the hooks change a request, and returns the model to send it to, or nil if there is no step to take.
-func (d *driver) shapeStep(ctx context.Context, m model.Model, req *model.Request) (_ model.Model, withheld string, err error) {
+func (d *driver) shapeStep(ctx context.Context, m model.Model, req *model.Request) (_ model.Model, withheld []string, err error) {
 	if err := d.log.commit(false); err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	s := &d.log.state
 	step := hook.Step{
 		Turn: d.where(), Number: int(s.Turn.Spent.Steps) + 1, Messages: s.Messages, Usage: s.Spent().Usage,
-		Model: m, Effort: req.Effort, Tools: d.tools.latest.names(),
+		Model: m, Effort: req.Effort, Tools: namesOf(d.tools.latest.tools),
 	}
 	var verdict event.TurnChecked
 	var speaker string
-	if !d.hosted(ctx, d.hookKey("step"), func(ctx context.Context) {
-		for _, h := range d.hooks.step {
-			said := step.Say
-			err := callHook(ctx, h, h.BeforeStep, &step)
-			if err == nil && step.Model == nil {
-				err = fmt.Errorf("the hook %s left the step without a model", nameOf(h))
-			} else if err == nil {
-				step.Effort, err = model.ParseEffort(step.Effort)
-			}
-			if step.Say != said {
-				speaker = nameOf(h)
-			}
-			if verdict = (event.TurnChecked{By: nameOf(h), Stop: d.clean(step.Stop)}); err != nil {
-				verdict.Fail = d.clean(err.Error())
-			}
-			if verdict.Stop != "" || verdict.Fail != "" {
-				return
-			}
-		}
-	}) {
-		return nil, "", nil
+	if !d.hosted(ctx, d.hookKey("step"), func(ctx context.Context) { verdict, speaker = d.screenStep(ctx, &step) }) {
+		return nil, nil, nil
 	}
 	if verdict.Stop != "" || verdict.Fail != "" {
 		d.log.observe(verdict)
-		return nil, "", nil
+		return nil, nil, nil
 	}
 	if say := d.clean(step.Say); say != "" && !s.JustSaid(say) { // as before an attempt that failed
 		d.log.observe(event.TurnFeedback{Text: say, By: speaker})
 	}
-	req.Effort, req.Tools = step.Effort, slices.DeleteFunc(slices.Clone(req.Tools), func(t model.Tool) bool {
-		if !slices.Contains(step.Tools, t.Name) {
-			withheld = strings.TrimSpace(withheld + " " + t.Name)
-			return true
+	isWithheld := func(t model.Tool) bool { return !slices.Contains(step.Tools, t.Name) }
+	for _, t := range req.Tools {
+		if isWithheld(t) {
+			withheld = append(withheld, t.Name)
 		}
-		return false
-	})
+	}
+	req.Effort = step.Effort
+	req.Tools = slices.DeleteFunc(slices.Clone(req.Tools), isWithheld)
 	return step.Model, withheld, nil
 }
 
-// screen shows calls to the hooks. If that has changed anything, the batch must be planned again.
-func (d *driver) screen(calls state.Run) (replan bool, err error) {
+// screenStep runs hooks until one stops or fails the turn. The speaker is the last to change what the model is told.
+func (d *driver) screenStep(ctx context.Context, step *hook.Step) (verdict event.TurnChecked, speaker string) {
+	for _, h := range d.hooks.step {
+		said := step.Say
+		err := callHook(ctx, h, h.BeforeStep, step)
+		if err == nil && step.Model == nil {
+			err = fmt.Errorf("the hook %s left the step without a model", nameOf(h))
+		} else if err == nil {
+			step.Effort, err = model.ParseEffort(step.Effort)
+		}
+		if step.Say != said {
+			speaker = nameOf(h)
+		}
+		verdict = event.TurnChecked{By: nameOf(h), Stop: d.clean(step.Stop)}
+		if err != nil {
+			verdict.Fail = d.clean(err.Error())
+		}
+		if verdict.Stop != "" || verdict.Fail != "" {
+			break
+		}
+	}
+	return verdict, speaker
+}
+
+// screenCalls shows calls to the hooks. If that has changed anything, the batch must be planned again.
+func (d *driver) screenCalls(calls state.Run) (replan bool, err error) {
 	for _, c := range calls {
 		if len(d.hooks.before) == 0 || !c.Unscreened() {
 			continue
@@ -246,25 +251,30 @@ func (d *driver) checkAnswer() error {
 	}
 
 	s := &d.log.state
-	text, sentBack := s.Turn.Text, s.Turn.SentBack
+	text := s.Turn.Text
 	answer := hook.Answer{Turn: d.where(), Messages: s.Messages, Model: d.model(s.Turn.Model()), Text: text}
 	var verdict event.TurnChecked
-	if d.hosted(ctx, d.hookKey("finish"), func(ctx context.Context) {
-		for _, h := range d.hooks.finish {
-			answer.SentBack = len(slices.DeleteFunc(slices.Clone(sentBack), func(by string) bool { return by != nameOf(h) }))
-			if err := callHook(ctx, h, h.BeforeFinish, &answer); err != nil {
-				answer.Feedback, answer.Fail = "", err.Error()
-			}
-			if cmp.Or(answer.Feedback, answer.Pause, answer.Fail) != "" {
-				verdict = event.TurnChecked{By: nameOf(h), Feedback: d.clean(answer.Feedback), Pause: d.clean(answer.Pause), Fail: d.clean(answer.Fail)}
-				return
-			}
-		}
-	}) {
-		if answer.Text != text {
-			verdict.Text = new(d.clean(answer.Text))
-		}
-		d.log.observe(verdict)
+	if !d.hosted(ctx, d.hookKey("finish"), func(ctx context.Context) { verdict = d.screenAnswer(ctx, &answer) }) {
+		return nil
 	}
+	if answer.Text != text {
+		verdict.Text = new(d.clean(answer.Text))
+	}
+	d.log.observe(verdict)
 	return nil
+}
+
+// screenAnswer runs hooks until one objects.
+func (d *driver) screenAnswer(ctx context.Context, a *hook.Answer) event.TurnChecked {
+	sentBack := d.log.state.Turn.SentBack
+	for _, h := range d.hooks.finish {
+		a.SentBack = len(slices.DeleteFunc(slices.Clone(sentBack), func(by string) bool { return by != nameOf(h) }))
+		if err := callHook(ctx, h, h.BeforeFinish, a); err != nil {
+			a.Feedback, a.Fail = "", err.Error()
+		}
+		if cmp.Or(a.Feedback, a.Pause, a.Fail) != "" {
+			return event.TurnChecked{By: nameOf(h), Feedback: d.clean(a.Feedback), Pause: d.clean(a.Pause), Fail: d.clean(a.Fail)}
+		}
+	}
+	return event.TurnChecked{}
 }

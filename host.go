@@ -203,3 +203,15 @@ func (n *notes) swap(key, value string) (previous string) {
 	previous, n.values[key] = n.values[key], value
 	return previous
 }
+
+// noCall is the host of code that serves no running call.
+type noCall toolcall.Info
+
+func (n noCall) Info() toolcall.Info                { return toolcall.Info(n) }
+func (noCall) Progress(string)                      {}
+func (noCall) Ask(string, []string) (string, error) { return "", errNotRunning }
+func (noCall) Note(string) string                   { return "" }
+func (noCall) SetNote(string, string) string        { return "" }
+func (noCall) Once(string, func() (json.RawMessage, error)) (json.RawMessage, error) {
+	return nil, errNotRunning
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/policy"
@@ -21,31 +22,6 @@ import (
 // maxImport is in bytes. An import is checked whole before any of it is stored, and so must fit in memory.
 const maxImport = 256 << 20
 
-// Export writes the session's log as JSON lines, a fork's prefix included, and after it
-// the log of each of its descendants that has not been deleted.
-func (s *Session) Export(ctx context.Context, w io.Writer) error {
-	buffer := bufio.NewWriter(w)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	family, seen := []*Session{s}, map[string]bool{}
-	for i := 0; i < len(family); i++ {
-		for e, err := range family[i].Log(ctx, 0) {
-			if i > 0 && errors.Is(err, store.ErrNotFound) {
-				break
-			} else if err == nil {
-				err = encoder.Encode(e)
-			}
-			if err != nil {
-				return err
-			}
-			if child, ok := e.Data.(event.ChildStarted); ok && !seen[child.Session] {
-				family, seen[child.Session] = append(family, s.rt.Session(child.Session)), true
-			}
-		}
-	}
-	return buffer.Flush()
-}
-
 // Import makes a new session of up to 256 MiB that [Session.Export] wrote, or returns an
 // [ErrInvalid] that names the first wrong line. The name may be empty.
 //
@@ -53,11 +29,7 @@ func (s *Session) Export(ctx context.Context, w io.Writer) error {
 // under way, open request, allow rule or checkpoint, and children only to be read. The
 // settings stand in for those of each last turn, of which only the mode plan is kept.
 func (rt *Runtime) Import(ctx context.Context, r io.Reader, name string, settings event.Settings) (*Session, error) {
-	session := rt.NewSession()
-	if name != "" {
-		session = rt.Session(name)
-	}
-	info, err := session.identity()
+	info, err := rt.newIdentity(name)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +137,7 @@ func (in *importer) add(line []byte) error {
 // id returns the same new id for the same old one.
 func (in *importer) id(kind, old string) string {
 	if old != "" && in.ids[kind+old] == "" {
-		in.ids[kind+old] = newID(kind)
+		in.ids[kind+old] = backend.NewID(kind)
 	}
 	return in.ids[kind+old]
 }
@@ -175,7 +147,7 @@ func (in *importer) child(l *importedLog, old string) string {
 	if old == "" {
 		return ""
 	} else if in.children[old] == nil {
-		in.children[old] = &importedLog{session: newID("s"), parent: l.session, depth: l.depth + 1, requests: map[string]string{}}
+		in.children[old] = &importedLog{session: backend.NewID("s"), parent: l.session, depth: l.depth + 1, requests: map[string]string{}}
 	}
 	return in.children[old].session
 }
@@ -219,7 +191,7 @@ func (in *importer) rename(l *importedLog, data event.Data) event.Data {
 		root := state.RootRequest(d.ID)
 		id := in.id("r", root) + d.ID[len(root):]
 		if root == "" || in.opened[id] {
-			id = newID("r")
+			id = backend.NewID("r")
 		}
 		l.requests[d.ID], l.open, in.opened[id] = id, append(l.open, id), true
 		d.ID, d.Child = id, in.child(l, d.Child)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/hook"
@@ -107,42 +106,10 @@ func (s *Session) screen(ctx context.Context, text string) (p hook.Prompt, err e
 	if err != nil {
 		return p, err
 	}
-	agent := s.rt.agentOf(ctx, info)
+	agent := s.rt.agentOf(ctx, info.Settings)
 	p = hook.Prompt{Turn: hook.Turn{Session: info.ID, ID: info.Turn, Settings: info.Settings}, Steering: true, Text: redact.String(text, agent.Secrets)}
 	err = agent.screenPrompt(ctx, &p)
 	return p, err
-}
-
-// Cancel ends the turn under way, with its model call, its commands and its children, whichever
-// process drives it. The text so far is kept. Cancel returns when the turn has
-// ended; if ctx ends first, the cancel is still in the log, and will be acted on.
-func (s *Session) Cancel(ctx context.Context) error {
-	target, err := s.input(ctx, s.toOpenTurn(event.TurnCancelling{}))
-	if err != nil && target.Status.Open() {
-		// The disk may be full, and one of the turn's commands may be what fills it.
-		return errors.Join(err, s.rt.cancelTools(ctx, s.rt.agentOf(ctx, target).Tools, target.ID, target.Turn))
-	} else if err != nil {
-		return err
-	}
-	if err := s.rt.tellParent(ctx, target); err != nil {
-		return err
-	}
-	for {
-		info, err := s.Info(ctx)
-		if err != nil || info.Turn != target.Turn || !info.Status.Open() {
-			return err
-		}
-		// With no holder, or one that dies now, the work falls to this process.
-		turn, err := s.resume(ctx, true, nil)
-		if _, held := errors.AsType[*BusyError](err); held {
-			err = sleep(ctx, 10*time.Millisecond)
-		} else if err == nil {
-			_, err = turn.Wait(ctx)
-		}
-		if err != nil && !errors.Is(err, store.ErrFenced) {
-			return err
-		}
-	}
 }
 
 // SetMode changes the session's mode. A turn under way keeps to it from its next call on.
@@ -179,7 +146,7 @@ func (s *Session) SetTitle(ctx context.Context, title string) error {
 		return err
 	}
 	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
-		line := strings.Join(strings.Fields(redact.String(title, s.rt.agentOf(ctx, info).Secrets)), " ")
+		line := strings.Join(strings.Fields(redact.String(title, s.rt.agentOf(ctx, info.Settings).Secrets)), " ")
 		return []event.Data{event.SessionTitled{Title: digest.Clip(line, most, "…")}}, nil
 	})
 	return err

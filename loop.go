@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/store"
@@ -38,16 +39,24 @@ func newDriver(rt *Runtime, log *journal, agent Agent, parent *driver) *driver {
 		agent.Hooks = withGuards(agent.Hooks, parent.agent.Hooks)
 	}
 	d := &driver{
-		rt: rt, log: log, agent: agent, parent: parent, ctx: rt.ctx, ledger: &ledger{root: log},
-		models: agent.models(), chosen: choiceOf(settings), tools: newToolbox(withHistory(agent.Tools)),
-		hooks: sortHooks(withSchema(agent.Hooks, settings.Schema)), notes: newNotes(log.state.Notes),
+		rt:     rt,
+		log:    log,
+		agent:  agent,
+		models: agent.models(),
+		chosen: choiceOf(settings),
+		tools:  newToolbox(withHistory(agent.Tools)),
+		hooks:  sortHooks(withSchema(agent.Hooks, settings.Schema)),
+		notes:  newNotes(log.state.Notes),
+		parent: parent,
+		ledger: &ledger{root: log},
+		ctx:    rt.ctx,
 	}
 	if parent != nil {
 		d.ctx, d.ledger, d.agent.Secrets = parent.ctx, parent.ledger, union(agent.Secrets, parent.secrets)
 	}
 	d.secrets = d.agent.Secrets
 	d.env = state.Env{
-		Holder:       event.Holder{ID: newID("h"), Boot: rt.boot()},
+		Holder:       event.Holder{ID: backend.NewID("h"), Boot: rt.boot()},
 		Instructions: d.clean(agent.Instructions),
 		Traits:       d.tools.traits,
 		Checks:       len(d.hooks.finish) > 0,
@@ -70,7 +79,7 @@ func (d *driver) run() (err error) {
 		return err
 	}
 	for {
-		action, err := d.next()
+		action, err := d.next() // with an error there is no action
 		if cause := d.mustLetGo(action); cause != nil {
 			return errors.Join(cause, d.log.flush(false))
 		}
@@ -129,30 +138,4 @@ func (d *driver) mustLetGo(a state.Action) error {
 		return nil
 	}
 	return context.Cause(d.ctx)
-}
-
-// cancel stops what the turn left running before it records the end, so that a
-// crash in between leaves the cancel still to be done.
-func (d *driver) cancel(events state.Cancel) error {
-	if err := d.log.commit(false); err != nil {
-		return err
-	}
-	if err := d.rt.cancelTurn(d.ctx, d.agent.Tools, d.log.session, &d.log.state, d.log.state.Turn.ID); err != nil {
-		finished := events[len(events)-1].(event.TurnFinished)
-		finished.Error = "some of the turn's work may still be running: " + err.Error()
-		events[len(events)-1] = finished
-	}
-	if d.ctx.Err() != nil {
-		return context.Cause(d.ctx)
-	}
-	d.decide(events...)
-	return nil
-}
-
-// live publishes a fragment that is not stored.
-func (d *driver) live(turn string, data event.Data) {
-	e := event.Event{Session: d.log.session, Turn: turn, Time: now(), Data: data}
-	if d.log.feed.Publish(e); d.rt.relay != nil {
-		d.rt.relay.Tell(e)
-	}
 }

@@ -57,23 +57,27 @@ func (d *driver) followModel() {
 	d.models, d.agent.Secrets = agent.models(), union(d.agent.Secrets, agent.Secrets)
 }
 
-// lack says what m is known to lack of what is needed, and what comes of that, or returns "".
-func lack(m model.Model, tools, files bool) (problem, result string) {
-	switch info := model.InfoOf(m); {
-	case info.NoVision && files:
-		return m.Name() + " cannot look at images or PDFs", "so they are left out"
-	case info.NoTools && tools:
-		return m.Name() + " cannot call tools", "so it is offered none"
+// A lack is something that a model cannot do, and what comes of that.
+type lack struct{ problem, result string }
+
+// lacks returns what m is known to lack of what is needed.
+func lacks(m model.Model, tools, files bool) (all []lack) {
+	info := model.InfoOf(m)
+	if info.NoTools && tools {
+		all = append(all, lack{m.Name() + " cannot call tools", "so it is offered none"})
 	}
-	return "", ""
+	if info.NoVision && files {
+		all = append(all, lack{m.Name() + " cannot look at images or PDFs", "so they are left out"})
+	}
+	return all
 }
 
 const chooseAnother = ", and the turn is strict: choose another model"
 
 // checkModel refuses a strict turn that would fail at its first step.
 func (a *Agent) checkModel(q event.TurnQueued) error {
-	if problem, _ := lack(a.Model, len(a.Tools) > 0, len(q.Files) > 0); problem != "" && q.Settings.Strict {
-		return invalid("%s", problem+chooseAnother)
+	if all := lacks(a.Model, len(a.Tools) > 0, len(q.Files) > 0); len(all) > 0 && q.Settings.Strict {
+		return invalid("%s", all[len(all)-1].problem+chooseAnother)
 	}
 	return nil
 }
@@ -81,14 +85,12 @@ func (a *Agent) checkModel(q event.TurnQueued) error {
 // suits takes the tools out of a request if m has no use for them, and reports whether the step may go ahead.
 func (d *driver) suits(m model.Model, req *model.Request) bool {
 	info, s := model.InfoOf(m), &d.log.state
-	for _, needs := range [][2]bool{{len(req.Tools) > 0, false}, {false, info.NoVision && slices.ContainsFunc(s.Messages, hasFile)}} {
-		problem, result := lack(m, needs[0], needs[1])
-		if problem != "" && s.Turn.Settings.Strict {
-			d.log.decide(event.TurnChecked{By: "strict", Fail: problem + chooseAnother})
+	for _, l := range lacks(m, len(req.Tools) > 0, info.NoVision && slices.ContainsFunc(s.Messages, hasFile)) {
+		if s.Turn.Settings.Strict {
+			d.log.decide(event.TurnChecked{By: "strict", Fail: l.problem + chooseAnother})
 			return false
-		} else if problem != "" {
-			d.warn(problem + ", " + result)
 		}
+		d.warn(l.problem + ", " + l.result)
 	}
 	if info.NoTools {
 		req.Tools = nil

@@ -82,7 +82,7 @@ func (s *Session) Tell(ctx context.Context, text string) error {
 	text, err := cleanText("text", text)
 	if err == nil {
 		_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
-			return []event.Data{event.SessionTold{Text: redact.String(text, s.rt.agentOf(ctx, info).Secrets)}}, nil
+			return []event.Data{event.SessionTold{Text: redact.String(text, s.rt.agentOf(ctx, info.Settings).Secrets)}}, nil
 		})
 	}
 	return err

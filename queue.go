@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -62,7 +63,7 @@ func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOpt
 		} else if err := p.fit(ctx, info); err != nil {
 			return nil, err
 		}
-		turn = newID("t")
+		turn = backend.NewID("t")
 		next, ahead := info.Next(now())
 		// Another try goes on with the work of the turn before, and so has its place.
 		ahead = p.Order.Setbacks == 0 && (ahead && next.Order.Priority >= p.Order.Priority || info.IsRetrying())

@@ -107,7 +107,7 @@ func (rt *Runtime) resolve(ctx context.Context, resolved event.RequestResolved, 
 		if err != nil {
 			return nil, err
 		}
-		return d.events(r, rt.agentOf(ctx, info))
+		return d.events(r, rt.agentOf(ctx, info.Settings))
 	})
 	return err
 }

@@ -5,61 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/checkpoint"
-	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/state"
-	"github.com/pawl-runtime/pawl/policy"
-	"github.com/pawl-runtime/pawl/store"
 )
 
 // maxLoggedPaths is how many of a rewind's paths the log keeps, and the model is told.
 const maxLoggedPaths = 50
-
-// Fork makes a session that begins with this one's events up to seq at, or with
-// all of them if at is 0. The name may be empty. Nothing is copied, so it takes the
-// same time for any log. The two sessions share their working directory.
-func (s *Session) Fork(ctx context.Context, name string, at int64) (*Session, error) {
-	parent, err := s.Info(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if at < 0 || at > parent.Seq {
-		return nil, fmt.Errorf("%w: it is %d, and session %q ends at %d", ErrCursor, at, s.ref, parent.Seq)
-	} else if at == 0 {
-		at = parent.Seq
-	}
-	fork := s.rt.NewSession()
-	if name != "" {
-		fork = s.rt.Session(name)
-	}
-	info, err := fork.identity()
-	if err != nil {
-		return nil, err
-	}
-	forked := event.SessionForked{Parent: parent.ID, Name: name, Title: parent.Title, Settings: parent.Settings}
-	forked.Settings.Parent = event.Parent{}
-	first, err := s.rt.db.Read(ctx, parent.ID, 0, 1)
-	if err != nil {
-		return nil, err
-	}
-	for _, e := range first {
-		created, _ := e.Data.(event.SessionCreated)
-		forked.LeavesImport = at <= created.Imported
-	}
-	err = s.rt.db.Append(ctx, store.Batch{Events: []event.Event{{Seq: at + 1, Session: info.ID, Time: now(), Data: forked}}, Sync: true})
-	if errors.Is(err, store.ErrNameTaken) {
-		return nil, invalid("session %q: %w", name, err)
-	} else if err != nil {
-		return nil, err
-	}
-	return s.rt.Session(info.ID), nil
-}
 
 // A Rewind says what to take back. Its zero value is the last turn, conversation and files.
 type Rewind struct {
@@ -167,44 +123,6 @@ func findTurn(s *state.State, turn string) (state.Mark, error) {
 	return s.Turns[i], nil
 }
 
-// spansSince returns the changes after a mark, and how many of them have no checkpoint.
-func (rt *Runtime) spansSince(ctx context.Context, s *state.State, mark state.Mark) (spans []checkpoint.Span, gaps int, err error) {
-	if rt.checkpoints == nil {
-		return nil, 0, invalid("checkpoints are off, so only the conversation can be rewound, and changes to files are not known")
-	}
-	for _, span := range s.SpansSince(mark) {
-		if span.Before == "" || span.After == "" {
-			gaps++
-		} else {
-			spans = append(spans, checkpoint.Span{Before: span.Before, After: span.After, Except: span.Foreign})
-		}
-	}
-	hidden, err := rt.hiddenIn(ctx, s, spans)
-	for i := range spans {
-		spans[i].Hidden = hidden
-	}
-	return spans, gaps, err
-}
-
-// hiddenIn returns the changed paths that the session's sandbox masks. No call
-// can have changed them, so someone else did meanwhile: they are neither shown nor undone.
-func (rt *Runtime) hiddenIn(ctx context.Context, s *state.State, spans []checkpoint.Span) (hidden []string, _ error) {
-	agent := rt.agentOf(ctx, store.Session{Settings: s.Turn.Settings})
-	p := rt.policyOf(&agent, "", s)
-	if !p.Sandbox.On() {
-		return nil, nil
-	}
-	p.Sandbox.Dirs = append(p.Sandbox.Dirs, s.Dirs...)
-	hides := policy.Policy{Sandbox: p.ForCommands()}.Hider()
-	changes, err := rt.checkpoints.Changes(ctx, spans)
-	for _, c := range changes {
-		if hides(c.Path) {
-			hidden = append(hidden, c.Path)
-		}
-	}
-	return hidden, err
-}
-
 // restore undoes the changes after a mark, and notes in e what that did.
 func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, force bool, e *event.SessionRewound) (r Rewound, err error) {
 	s := &j.state
@@ -213,7 +131,7 @@ func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, for
 		return r, err
 	}
 	// A job of a turn that is taken back would go on changing files.
-	tools := rt.agentOf(ctx, store.Session{Settings: s.Turn.Settings}).Tools
+	tools := rt.agentOf(ctx, s.Turn.Settings).Tools
 	for _, turn := range s.Turns {
 		if turn.Seq >= mark.Seq {
 			err = errors.Join(err, rt.cancelTurn(ctx, tools, j.session, s, turn.Turn))
@@ -255,70 +173,4 @@ func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, for
 	// The files have gone back, so the log must say so, with or without this.
 	e.After, _ = rt.checkpoints.Take(context.WithoutCancel(ctx), dirs)
 	return r, err
-}
-
-// Diff writes what the session did to files, as a unified diff: from the given
-// turn on, which is named as in [Rewind], or in all if that is empty. It leaves out
-// the user's own changes between calls, and returns how many calls had no checkpoint.
-func (s *Session) Diff(ctx context.Context, w io.Writer, turn string) (gaps int, err error) {
-	info, err := s.Info(ctx)
-	if err != nil {
-		return 0, err
-	}
-	j, err := s.rt.load(ctx, info)
-	if err == nil {
-		err = j.recallPast(ctx)
-	}
-	if err != nil {
-		return 0, err
-	}
-	var mark state.Mark
-	if turn != "" {
-		if mark, err = findTurn(&j.state, turn); err != nil {
-			return 0, err
-		}
-	}
-	spans, gaps, err := s.rt.spansSince(ctx, &j.state, mark)
-	if err != nil {
-		return 0, err
-	}
-	settings := info.Settings
-	settings.Model, settings.Fallback = "", nil
-	agent, err := s.rt.agents.For(ctx, settings)
-	if err != nil {
-		return 0, invalidError{err} // without its secrets, they could not be redacted
-	}
-	redacted := redact.NewWriter(w, agent.Secrets)
-	return gaps, errors.Join(s.rt.checkpoints.Diff(ctx, redacted, info.Settings.Dir, spans), redacted.Flush())
-}
-
-// Changed returns the absolute paths that the session's turns have changed, added or removed, in order.
-func (s *Session) Changed(ctx context.Context) (paths []string, _ error) { return s.ChangedIn(ctx, "") }
-
-// ChangedIn is [Session.Changed] for one turn, which is named as in [Rewind], or for all if that is empty.
-func (s *Session) ChangedIn(ctx context.Context, turn string) (paths []string, _ error) {
-	j, err := s.rt.peek(ctx, s.ref)
-	if err == nil {
-		err = j.recallPast(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var mark state.Mark
-	if turn != "" {
-		if mark, err = findTurn(&j.state, turn); err != nil {
-			return nil, err
-		} else if next := slices.IndexFunc(j.state.Turns, func(m state.Mark) bool { return m.Seq > mark.Seq }); next >= 0 {
-			j.state.Spans = j.state.Spans[:j.state.Turns[next].Spans]
-		}
-	}
-	spans, _, err := s.rt.spansSince(ctx, &j.state, mark)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := s.rt.checkpoints.Changes(ctx, spans)
-	for _, c := range changes {
-		paths = append(paths, c.Path)
-	}
-	return paths, err
 }

@@ -3,12 +3,10 @@ package pawl
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,45 +56,6 @@ type Runtime struct {
 	last *journal
 }
 
-// An Option configures a [Runtime].
-type Option func(*Runtime)
-
-// WithOutputDir sets where long results and the records of running commands are
-// kept, for seven days. Runtimes that share a store should share it, or they
-// cannot recover each other's commands. The default is under [os.UserCacheDir].
-func WithOutputDir(dir string) Option { return func(rt *Runtime) { rt.outputDir = dir } }
-
-// WithObserver calls f with each stored event of the turns that the runtime drives,
-// children included, in order within a session, and with what [Session.Consult] spends
-// between turns. The turn waits for f, which must be quick, safe for concurrent use,
-// and must not call the runtime.
-func WithObserver(f func(event.Event)) Option {
-	return func(rt *Runtime) { rt.observers = append(rt.observers, f) }
-}
-
-// Checkpoints configure the record of what turns do to files.
-type Checkpoints struct {
-	// Dir is where they are kept. Runtimes that share a store should share it.
-	Dir string
-	// MaxBytes and Retention bound what is kept; the oldest goes first. Zero is the default.
-	MaxBytes  int64
-	Retention time.Duration
-	// Key, if set, returns 32 bytes with which the contents of files are encrypted.
-	Key func() ([]byte, error)
-	// Exclude lists absolute paths that are left out, such as a store that lies in the workspace.
-	Exclude []string
-}
-
-// WithCheckpoints records the workspace around each call that can change it, for
-// [Session.Diff] and [Session.Rewind].
-func WithCheckpoints(c Checkpoints) Option {
-	return func(rt *Runtime) {
-		rt.checkpoints = checkpoint.New(checkpoint.Options{
-			Dir: c.Dir, MaxBytes: c.MaxBytes, Retention: c.Retention, Key: c.Key, Exclude: c.Exclude,
-		})
-	}
-}
-
 // Open returns a runtime that lives until ctx ends or it is closed. It resumes
 // nothing by itself. The store stays the caller's, to close after the runtime.
 func Open(ctx context.Context, db store.Store, agents Agents, options ...Option) (*Runtime, error) {
@@ -113,33 +72,47 @@ func Open(ctx context.Context, db store.Store, agents Agents, options ...Option)
 	for _, option := range options {
 		option(rt)
 	}
-	if db, ok := db.(interface{ Relay() *relay.Relay }); ok {
-		rt.relay = db.Relay()
-		rt.observers = append(rt.observers, rt.relay.Tell)
-	}
 	if db, ok := db.(interface{ Backend() backend.Store }); ok {
-		rt.outputs = outputs.Of(db.Backend())
-		rt.snapshots.DB, rt.snapshots.Kind = db.Backend(), "snapshot"
-	}
-	if rt.outputDir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return nil, fmt.Errorf("no place for long output (use WithOutputDir): %w", err)
-		}
-		rt.outputDir = filepath.Join(cache, "pawl", "output")
+		rt.useBackend(db.Backend())
 	}
 	var err error
-	if rt.outputDir, err = filepath.Abs(rt.outputDir); err != nil {
+	if rt.outputDir, err = settleOutputDir(rt.outputDir); err != nil {
 		return nil, err
-	}
-	if resolved, err := disk.Resolve(disk.Host(), rt.outputDir); err == nil {
-		rt.outputDir = resolved // as the paths that the policy compares it with are
 	}
 	// A detached call is found again by its record. Where that may be gone, or
 	// may never have reached the disk, no record does not mean that it never ran.
 	rt.boot = func() string { return boot.ID(spill.ID(rt.outputDir)) }
 	rt.ctx, rt.stop = context.WithCancelCause(ctx)
 	return rt, nil
+}
+
+// useBackend takes up what the built-in stores can do beyond [store.Store].
+func (rt *Runtime) useBackend(b backend.Store) {
+	rt.outputs = outputs.Of(b)
+	rt.snapshots = snapshots{backend.Table[snapshot]{DB: b, Kind: "snapshot"}}
+	if b, ok := b.(interface{ Relay() *relay.Relay }); ok {
+		rt.relay = b.Relay()
+		rt.observers = append(rt.observers, rt.relay.Tell)
+	}
+}
+
+// settleOutputDir fills in the default, and resolves links as in the paths that the policy compares it with.
+func settleOutputDir(dir string) (string, error) {
+	if dir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("no place for long output (use WithOutputDir): %w", err)
+		}
+		dir = filepath.Join(cache, "pawl", "output")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if resolved, err := disk.Resolve(disk.Host(), dir); err == nil {
+		dir = resolved
+	}
+	return dir, nil
 }
 
 // Close interrupts the turns that the runtime is driving, and waits until it has
@@ -195,29 +168,35 @@ func (rt *Runtime) drive(j *journal, agent Agent, parent *driver) (*Turn, error)
 	turn := rt.newTurn(j)
 	rt.feeds[j.session] = j.feed
 	rt.drivers.Go(func() {
-		err := newDriver(rt, j, agent, parent).run()
-		if errors.Is(err, errHandedOver) && len(j.staged) == 0 && j.state.Turn.Status == event.Running {
-			j.observe(event.TurnReleased{})
-			_ = j.flush(false) // without it, the next holder only counts one crash too many
-		}
-		if rt.relay != nil {
-			rt.relay.Forget(j.session)
-		}
-		rt.mu.Lock()
-		delete(rt.feeds, j.session)
-		turn.settle(j, err)
-		if err == nil && parent == nil {
-			rt.last = j
-		}
-		rt.mu.Unlock()
-		j.lease.Release()
-		turn.end()
-		spill.Sweep(rt.outputDir, time.Now())
-		if rt.checkpoints != nil {
-			rt.checkpoints.Sweep(time.Now())
-		}
+		d := newDriver(rt, j, agent, parent)
+		rt.letGo(d, turn, d.run())
 	})
 	return turn, nil
+}
+
+// letGo gives up the lease of a driver that has returned err, and tells those who wait for its turn.
+func (rt *Runtime) letGo(d *driver, turn *Turn, err error) {
+	j := d.log
+	if errors.Is(err, errHandedOver) && len(j.staged) == 0 && j.state.Turn.Status == event.Running {
+		j.observe(event.TurnReleased{})
+		_ = j.flush(false) // without it, the next holder only counts one crash too many
+	}
+	if rt.relay != nil {
+		rt.relay.Forget(j.session)
+	}
+	rt.mu.Lock()
+	delete(rt.feeds, j.session)
+	turn.settle(j, err)
+	if err == nil && d.parent == nil {
+		rt.last = j
+	}
+	rt.mu.Unlock()
+	j.lease.Release()
+	turn.end()
+	spill.Sweep(rt.outputDir, time.Now())
+	if rt.checkpoints != nil {
+		rt.checkpoints.Sweep(time.Now())
+	}
 }
 
 // takeState returns the state that is known of a session up to some seq, which is the caller's from then on.
@@ -242,9 +221,6 @@ func (rt *Runtime) feed(session string) *feed.Feed {
 	defer rt.mu.Unlock()
 	return rt.feeds[session]
 }
-
-// newID returns 60 random bits after a letter that says what they name.
-func newID(kind string) string { return kind + "_" + strings.ToLower(rand.Text()[:12]) }
 
 // now is as precise as a store is, so that an event reads back as it was written.
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -18,35 +18,6 @@ import (
 const MaxPrompt = 8 << 20
 
 const maxName = 128
-
-var (
-	// ErrInvalid means that an argument or a setting is wrong, and that nothing was recorded.
-	ErrInvalid = errors.New("invalid input")
-	// ErrNoTurn means that the session has no turn to steer, cancel or resume.
-	ErrNoTurn = errors.New("no turn is under way")
-
-	errFixedModel = invalid("the settings choose a model, but the runtime was opened with one fixed agent")
-)
-
-// invalidError is an ErrInvalid in its own words.
-type invalidError struct{ error }
-
-func (e invalidError) Is(target error) bool { return target == ErrInvalid }
-func (e invalidError) Unwrap() error        { return e.error }
-
-func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }
-
-// A BusyError means that a session's latest turn is in the way.
-type BusyError struct {
-	Session, Turn string
-	Status        event.Status
-}
-
-func (e *BusyError) Error() string {
-	return fmt.Sprintf("session %s is busy: its turn %s is %s", e.Session, e.Turn, e.Status)
-}
-
-func busy(info store.Session) error { return &BusyError{info.ID, info.Turn, info.Status} }
 
 // A Session is a handle on one conversation. It holds no state, and is safe for concurrent use.
 type Session struct {
@@ -61,7 +32,9 @@ type Session struct {
 func (rt *Runtime) Session(ref string) *Session { return &Session{rt: rt, ref: ref} }
 
 // NewSession returns a session without a name, which its first prompt creates.
-func (rt *Runtime) NewSession() *Session { return &Session{rt: rt, ref: newID("s"), unnamed: true} }
+func (rt *Runtime) NewSession() *Session {
+	return &Session{rt: rt, ref: backend.NewID("s"), unnamed: true}
+}
 
 // Info describes the session and its latest turn.
 func (s *Session) Info(ctx context.Context) (store.Session, error) {
@@ -72,25 +45,6 @@ func (s *Session) Info(ctx context.Context) (store.Session, error) {
 	return info, err
 }
 
-func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, error) {
-	agent, err := rt.agents.For(ctx, settings)
-	if err == nil {
-		err = agent.check()
-	}
-	if err != nil {
-		return agent, invalidError{err}
-	}
-	return agent, nil
-}
-
-// agentOf finds a session's tools and secrets, without the cost or the risk of opening its model.
-func (rt *Runtime) agentOf(ctx context.Context, info store.Session) Agent {
-	settings := info.Settings
-	settings.Model, settings.Fallback = "", nil
-	agent, _ := rt.agents.For(ctx, settings)
-	return agent
-}
-
 func cleanText(what, text string) (string, error) {
 	switch {
 	case len(text) > MaxPrompt:
@@ -98,7 +52,7 @@ func cleanText(what, text string) (string, error) {
 	case strings.TrimSpace(text) == "":
 		return "", invalid("the %s is empty", what)
 	}
-	return strings.ToValidUTF8(text, "\uFFFD"), nil
+	return validUTF8(text), nil
 }
 
 // identity returns the id and the name with which to create s.
@@ -109,7 +63,15 @@ func (s *Session) identity() (store.Session, error) {
 	if strings.TrimSpace(s.ref) == "" || len(s.ref) > maxName || !utf8.ValidString(s.ref) || strings.ContainsFunc(s.ref, unicode.IsControl) {
 		return store.Session{}, invalid("a session's name is 1 to %d bytes of text on one line", maxName)
 	}
-	return store.Session{ID: newID("s"), Name: s.ref}, nil
+	return store.Session{ID: backend.NewID("s"), Name: s.ref}, nil
+}
+
+// newIdentity is that of a new session, whose name may be empty.
+func (rt *Runtime) newIdentity(name string) (store.Session, error) {
+	if name == "" {
+		return rt.NewSession().identity()
+	}
+	return rt.Session(name).identity()
 }
 
 // Resume goes on with the latest turn, with the settings that it began with. If
@@ -143,7 +105,7 @@ func (s *Session) resume(ctx context.Context, toCancel bool, parent *driver) (*T
 		}
 		var agent Agent
 		if toCancel {
-			agent = s.rt.agentOf(ctx, info)
+			agent = s.rt.agentOf(ctx, info.Settings)
 		} else if agent, err = s.rt.agent(ctx, info.Settings); err != nil {
 			return nil, err
 		}
@@ -157,50 +119,6 @@ func (s *Session) resume(ctx context.Context, toCancel bool, parent *driver) (*T
 		}
 		return s.rt.drive(j, agent, parent)
 	})
-}
-
-// Delete removes the session, its log, its output and its children, and stops the commands
-// that they left running. If a process is driving it, Delete returns a [*BusyError].
-func (s *Session) Delete(ctx context.Context) error {
-	info, err := s.Info(ctx)
-	if err != nil {
-		return err
-	}
-	if err := s.rt.checkFree(ctx, info); err != nil {
-		return err
-	}
-	return s.delete(ctx)
-}
-
-func (s *Session) delete(ctx context.Context) error {
-	_, err := persist(ctx, func() (*Turn, error) {
-		info, err := s.Info(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if info.Status == event.Running {
-			return nil, busy(info)
-		}
-		// First, since one of the commands may be why the store cannot be written.
-		if err := s.rt.cancelTools(ctx, s.rt.agentOf(ctx, info).Tools, info.ID, ""); err != nil {
-			return nil, err
-		}
-		lease, err := s.rt.db.Acquire(ctx, info.ID)
-		if err != nil {
-			return nil, err
-		}
-		defer lease.Release()
-		if err := s.rt.deleteChildren(ctx, info); err != nil {
-			return nil, err
-		}
-		if err := s.rt.snapshots.forget(ctx, info.ID); err != nil { // first, so that a crash leaves no copy of the conversation
-			return nil, err
-		} else if err := s.rt.db.Delete(ctx, info.ID); err != nil {
-			return nil, err
-		}
-		return nil, errors.Join(os.RemoveAll(s.rt.outputOf(info.ID)), s.rt.outputs.Forget(ctx, info.ID))
-	})
-	return err
 }
 
 // persist repeats an attempt while it loses races that are soon over: a holder

@@ -24,11 +24,12 @@ func (d *driver) generate(a state.Generate) error {
 		return err
 	}
 	s := &d.log.state
-	m, req := d.model(a.Model), &model.Request{Session: d.log.session, Tools: d.tools.latest.tools, Effort: s.Turn.Settings.Effort}
-	started := event.StepStarted{Clip: a.Clip}
+	m := d.model(a.Model)
+	req := &model.Request{Session: d.log.session, Tools: d.tools.latest.tools, Effort: s.Turn.Settings.Effort}
+	var withheld []string
 	if len(d.hooks.step) > 0 {
 		var err error
-		if m, started.Withheld, err = d.shapeStep(ctx, m, req); m == nil {
+		if m, withheld, err = d.shapeStep(ctx, m, req); m == nil {
 			return err
 		}
 	}
@@ -36,8 +37,8 @@ func (d *driver) generate(a state.Generate) error {
 		return nil
 	}
 
-	started.Model = m.Name()
-	if offered := namesOf(req.Tools); offered != s.Offered {
+	started := event.StepStarted{Model: m.Name(), Withheld: strings.Join(withheld, " "), Clip: a.Clip}
+	if offered := strings.Join(namesOf(req.Tools), " "); offered != s.Offered {
 		started.Offered = &offered
 	}
 	d.log.decide(started)
@@ -47,25 +48,11 @@ func (d *driver) generate(a state.Generate) error {
 	if req.Instructions, req.Messages = s.Instructions, s.Messages; model.InfoOf(m).NoVision {
 		req.Messages = withoutFiles(req.Messages)
 	}
-	var soFar strings.Builder
-	text := d.stream(func(text string) event.Data {
-		soFar.WriteString(text)
-		return event.TextDelta{Text: text}
-	})
-	reasoning := d.stream(func(text string) event.Data { return event.ReasoningDelta{Text: text} })
-	reply, err := m.Generate(ctx, req, func(delta model.Delta) {
-		if delta.Text != "" {
-			_ = reasoning.Flush()
-		}
-		_, _ = reasoning.Write([]byte(delta.Reasoning))
-		_, _ = text.Write([]byte(delta.Text))
-	})
-	_, _ = reasoning.Flush(), text.Flush()
-
+	reply, soFar, err := d.callModel(ctx, m, req)
 	switch {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), tool.ErrCancelled):
-		reply = model.Reply{Parts: []event.Part{{Text: soFar.String()}}, Stop: event.StopCancelled, Usage: reply.Usage}
+		reply = model.Reply{Parts: []event.Part{{Text: soFar}}, Stop: event.StopCancelled, Usage: reply.Usage}
 		// Nobody says what a stream cost that was cut off.
 		reply.Usage.Unpriced = reply.Usage.Unpriced || reply.Usage.Cost == 0
 	case ctx.Err() != nil:
@@ -81,12 +68,23 @@ func (d *driver) generate(a state.Generate) error {
 	return nil
 }
 
-func namesOf(tools []model.Tool) string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.Name
-	}
-	return strings.Join(names, " ")
+// callModel publishes a reply's fragments as they come, and also returns the text that was published.
+func (d *driver) callModel(ctx context.Context, m model.Model, req *model.Request) (model.Reply, string, error) {
+	var soFar strings.Builder
+	text := d.stream(func(text string) event.Data {
+		soFar.WriteString(text)
+		return event.TextDelta{Text: text}
+	})
+	reasoning := d.stream(func(text string) event.Data { return event.ReasoningDelta{Text: text} })
+	reply, err := m.Generate(ctx, req, func(delta model.Delta) {
+		if delta.Text != "" {
+			_ = reasoning.Flush()
+		}
+		_, _ = reasoning.Write([]byte(delta.Reasoning))
+		_, _ = text.Write([]byte(delta.Text))
+	})
+	_, _ = reasoning.Flush(), text.Flush()
+	return reply, soFar.String(), err
 }
 
 // backOff waits if a model call is not yet due. If that is cut short, the loop finds out why.
@@ -95,16 +93,15 @@ func (d *driver) backOff(ctx context.Context, until time.Time) (waited bool, err
 	if wait <= 0 {
 		return false, nil
 	}
-	if err = d.log.commit(false); err == nil {
-		timer := time.NewTimer(wait)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		case <-d.log.heard:
-		}
+	if err := d.log.commit(false); err != nil {
+		return true, err
 	}
-	return true, err
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	case <-d.log.heard:
+	}
+	return true, nil
 }
 
 // stream returns a writer whose text is published, once it is known to hold no part of a secret.
@@ -153,3 +150,11 @@ func (d *driver) failure(m model.Model, usage event.Usage, err error) event.Step
 func (d *driver) clean(text string) string { return validUTF8(redact.String(text, d.agent.Secrets)) }
 
 func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+// live publishes a fragment that is not stored.
+func (d *driver) live(turn string, data event.Data) {
+	e := event.Event{Session: d.log.session, Turn: turn, Time: now(), Data: data}
+	if d.log.feed.Publish(e); d.rt.relay != nil {
+		d.rt.relay.Tell(e)
+	}
+}

@@ -72,9 +72,9 @@ func (box *toolbox) offer(s *state.State) offer {
 	return o
 }
 
-func (o offer) names() []string {
-	names := make([]string, len(o.tools))
-	for i, t := range o.tools {
+func namesOf(tools []model.Tool) []string {
+	names := make([]string, len(tools))
+	for i, t := range tools {
 		names[i] = t.Name
 	}
 	return names
@@ -91,7 +91,7 @@ func (box *toolbox) traits(name string) tool.Trait {
 func (box *toolbox) match(name string, sent json.RawMessage) (*boxed, json.RawMessage, error) {
 	t := box.byName[name]
 	if t == nil {
-		return nil, nil, fmt.Errorf("there is no tool named %q. The tools are: %s", name, strings.Join(box.latest.names(), ", "))
+		return nil, nil, fmt.Errorf("there is no tool named %q. The tools are: %s", name, strings.Join(namesOf(box.latest.tools), ", "))
 	}
 	// What is approved and what runs must be the same, so the tool gets the
 	// arguments as they were checked: no key twice, for parsers to disagree about.

@@ -50,14 +50,15 @@ func (rt *Runtime) newTurn(j *journal) *Turn {
 }
 
 func (t *Turn) settle(j *journal, err error) {
-	s, spent := &j.committed.Turn, j.committed.Spent()
-	if t.spent = spent; s.Settings.Parent.Session != "" && len(j.committed.Turns) > 0 {
-		t.changes = j.committed.Spans[j.committed.Turns[len(j.committed.Turns)-1].Spans:]
+	s := &j.committed
+	t.spent, t.err = s.Spent(), err
+	if s.Turn.Settings.Parent.Session != "" && len(s.Turns) > 0 {
+		t.changes = s.Spans[s.Turns[len(s.Turns)-1].Spans:]
 	}
-	t.outcome, t.err = Outcome{Status: s.Status, Text: s.Text, Usage: spent.Usage, Requests: j.committed.Requests(), Seq: j.committed.Seq}, err
-	switch d := s.Ending.(type) {
+	t.outcome = Outcome{Status: s.Turn.Status, Text: s.Turn.Text, Usage: t.spent.Usage, Requests: s.Requests(), Seq: s.Seq}
+	switch d := s.Turn.Ending.(type) {
 	case event.TurnPaused:
-		if s.Status == event.Paused {
+		if s.Turn.Status == event.Paused {
 			t.outcome.Reason, t.outcome.Paused, t.outcome.Limit = d.Message, d.Reason, d.Limit
 		}
 	case event.TurnFinished:
