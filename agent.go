@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/hook"
+	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
@@ -114,7 +115,7 @@ func (a *Agent) check() error {
 	names := map[string]bool{}
 	for _, t := range a.Tools {
 		switch spec := t.Spec(); {
-		case !isToolName(spec.Name):
+		case !toolcall.IsName(spec.Name):
 			return fmt.Errorf("tool %q: a name is up to 64 letters, digits, _ and -, and starts with a letter or _", spec.Name)
 		case names[spec.Name]:
 			return fmt.Errorf("two tools are named %q", spec.Name)
@@ -125,11 +126,6 @@ func (a *Agent) check() error {
 		}
 	}
 	return nil
-}
-
-func isToolName(name string) bool {
-	const first = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	return name != "" && len(name) <= 64 && strings.Contains(first, name[:1]) && strings.Trim(name, first+"0123456789-") == ""
 }
 
 func (rt *Runtime) agent(ctx context.Context, settings event.Settings) (Agent, error) {

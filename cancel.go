@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/store"
@@ -35,7 +36,7 @@ func (s *Session) Cancel(ctx context.Context) error {
 		// With no holder, or one that dies now, the work falls to this process.
 		turn, err := s.resume(ctx, true, nil)
 		if _, held := errors.AsType[*BusyError](err); held {
-			err = sleep(ctx, 10*time.Millisecond)
+			err = sleep.For(ctx, 10*time.Millisecond)
 		} else if err == nil {
 			_, err = turn.Wait(ctx)
 		}

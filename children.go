@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -60,7 +61,7 @@ func (d *driver) takeReport(session string, r report) {
 		b.reports = map[string]report{}
 	}
 	b.reports[session] = r
-	signal(d.log.heard)
+	sleep.Wake(d.log.heard)
 }
 
 // tend relays what children have reported, and sets going those that are due.
@@ -202,7 +203,7 @@ func (d *driver) driveChild(child state.Child, given *orders) report {
 		_, held := errors.AsType[*BusyError](err)
 		switch {
 		case held: // by another process, which is cancelling it
-			if err = sleep(d.ctx, 10*time.Millisecond); err == nil {
+			if err = sleep.For(d.ctx, 10*time.Millisecond); err == nil {
 				continue
 			}
 		case errors.Is(err, ErrInvalid):

@@ -3,11 +3,11 @@ package pawl
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -15,15 +15,13 @@ import (
 // the log of each of its descendants that has not been deleted.
 func (s *Session) Export(ctx context.Context, w io.Writer) error {
 	buffer := bufio.NewWriter(w)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
 	family, seen := []*Session{s}, map[string]bool{}
 	for i := 0; i < len(family); i++ {
 		for e, err := range family[i].Log(ctx, 0) {
 			if i > 0 && errors.Is(err, store.ErrNotFound) {
 				break
 			} else if err == nil {
-				err = encoder.Encode(e)
+				err = rawjson.WriteLine(buffer, e)
 			}
 			if err != nil {
 				return err

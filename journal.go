@@ -170,7 +170,7 @@ func (j *journal) commit(sync bool) error {
 		j.committed, j.staged = j.state.Savepoint(), nil
 		j.publish(events)
 		select {
-		case <-store.Lost(j.lease): // as by a freeze since the commit: its effect is not for this process to start
+		case <-backend.Lost(j.lease): // as by a freeze since the commit: its effect is not for this process to start
 			j.failed, err = store.ErrFenced, store.ErrFenced
 		default:
 		}

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -39,7 +41,7 @@ func (j *journal) hear(after int64) ([]event.Event, error) {
 			j.callOff(cause)
 		}
 	}
-	signal(j.heard)
+	sleep.Wake(j.heard)
 	return events, nil
 }
 
@@ -54,14 +56,6 @@ func (j *journal) whenCalledOff(f context.CancelCauseFunc) (stop func()) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.callOff = nil
-	}
-}
-
-// signal wakes the one receiver of c, now or when it next waits.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }
 
@@ -98,7 +92,7 @@ func (j *journal) listen(ctx context.Context) (stop func()) {
 	listener.Go(func() { // apart from the other, whose read may hang for the same cause
 		select {
 		case <-quit:
-		case <-store.Lost(j.lease):
+		case <-backend.Lost(j.lease):
 			j.lose()
 		}
 	})
@@ -126,7 +120,7 @@ func (j *journal) lose() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.failed = cmp.Or(j.failed, store.ErrFenced)
-	signal(j.heard)
+	sleep.Wake(j.heard)
 }
 
 func (j *journal) catchUp(head int64) {
@@ -140,6 +134,6 @@ func (j *journal) catchUp(head int64) {
 	}
 	if j.failed != nil {
 		j.stopWork(j.failed)
-		signal(j.heard)
+		sleep.Wake(j.heard)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/feed"
 	"github.com/pawl-runtime/pawl/internal/outputs"
 	"github.com/pawl-runtime/pawl/internal/relay"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/store"
@@ -128,7 +129,7 @@ func (rt *Runtime) HandOver() error { return rt.close(errHandedOver) }
 func (rt *Runtime) WindDown(ctx context.Context) error {
 	rt.winding.Store(true)
 	for rt.isDriving() && ctx.Err() == nil {
-		_ = sleep(ctx, 10*time.Millisecond)
+		_ = sleep.For(ctx, 10*time.Millisecond)
 	}
 	return rt.HandOver()
 }
@@ -224,14 +225,3 @@ func (rt *Runtime) feed(session string) *feed.Feed {
 
 // now is as precise as a store is, so that an event reads back as it was written.
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -131,7 +132,7 @@ func persist[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
 		if !raced || try == tries {
 			return result, err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return result, err
 		}
 	}

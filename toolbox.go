@@ -1,7 +1,6 @@
 package pawl
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
@@ -109,9 +109,6 @@ func (box *toolbox) match(name string, sent json.RawMessage) (*boxed, json.RawMe
 			return nil, nil, fmt.Errorf("the arguments do not fit the schema: %.1000s\nThe schema of %s is: %s", err.Error(), name, t.spec.Schema)
 		}
 	}
-	var args bytes.Buffer
-	enc := json.NewEncoder(&args)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(exact)
-	return t, bytes.TrimSpace(args.Bytes()), err
+	args, err := rawjson.Marshal(exact)
+	return t, args, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/internal/toolcall"
 	"github.com/pawl-runtime/pawl/model"
@@ -82,7 +83,7 @@ func Consult(ctx context.Context, m model.Model, purpose, instructions, prompt s
 		if !ok || fault.Fault != model.Transient || attempt == attempts || fault.RetryAfter > time.Minute {
 			return text, err
 		}
-		if err := sleep(ctx, max(fault.RetryAfter, backoff<<(attempt-1))); err != nil {
+		if err := sleep.For(ctx, max(fault.RetryAfter, backoff<<(attempt-1))); err != nil {
 			return "", err
 		}
 	}

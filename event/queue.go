@@ -1,9 +1,6 @@
 package event
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // PromptQueued is a prompt that waits for its time, or for the turn under way to end.
 type PromptQueued struct {
@@ -35,13 +32,11 @@ type TurnAbandoned struct{}
 type Owner struct {
 	Project string `json:"project,omitempty"`
 	User    string `json:"user,omitempty"`
-	Key     string `json:"key,omitempty"`    // the id of an API key
-	Source  string `json:"source,omitempty"` // such as "api" or "schedule"
+	Key     string `json:"key,omitempty"` // the id of an API key
+	// Source is such as "api" or "schedule". One with a colon says what the session works
+	// for, as "resident:docs" does, and such a session is not among a person's own.
+	Source string `json:"source,omitempty"`
 }
-
-// Person reports whether the session is among a person's own. One that is not has a
-// source with a colon, which says what it works for, as "resident:docs" does.
-func (o Owner) Person() bool { return !strings.Contains(o.Source, ":") }
 
 // SessionConfigured replaces the settings that the next turn starts from.
 type SessionConfigured struct {

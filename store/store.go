@@ -98,21 +98,13 @@ type ExpiringLease interface {
 	Lost() <-chan struct{}
 }
 
-// Lost is [ExpiringLease.Lost], or a channel that is never closed for a lease that does not expire.
-func Lost(l Lease) <-chan struct{} {
-	if l, ok := l.(ExpiringLease); ok {
-		return l.Lost()
-	}
-	return nil
-}
-
 // A Filter narrows a list of sessions. Its zero value selects all.
 type Filter struct {
 	Open  bool   // only those whose latest turn has not finished
 	Dir   string // only those whose latest turn ran here
 	Roots bool   // only those whose latest turn is no child's
 	Limit int
-	// Own asks for those that are a person's own: see [event.Owner.Person]. A store may return others too.
+	// Own asks for those that are a person's own: see the Source of [event.Owner]. A store may return others too.
 	Own bool
 	// Parent asks for the children of this session. A store may return others too.
 	Parent string

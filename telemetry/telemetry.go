@@ -23,6 +23,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -94,10 +95,7 @@ func New(db store.Store, provider trace.TracerProvider, options Options) *Tracer
 func (t *Tracer) Observe(e event.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
+	sleep.Wake(t.wake)
 	for i, s := range slices.Backward(t.unread) {
 		if s.session == e.Session && s.to+1 == e.Seq {
 			t.unread[i].to = e.Seq

@@ -1,14 +1,13 @@
 package command
 
 import (
-	"bytes"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/claude"
+	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/patch"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 )
 
 // An object is a tool's arguments, of which only a few are looked into.
@@ -60,14 +59,14 @@ func viewsOf(dir, name string, args json.RawMessage) []view {
 		v.rename(a.own, a.theirs, a.scale)
 	}
 	if path := v.text("file_path"); path != "" && !strings.HasPrefix(name, "mcp__") {
-		v.object["file_path"] = encode(absolute(dir, path))
+		v.object["file_path"] = encode(disk.Absolute(dir, path))
 	}
 	return []view{v}
 }
 
 func patchViews(dir string, sections []patch.File) (views []view) {
 	add := func(tool, path string, o object) {
-		o["file_path"] = encode(absolute(dir, path))
+		o["file_path"] = encode(disk.Absolute(dir, path))
 		views = append(views, view{append(claude.Names(tool), "apply_patch"), o, true})
 	}
 	for _, s := range sections {
@@ -121,20 +120,9 @@ func (o object) text(key string) (text string) {
 
 // encode leaves < and & as they are, for commands that grep their input.
 func encode(value any) json.RawMessage {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	if enc.Encode(value) != nil {
+	encoded, err := rawjson.Marshal(value)
+	if err != nil {
 		return json.RawMessage("null")
 	}
-	return bytes.TrimSpace(b.Bytes())
-}
-
-func absolute(dir, path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	} else if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
+	return encoded
 }

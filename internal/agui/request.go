@@ -11,6 +11,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/digest"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/toolcall"
 )
 
 const (
@@ -68,7 +69,7 @@ func encodeTools(tools []app.ClientTool) (json.RawMessage, error) {
 		return nil, resource.Invalidf("a run has at most %d tools", maxTools)
 	}
 	for i, t := range tools {
-		if !isToolName(t.Name) {
+		if !toolcall.IsName(t.Name) {
 			return nil, resource.Invalidf("the tool %.80q: a name is up to 64 letters, digits, _ and -, and starts with a letter or _", t.Name)
 		} else if slices.ContainsFunc(tools[:i], func(other app.ClientTool) bool { return other.Name == t.Name }) {
 			return nil, resource.Invalidf("two tools are named %q", t.Name)
@@ -85,11 +86,6 @@ func encodeTools(tools []app.ClientTool) (json.RawMessage, error) {
 		return nil, resource.Invalidf("the tools are over the limit of %d KiB in all", maxToolBytes>>10)
 	}
 	return encoded, err
-}
-
-func isToolName(name string) bool {
-	const first = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	return name != "" && len(name) <= 64 && strings.Contains(first, name[:1]) && strings.Trim(name, first+"-0123456789") == ""
 }
 
 // isShallow keeps out what would make the log too deep for encoding/json, which stops at 10,000 levels.

@@ -15,6 +15,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
@@ -119,9 +120,7 @@ func (a *API) answer(ctx context.Context, status int, out any, err error) *huma.
 func writeJSON(w http.ResponseWriter, status int, mediaType string, v any) {
 	w.Header().Set("Content-Type", mediaType)
 	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // which fails only if the caller has gone
+	_ = rawjson.WriteLine(w, v) // which fails only if the caller has gone
 }
 
 func (a *API) operation(o op, h huma.Operation) huma.Operation {

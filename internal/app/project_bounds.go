@@ -32,7 +32,7 @@ func (a *App) Bounds() backend.Table[ProjectBounds] {
 
 // Deny returns the rules for the project's files at a root, which is its own or a copy's.
 func (p ProjectBounds) Deny(root string) (rules []string) {
-	root = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(strings.TrimSuffix(root, "/"))
+	root = disk.QuoteGlob(strings.TrimSuffix(root, "/"))
 	for _, glob := range p.Hidden {
 		rules = append(rules, "read("+root+"/"+glob+")") // which covers writing
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/extend"
 	"github.com/pawl-runtime/pawl/internal/timetable"
 	"github.com/pawl-runtime/pawl/model"
@@ -24,7 +25,7 @@ const ScheduleSource = "schedule"
 // and those that work for something else, which has its own times.
 func (a *App) addSchedules(_ context.Context, b *assembly) error {
 	s := b.settings
-	if b.config.Schedules.OffersTool(s.Owner.User != "") && s.Parent.Session == "" && s.Owner.Source != ScheduleSource && s.Owner.Person() && !a.options.Ephemeral {
+	if b.config.Schedules.OffersTool(s.Owner.User != "") && s.Parent.Session == "" && s.Owner.Source != ScheduleSource && backend.IsOwn(s.Owner) && !a.options.Ephemeral {
 		b.Tools = append(b.Tools, timetable.In(a.Store.Backend()).Tool(a.heir))
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/extend/plugin"
 	"github.com/pawl-runtime/pawl/internal/mirror"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/vault"
 	"github.com/pawl-runtime/pawl/internal/workbench"
 )
@@ -147,23 +148,13 @@ func (a *App) freshen() { a.warn(a.refresh(a.life)) }
 
 // keepSharing publishes what people edit by hand, until the app closes.
 func (a *App) keepSharing() {
-	for took := time.Duration(0); a.pause(max(syncEvery, 20*took)); {
+	for took := time.Duration(0); sleep.For(a.life, max(syncEvery, 20*took)) == nil; {
 		began := time.Now()
 		if _, err := a.known().Sync(a.life); a.life.Err() == nil {
 			a.warn(err)
 		}
 		a.warn(a.CheckKey())
 		took = min(time.Since(began), time.Second)
-	}
-}
-
-// pause reports false if the app closes first.
-func (a *App) pause(d time.Duration) bool {
-	select {
-	case <-a.life.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

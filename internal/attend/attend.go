@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -89,10 +90,7 @@ func (v *visit) note(ctx context.Context, e event.Event) (o pawl.Outcome, ended 
 			withdraw()
 		}
 		v.open = slices.DeleteFunc(v.open, func(r event.RequestOpened) bool { return r.ID == d.ID })
-		select {
-		case v.nudge <- struct{}{}:
-		default:
-		}
+		sleep.Wake(v.nudge)
 	case event.TurnWaiting:
 		return pawl.Outcome{Status: event.Waiting, Requests: v.open}, v.leaves()
 	case event.TurnPaused:

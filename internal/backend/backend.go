@@ -8,6 +8,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -52,6 +53,9 @@ func (s Scope) Holds(o event.Owner) bool {
 	return (s.All || slices.Contains(s.Projects, o.Project)) && (s.Key == "" || s.Key == o.Key)
 }
 
+// IsOwn reports whether an owner's session is among a person's own.
+func IsOwn(o event.Owner) bool { return !strings.Contains(o.Source, ":") }
+
 // A Query selects sessions. An empty field selects any.
 type Query struct {
 	Scope
@@ -60,7 +64,7 @@ type Query struct {
 	Source, User, Dir string
 	Status            event.Status
 	Open              bool
-	// Own leaves out those that are no person's: see [event.Owner.Person].
+	// Own leaves out those that are no person's: see [IsOwn].
 	Own bool
 	// Archived selects the archive in place of the rest.
 	Archived bool
@@ -74,7 +78,7 @@ type Query struct {
 // Selects reports whether a session has the owner and the status that the query asks for.
 func (q Query) Selects(s store.Session) bool {
 	o := s.Settings.Owner
-	return q.Holds(o) && (!q.Own || o.Person()) && cmp.Or(q.User, o.User) == o.User && cmp.Or(q.Status, s.Status) == s.Status &&
+	return q.Holds(o) && (!q.Own || IsOwn(o)) && cmp.Or(q.User, o.User) == o.User && cmp.Or(q.Status, s.Status) == s.Status &&
 		(q.Source == "" || q.Source == cmp.Or(o.Source, "cli"))
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -55,10 +56,8 @@ func (b Bell) Listen(ctx context.Context, look func(changed bool) (again time.Ti
 		if !again.IsZero() {
 			pause = min(pause, time.Until(again))
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := sleep.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

@@ -7,11 +7,20 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
 // lockWithin is longer than a dead machine keeps its leases, and than a login takes to renew.
 const lockWithin = time.Minute
+
+// Lost is [store.ExpiringLease.Lost], or a channel that is never closed for a lease that does not expire.
+func Lost(l store.Lease) <-chan struct{} {
+	if l, ok := l.(store.ExpiringLease); ok {
+		return l.Lost()
+	}
+	return nil
+}
 
 // A Lock keeps a rule that spans records, which their versions cannot. It holds in
 // one process, and in a [Cluster] in all of them. The zero Lock is ready for use.
@@ -29,11 +38,8 @@ func (l *Lock) Hold(ctx context.Context, db Records, name string) (release func(
 		if err == nil {
 			return func() { lease.Release(); l.mu.Unlock() }, nil
 		} else if errors.Is(err, store.ErrHeld) && time.Since(began) < lockWithin {
-			select {
-			case <-time.After(10 * time.Millisecond):
+			if err = sleep.For(ctx, 10*time.Millisecond); err == nil {
 				continue
-			case <-ctx.Done():
-				err = context.Cause(ctx)
 			}
 		}
 		l.mu.Unlock()

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/oauth"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/provider"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 func modelsCommand() *cobra.Command {
@@ -151,10 +152,8 @@ func signIn(ctx context.Context, login oauth.Device) error {
 	}
 	say("Open %s and enter the code %s", cmp.Or(p.FullPage, p.Page), p.Code)
 	for p.Stage == oauth.Waiting {
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, time.Until(p.Next)) != nil {
 			return ctx.Err()
-		case <-time.After(time.Until(p.Next)):
 		}
 		if p, err = login.Poll(ctx); err != nil {
 			return err

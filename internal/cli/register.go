@@ -43,21 +43,8 @@ func wrongUsage(err error) error {
 
 // tableCommand makes one that lists, as a table or as JSON.
 func tableCommand[T any](short, header string, list func(context.Context, *access.Register) ([]T, error), row func(T) []string) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use: "list", Short: short, Args: cobra.NoArgs,
-		RunE: withRegister(func(ctx context.Context, r *access.Register, _ []string) error {
-			items, err := list(ctx, r)
-			if err != nil {
-				return err
-			} else if asJSON {
-				return printArray(items)
-			}
-			return printRows(header, items, row)
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	return cmd
+	cmd := &cobra.Command{Use: "list", Short: short, Args: cobra.NoArgs}
+	return asTable(cmd, withRegister, header, func(ctx context.Context, r *access.Register, _ []string) ([]T, error) { return list(ctx, r) }, row)
 }
 
 func usersCommand() *cobra.Command {

@@ -42,21 +42,11 @@ func (r routes) isRemote() bool { return r.desk.server != nil }
 
 // routesTable makes a command that lists a path, as a table or as JSON.
 func routesTable[T any](use, short, header string, path func(args []string) string, row func(T) []string) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use: use, Short: short, Args: cobra.ExactArgs(len(strings.Fields(use)) - 1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withRoutes(func(ctx context.Context, r routes, args []string) error {
-			items, err := client.List[T](ctx, r.Client, path(args))
-			if err != nil {
-				return err
-			} else if asJSON {
-				return printArray(items)
-			}
-			return printRows(header, items, row)
-		}),
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(len(strings.Fields(use)) - 1), ValidArgsFunction: cobra.NoFileCompletions}
+	list := func(ctx context.Context, r routes, args []string) ([]T, error) {
+		return client.List[T](ctx, r.Client, path(args))
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	return onServer(cmd)
+	return asTable(onServer(cmd), withRoutes, header, list, row)
 }
 
 // choiceFlags say how the sessions of something that outlives the command will run. They have no variables.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -15,67 +14,11 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/client"
-	"github.com/pawl-runtime/pawl/internal/config"
-	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/schedule"
 	"github.com/pawl-runtime/pawl/internal/timetable"
 )
-
-// A desk is a server, or else this home's hub, with the rights of the home's token. That hub runs nothing.
-type desk struct {
-	server *client.Client
-	hub    *hub.Hub
-	caller access.Caller
-}
-
-func withDesk(run func(ctx context.Context, d desk, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) (err error) {
-		ctx, d := cmd.Context(), desk{}
-		if d.server, err = serverOf(ctx); err != nil {
-			return err
-		} else if d.server != nil {
-			defer d.server.Close()
-			return wrongUsage(run(ctx, d, args))
-		}
-		if d.hub, err = openHub(ctx); err != nil {
-			return err
-		}
-		defer d.hub.Close()
-		if d.caller, err = d.hub.Access.Actor(ctx, access.LocalUser, ""); err != nil {
-			return err
-		}
-		return wrongUsage(run(ctx, d, args))
-	}
-}
-
-// openHub takes the defaults and the bounds that `pawl serve` would have here with no flags.
-func openHub(ctx context.Context) (_ *hub.Hub, err error) {
-	var f serveFlags
-	s := &f.settings
-	s.Model, s.BaseURL, s.Sandbox, s.Network = os.Getenv("PAWL_MODEL"), os.Getenv("PAWL_BASE_URL"), os.Getenv("PAWL_SANDBOX"), os.Getenv("PAWL_NETWORK")
-	o := hub.Options{Log: slog.New(slog.DiscardHandler)}
-	if o.App.Paths, err = config.FindPaths(); err != nil {
-		return nil, usageError{err}
-	}
-	if o.Dir, err = f.dir(); err != nil {
-		return nil, err
-	}
-	o.App.Override = f.override
-	return hub.Open(ctx, o)
-}
-
-// isServed reports whether anything will act on what is stored.
-func (d desk) isServed(ctx context.Context) bool {
-	return d.server != nil || d.hub.IsLed(ctx, schedule.Job)
-}
-
-func (d desk) sayIfUnserved(ctx context.Context, what string) {
-	if !d.isServed(ctx) {
-		say("No server is running on this home, and %s only while `pawl serve` does.", what)
-	}
-}
 
 // A scheduleAction is one thing to do to a schedule, as a route and as a method.
 type scheduleAction struct {
@@ -224,29 +167,4 @@ func printSchedule(s resource.Schedule) error {
 		}
 		return []string{localTime(r.Due), cmp.Or(string(r.Status), string(r.Outcome)), r.Session, note}
 	})
-}
-
-func oneOnDesk(use, short string, run func(ctx context.Context, d desk, arg string) error) *cobra.Command {
-	return onServer(&cobra.Command{
-		Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withDesk(func(ctx context.Context, d desk, args []string) error { return run(ctx, d, args[0]) }),
-	})
-}
-
-func deskTable[T any](short, header string, list func(context.Context, desk) ([]T, error), row func(T) []string) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use: "list", Short: short, Args: cobra.NoArgs,
-		RunE: withDesk(func(ctx context.Context, d desk, _ []string) error {
-			items, err := list(ctx, d)
-			if err != nil {
-				return err
-			} else if asJSON {
-				return printArray(items)
-			}
-			return printRows(header, items, row)
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	return onServer(cmd)
 }

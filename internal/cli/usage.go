@@ -17,6 +17,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/app"
+	"github.com/pawl-runtime/pawl/internal/calendar"
 	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/plain"
@@ -146,7 +147,7 @@ func usageOnServer(ctx context.Context, c *client.Client, by string, period pawl
 		return t.Format(time.RFC3339Nano)
 	}
 	rows, err := client.List[usageRow](ctx, c, client.Query("/v1/usage",
-		"by", by, "since", stamp(period.Since), "until", stamp(period.Until), "zone", zoneName(), "project", c.Project(), "limit", "500"))
+		"by", by, "since", stamp(period.Since), "until", stamp(period.Until), "zone", calendar.LocalZone(), "project", c.Project(), "limit", "500"))
 	for i := range rows {
 		switch row := &rows[i]; {
 		case by == "session":
@@ -160,21 +161,6 @@ func usageOnServer(ctx context.Context, c *client.Client, by string, period pawl
 		}
 	}
 	return rows, err
-}
-
-// zoneName returns this machine's time zone by a name that another can look up, or "" if it has none.
-func zoneName() string {
-	name, set := os.LookupEnv("TZ")
-	if name = strings.TrimPrefix(name, ":"); !set {
-		name, _ = os.Readlink("/etc/localtime")
-	}
-	if _, inDatabase, ok := strings.Cut(name, "zoneinfo/"); ok {
-		name = inDatabase
-	}
-	if _, err := time.LoadLocation(name); err != nil {
-		return ""
-	}
-	return name
 }
 
 func printUsage(by string, rows []usageRow) error {

@@ -4,7 +4,6 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -22,6 +21,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
@@ -138,13 +138,11 @@ func (c *Client) Do(ctx context.Context, method, path string, body any) error {
 
 func call[T any](ctx context.Context, c *Client, r request, body any) (answer T, _ error) {
 	if body != nil {
-		var encoded bytes.Buffer
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetEscapeHTML(false) // or the bytes of a call's arguments would change
-		if err := encoder.Encode(body); err != nil {
+		encoded, err := rawjson.Marshal(body)
+		if err != nil {
 			return answer, err
 		}
-		r.body = encoded.Bytes()
+		r.body = encoded
 	}
 	err := c.send(ctx, r, func(response *http.Response) error {
 		text, err := io.ReadAll(response.Body)

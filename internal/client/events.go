@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 const (
@@ -64,10 +65,7 @@ func (s *session) Events(ctx context.Context, after int64) iter.Seq2[event.Event
 				yield(event.Event{}, err)
 				return
 			}
-			select { // so that a server that ends each stream at once is not stormed
-			case <-ctx.Done():
-			case <-time.After(250*time.Millisecond - time.Since(began)):
-			}
+			_ = sleep.For(ctx, 250*time.Millisecond-time.Since(began)) // so that a server that ends each stream at once is not stormed
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 var (
@@ -89,10 +90,8 @@ func (c *Client) send(ctx context.Context, r request, read func(*http.Response) 
 		case c.met.Load() && time.Since(since) > time.Second:
 			c.setAway(true)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(wait):
+		if err := sleep.For(ctx, wait); err != nil {
+			return err
 		}
 	}
 }

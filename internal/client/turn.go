@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/front"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/state"
 )
 
@@ -164,10 +165,8 @@ func (r *run) recount(ctx context.Context) (pawl.Outcome, error) {
 // watchForTrouble returns when the server cannot take the turn up, which leaves no event. It waits for a pool's workers, which may be restarting.
 func (r *run) watchForTrouble(ctx context.Context, heard *atomic.Bool) error {
 	for {
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, 3*time.Second) != nil {
 			return nil
-		case <-time.After(3 * time.Second):
 		}
 		if heard.Swap(false) {
 			continue

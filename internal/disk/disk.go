@@ -163,6 +163,24 @@ func Resolve(fsys FS, name string) (string, error) {
 	return done, nil
 }
 
+// Absolute returns the clean path that someone in dir means by path, which may begin with ~.
+func Absolute(dir, path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, path[1:])
+		}
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// QuoteGlob returns the pattern that matches just path.
+func QuoteGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(path)
+}
+
 // Within returns path relative to dir, and whether it is dir or lies below it.
 // Both must be clean and absolute. The disk is not consulted.
 func Within(dir, path string) (string, bool) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/digest"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
@@ -74,7 +75,7 @@ func (e *Evals) Drive(ctx context.Context, id string) error {
 	defer stop(nil)
 	watcher.Go(func() {
 		select {
-		case <-store.Lost(lease):
+		case <-backend.Lost(lease):
 			stop(store.ErrFenced)
 		case <-ctx.Done():
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 const pipeSuffix = ".pipe"
@@ -77,10 +79,8 @@ func (r request) await(ctx context.Context) (result Result, _ error) {
 		if text, _ := os.ReadFile(r.Result); json.Unmarshal(text, &result) == nil {
 			return result, nil
 		}
-		select {
-		case <-ctx.Done():
-			return result, context.Cause(ctx)
-		case <-time.After(10 * time.Millisecond):
+		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
+			return result, err
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/outputs"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -18,10 +19,8 @@ func (h *Hub) Tidy(ctx context.Context) error {
 		if err := errors.Join(expired, h.archiveIdle(ctx), h.trimErrors(ctx), h.Access.Sweep(ctx), h.closeStrayTerminals(ctx), h.sweepWorkbenches(ctx)); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(10 * time.Minute):
+		if err := sleep.For(ctx, 10*time.Minute); err != nil {
+			return err
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/workbench"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/sandbox"
@@ -44,10 +45,8 @@ func (h *Hub) FollowWorkbench(ctx context.Context, c access.Caller, id string, s
 		if err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(lookEvery):
+		if err := sleep.For(ctx, lookEvery); err != nil {
+			return err
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -68,7 +69,7 @@ func (h *Hub) Lead(ctx context.Context, name string, job func(context.Context) e
 		case err = <-done:
 			stop(nil)
 			return err
-		case <-store.Lost(lease):
+		case <-backend.Lost(lease):
 			stop(store.ErrFenced)
 			return <-done
 		}
@@ -85,9 +86,6 @@ func (h *Hub) repeat(ctx context.Context, name string, job func() error) {
 			h.Log.Error("a job of the server stopped, and will start again", "job", name, "error", err)
 			pause = 2 * time.Second
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		_ = sleep.For(ctx, pause)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pawl-runtime/pawl/internal/confine"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 // A job is a command in its keeper.
@@ -138,10 +139,7 @@ func (j *job) run(ctx context.Context, tell func(ended bool)) {
 	j.finish(exit)
 	tell(true)
 	for exit.Lingering && lingers() {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		_ = sleep.For(ctx, time.Second)
 	}
 	settle()
 	stop(nil)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/spill"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -95,11 +96,8 @@ func (s *Shared) Localize(ctx context.Context, session, dir string, args json.Ra
 
 // inJSON returns text as a model writes it inside a string.
 func inJSON(text string) []byte {
-	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	_ = e.Encode(text)
-	return b.Bytes()[len(`"`) : b.Len()-len("\"\n")]
+	quoted, _ := rawjson.Marshal(text)
+	return quoted[1 : len(quoted)-1]
 }
 
 func (s *Shared) fetch(ctx context.Context, f file, to string) error {

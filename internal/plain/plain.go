@@ -1,4 +1,4 @@
-// Package plain makes text from outside safe to read.
+// Package plain makes text fit to read, above all that from outside.
 package plain
 
 import (
@@ -95,4 +95,12 @@ func Line(text string, width int) string {
 		line = append(line[:max(width-1, 0)], '…')
 	}
 	return string(line)
+}
+
+// Count is "1 file" or "2 files".
+func Count[N int | int64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
 }

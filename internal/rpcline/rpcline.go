@@ -14,6 +14,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 // MaxLine is the most bytes that a message may have, which is as many as the ACP SDK reads.
@@ -160,10 +162,7 @@ func (c *Conn) owe(more int) (owed int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.owed += more; more < 0 {
-		select {
-		case c.answered <- struct{}{}:
-		default:
-		}
+		sleep.Wake(c.answered)
 	}
 	return c.owed
 }

@@ -1,11 +1,11 @@
 package state
 
 import (
-	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/plain"
 )
 
 // byLimits is the author of the request to wrap up.
@@ -82,7 +82,7 @@ func (b Budget) halt() *event.TurnPaused {
 // claimCall counts a call that is about to start, or returns the pause that comes instead.
 func (b *Budget) claimCall() event.Data {
 	if b.Limits.Calls > 0 && b.Spent.Calls >= b.Limits.Calls {
-		return *reached("calls", count(b.Limits.Calls, "tool call"))
+		return *reached("calls", plain.Count(b.Limits.Calls, "tool call", "tool calls"))
 	}
 	b.Spent.Calls++
 	return nil
@@ -93,16 +93,16 @@ func (t *Turn) limitOfStep(b Budget) *event.TurnPaused {
 	l, spent, rounds := b.Limits, b.Spent, t.Settings.Limits.Rounds
 	switch {
 	case l.Steps > 0 && spent.Steps >= l.Steps:
-		return reached("steps", count(l.Steps, "step"))
+		return reached("steps", plain.Count(l.Steps, "step", "steps"))
 	case l.Tokens > 0 && spent.Tokens >= l.Tokens:
-		return reached("tokens", count(l.Tokens, "token"))
+		return reached("tokens", plain.Count(l.Tokens, "token", "tokens"))
 	case l.Cost > 0 && spent.Usage.Cost >= l.Cost:
 		return reached("cost", dollars(l.Cost))
 	case l.Cost > 0 && spent.Usage.Unpriced:
 		return &event.TurnPaused{Reason: event.Limit, Limit: "cost", Message: "the limit of " + dollars(l.Cost) +
 			" cannot be kept, because a model with no known price was used; a limit of 0 lifts it"}
 	case rounds > 0 && int64(len(t.SentBack)) >= rounds:
-		return reached("rounds", count(rounds, "round"))
+		return reached("rounds", plain.Count(rounds, "round", "rounds"))
 	}
 	return b.halt()
 }
@@ -115,24 +115,17 @@ func (t *Turn) nearLimit(b Budget) string {
 	switch {
 	case t.wrapping:
 	case near(float64(l.Steps), float64(spent.Steps), 1):
-		return count(l.Steps, "step")
+		return plain.Count(l.Steps, "step", "steps")
 	case near(float64(l.Calls), float64(spent.Calls), 0):
-		return count(l.Calls, "tool call")
+		return plain.Count(l.Calls, "tool call", "tool calls")
 	case near(float64(l.Tokens), float64(spent.Tokens), 2*float64(t.lastStep.Tokens)):
-		return count(l.Tokens, "token")
+		return plain.Count(l.Tokens, "token", "tokens")
 	case near(l.Cost, spent.Usage.Cost, 2*t.lastStep.Usage.Cost):
 		return dollars(l.Cost)
 	case near(l.Seconds, b.Elapsed.Seconds(), l.Seconds/5):
 		return seconds(l.Seconds)
 	}
 	return ""
-}
-
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func dollars(cost float64) string { return "$" + strconv.FormatFloat(cost, 'f', -1, 64) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 )
 
 // SnapshotFormat must change with any list of fields below, or with what Fold makes of a log.
@@ -13,7 +14,7 @@ import (
 const SnapshotFormat = 1
 
 // Snapshot returns s without its [Past], which is the part that grows with the log.
-func (s *State) Snapshot() ([]byte, error) { return encode(s.fields()) }
+func (s *State) Snapshot() ([]byte, error) { return rawjson.Marshal(s.fields()) }
 
 // Restore returns the state that a snapshot was taken of, as a [State.Partial] one.
 func Restore(snapshot []byte) (State, error) {
@@ -55,32 +56,32 @@ func (o *origin) fields() []any  { return []any{&o.seq, &o.person} }
 func (n *notice) fields() []any  { return []any{&n.text, &n.child} }
 
 // MarshalJSON is for snapshots.
-func (t *Turn) MarshalJSON() ([]byte, error) { return encode(t.fields()) }
+func (t *Turn) MarshalJSON() ([]byte, error) { return rawjson.Marshal(t.fields()) }
 
 // UnmarshalJSON is for snapshots.
 func (t *Turn) UnmarshalJSON(b []byte) error { return decode(b, t.fields()) }
 
 // MarshalJSON is for snapshots.
-func (c *Call) MarshalJSON() ([]byte, error) { return encode(c.fields()) }
+func (c *Call) MarshalJSON() ([]byte, error) { return rawjson.Marshal(c.fields()) }
 
 // UnmarshalJSON is for snapshots.
 func (c *Call) UnmarshalJSON(b []byte) error { return decode(b, c.fields()) }
 
 // MarshalJSON is for snapshots.
-func (c *Child) MarshalJSON() ([]byte, error) { return encode(c.fields()) }
+func (c *Child) MarshalJSON() ([]byte, error) { return rawjson.Marshal(c.fields()) }
 
 // UnmarshalJSON is for snapshots.
 func (c *Child) UnmarshalJSON(b []byte) error { return decode(b, c.fields()) }
 
 // MarshalJSON is for snapshots.
-func (p *Pending) MarshalJSON() ([]byte, error) { return encode(p.fields()) }
+func (p *Pending) MarshalJSON() ([]byte, error) { return rawjson.Marshal(p.fields()) }
 
 // UnmarshalJSON is for snapshots.
 func (p *Pending) UnmarshalJSON(b []byte) error { return decode(b, p.fields()) }
 
-func (o *origin) MarshalJSON() ([]byte, error) { return encode(o.fields()) }
+func (o *origin) MarshalJSON() ([]byte, error) { return rawjson.Marshal(o.fields()) }
 func (o *origin) UnmarshalJSON(b []byte) error { return decode(b, o.fields()) }
-func (n *notice) MarshalJSON() ([]byte, error) { return encode(n.fields()) }
+func (n *notice) MarshalJSON() ([]byte, error) { return rawjson.Marshal(n.fields()) }
 func (n *notice) UnmarshalJSON(b []byte) error { return decode(b, n.fields()) }
 
 // typed stores an event's data with its type.
@@ -100,15 +101,6 @@ func (t *typed) UnmarshalJSON(b []byte) error {
 		*t.data = e.Data
 	}
 	return err
-}
-
-// encode leaves <, > and & alone, as the log does, so that a call's arguments keep their bytes.
-func encode(fields []any) ([]byte, error) {
-	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	err := e.Encode(fields)
-	return b.Bytes(), err
 }
 
 func decode(b []byte, fields []any) error {

@@ -3,12 +3,14 @@ package stream
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/pawl-runtime/pawl/internal/rawjson"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 const (
@@ -63,9 +65,7 @@ func (s *Stream) Send(id int64, v any) error {
 		fmt.Fprintf(&frame, "id: %d\n", id)
 	}
 	frame.WriteString("data: ")
-	encoder := json.NewEncoder(&frame)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	if err := rawjson.WriteLine(&frame, v); err != nil {
 		return err
 	}
 	return s.write(append(frame.Bytes(), '\n'))
@@ -81,10 +81,7 @@ func (s *Stream) write(frame []byte) error {
 		_ = s.control.SetWriteDeadline(time.Now().Add(patience))
 		_, s.err = s.w.Write(frame)
 	}
-	select {
-	case s.unflushed <- struct{}{}:
-	default:
-	}
+	sleep.Wake(s.unflushed)
 	return s.err
 }
 

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/keeper"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/terminal/screen"
 )
 
@@ -157,9 +158,6 @@ func (k *kept) followSession(ctx context.Context) {
 			fresh = time.Now()
 			k.Command.Record.Freshen()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		_ = sleep.For(ctx, time.Second)
 	}
 }

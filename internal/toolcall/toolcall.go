@@ -6,6 +6,7 @@ package toolcall
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/pawl-runtime/pawl/sandbox"
@@ -49,4 +50,10 @@ func With(ctx context.Context, h Host) context.Context { return context.WithValu
 func From(ctx context.Context) (Host, bool) {
 	h, ok := ctx.Value(key{}).(Host)
 	return h, ok
+}
+
+// IsName reports whether every provider takes name as a tool's.
+func IsName(name string) bool {
+	const first = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	return name != "" && len(name) <= 64 && strings.Contains(first, name[:1]) && strings.Trim(name, first+"0123456789-") == ""
 }

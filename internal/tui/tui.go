@@ -20,6 +20,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/front"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 // Options say what the interface opens with.
@@ -55,10 +56,7 @@ func Run(ctx context.Context, o Options) (syscall.Signal, error) {
 	if o.Server != nil {
 		o.Server.OnAway(func(away bool) {
 			m.away.Store(away)
-			select {
-			case awayChanged <- struct{}{}:
-			default:
-			}
+			sleep.Wake(awayChanged)
 		})
 	}
 	signals, ended := make(chan os.Signal, 1), syscall.Signal(0)

@@ -85,6 +85,19 @@ func Key(path, purpose string) ([]byte, error) {
 	return hkdf.Key(sha256.New, root, nil, purpose, keySize)
 }
 
+// Cipher returns what seals and opens values for one purpose, under its [Key].
+func Cipher(path, purpose string) (cipher.AEAD, error) {
+	key, err := Key(path, purpose)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
 // A Vault is one agent's secrets.
 type Vault struct {
 	Dir, KeyFile string
@@ -104,17 +117,7 @@ func (v Vault) checkKey() error {
 	return v.CheckKey()
 }
 
-func (v Vault) cipher() (cipher.AEAD, error) {
-	key, err := Key(v.KeyFile, "vault "+v.Agent)
-	if err != nil {
-		return nil, err
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewGCMWithRandomNonce(block)
-}
+func (v Vault) cipher() (cipher.AEAD, error) { return Cipher(v.KeyFile, "vault "+v.Agent) }
 
 // Read returns the secrets by name.
 func (v Vault) Read() (map[string]string, error) {

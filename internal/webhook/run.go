@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -80,7 +81,7 @@ func (w *Webhooks) serve(ctx context.Context, id string) {
 			return
 		}
 		w.hub.Log.Error("a webhook stopped, and will start again", "webhook", id, "error", err)
-		sleep(ctx, 10*time.Second)
+		_ = sleep.For(ctx, 10*time.Second)
 	}
 }
 
@@ -93,7 +94,7 @@ func (w *Webhooks) follow(ctx context.Context, client *http.Client, id string) e
 		for _, c := range changes {
 			for r.wants(c) && r.Cursor < c.ID && err == nil {
 				if r, err = w.attempt(ctx, client, id, c); err == nil && !r.RetryAt.IsZero() {
-					sleep(ctx, min(time.Until(r.RetryAt), maxRetryAfter))
+					_ = sleep.For(ctx, min(time.Until(r.RetryAt), maxRetryAfter))
 				}
 			}
 			if c.ID-r.Cursor >= saveEvery && err == nil {
@@ -150,11 +151,4 @@ func (w *Webhooks) update(ctx context.Context, id string, change func(*record) (
 		w.hub.Report("webhook", store.Session{}, fmt.Errorf("webhook %s: %w", id, report))
 	}
 	return r, err
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

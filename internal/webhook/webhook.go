@@ -7,7 +7,6 @@ package webhook
 import (
 	"cmp"
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/base64"
@@ -125,15 +124,7 @@ func (w *Webhooks) complete(ctx context.Context, c access.Caller, wish resource.
 }
 
 func (w *Webhooks) seal() (cipher.AEAD, error) {
-	key, err := vault.Key(w.hub.App.Paths.Key(), "webhooks")
-	if err != nil {
-		return nil, err
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewGCMWithRandomNonce(block)
+	return vault.Cipher(w.hub.App.Paths.Key(), "webhooks")
 }
 
 func (w *Webhooks) secret(r record) ([]byte, error) {

@@ -121,7 +121,7 @@ func filter(f store.Filter) *clause {
 	return c
 }
 
-// isOwn is [event.Owner.Person].
+// isOwn is [backend.IsOwn].
 const isOwn = "strpos(source, ':') = 0"
 
 func (b server) Page(ctx context.Context, q backend.Query) (_ []store.Session, next string, _ error) {

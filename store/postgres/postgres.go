@@ -121,9 +121,6 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// Relay returns what carries live fragments between processes. It is no part of the public API.
-func (s *Store) Relay() *relay.Relay { return s.relay }
-
 // try runs f until it does not fail for want of the database, for a while. f is told if an earlier run may have committed.
 func (s *Store) try(ctx context.Context, f func(ctx context.Context, unsure bool) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)

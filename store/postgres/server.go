@@ -10,6 +10,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/heads"
 	"github.com/pawl-runtime/pawl/internal/reading"
+	"github.com/pawl-runtime/pawl/internal/relay"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -98,3 +99,6 @@ type recordsIn struct {
 func (r recordsIn) Records(ctx context.Context, kind, from string, limit int) ([]backend.Record, error) {
 	return records(ctx, r.tx, kind, from, limit)
 }
+
+// Relay returns what carries live fragments between processes.
+func (b server) Relay() *relay.Relay { return b.s.relay }

@@ -20,7 +20,7 @@ func (s *Store) Backend() backend.Store { return server{s} }
 
 type server struct{ s *Store }
 
-// isOwn is [event.Owner.Person].
+// isOwn is [backend.IsOwn].
 const isOwn = "instr(source, ':') = 0"
 
 // A place is where a session stands in a list.

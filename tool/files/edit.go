@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/internal/match"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -64,7 +65,7 @@ func (in editInput) derive(old []byte) (data []byte, remark string, err error) {
 		line := 1 + strings.Count(text.String()[:edits[0].Start], "\n")
 		remark = fmt.Sprintf("old_string matched at line %d apart from white space or punctuation, and the file's own was kept.", line)
 	case in.ReplaceAll:
-		remark = "Replaced " + plural(len(edits), "occurrence", "occurrences") + "."
+		remark = "Replaced " + plain.Count(len(edits), "occurrence", "occurrences") + "."
 	}
 	data, err = applyEdits(text, edits)
 	return data, remark, err

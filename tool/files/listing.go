@@ -41,10 +41,3 @@ func printable(name string) string {
 	}
 	return name
 }
-
-func plural(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return strconv.Itoa(n) + " " + many
-}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/textfile"
 )
 
@@ -56,7 +57,7 @@ func (p page) fill(r *bufio.Reader) (string, error) {
 	case lines == 0:
 		return "[The file is empty.]", nil
 	case last == 0:
-		return fmt.Sprintf("[The file has only %s.]", plural(lines, "line", "lines")), nil
+		return fmt.Sprintf("[The file has only %s.]", plain.Count(lines, "line", "lines")), nil
 	case full && p.count:
 		return fmt.Sprintf("%s[Lines %d-%d of %d. Read on with offset=%d.]", out, p.first, last, lines, last+1), nil
 	case full:

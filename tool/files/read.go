@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/media"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -149,7 +150,7 @@ func (w workspace) list(dir file, in readInput) (tool.Result, error) {
 	case out.full:
 		out.note("Entries %d-%d of %d. Read on with offset=%d.", in.Offset, in.Offset+out.count-1, len(entries), in.Offset+out.count)
 	case out.count == 0:
-		out.note("The directory has only %s.", plural(len(entries), "entry", "entries"))
+		out.note("The directory has only %s.", plain.Count(len(entries), "entry", "entries"))
 	}
 	if more {
 		out.note("Only %d of its entries were looked at; use glob.", maxScanned)

@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/pawl-runtime/pawl/internal/disk"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/walk"
 )
 
@@ -130,7 +131,7 @@ func (s *search) finish(out *listing, late bool, unread int) string {
 		out.note("No matches.")
 	}
 	if unread += s.unread; unread > 0 && !out.full {
-		out.note("%s could not be read.", plural(unread, "file or directory", "files or directories"))
+		out.note("%s could not be read.", plain.Count(unread, "file or directory", "files or directories"))
 	}
 	return out.String()
 }

@@ -82,17 +82,7 @@ func (w workspace) hiddenName(f file) []string {
 }
 
 // abs returns the clean absolute form of a path from the model.
-func (w workspace) abs(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, path[1:])
-		}
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(w.dir, path)
-}
+func (w workspace) abs(path string) string { return disk.Absolute(w.dir, path) }
 
 // subject returns a path from the model as it is shown, without touching the disk.
 func (w workspace) subject(path string) string { return relative(w.dir, w.abs(path)) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/keeper"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -77,10 +78,8 @@ func wake(ctx context.Context, a *hook.Answer) error {
 			return nil
 		}
 		tool.Progress(ctx, "waiting for job "+awaited)
-		select {
-		case <-time.After(wakePoll):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := sleep.For(ctx, wakePoll); err != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl-runtime/pawl/internal/disk"
 )
 
 // Beyond these bounds a command is refused, not run with some of its paths left open.
@@ -37,7 +39,7 @@ func expand(entries, dirs []string) (paths, matches []string, err error) {
 			entry = "/**/" + entry
 		} else {
 			base = Resolve(base)
-			entry = strings.TrimSuffix(escape(base), "/") + "/" + pattern
+			entry = strings.TrimSuffix(disk.QuoteGlob(base), "/") + "/" + pattern
 			// From above the workspace, ** would search a whole home or disk before each command.
 			roots = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !Contains(base, dir) })
 			if len(roots) == 0 || !strings.Contains(pattern, "**") {
@@ -83,8 +85,4 @@ func search(root string, patterns []string, limit int) (matches []string, err er
 		return nil
 	})
 	return matches, err
-}
-
-func escape(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(path)
 }

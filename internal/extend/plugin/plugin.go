@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/hook/command"
 	"github.com/pawl-runtime/pawl/internal/config"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 )
 
 // A Plugin is a plugin's directory, read.
@@ -204,11 +205,8 @@ func (p Plugin) Servers() map[string]Server {
 func (p Plugin) Declared() map[string]string {
 	lines := map[string]string{}
 	for name, s := range p.servers {
-		var line strings.Builder
-		enc := json.NewEncoder(&line)
-		enc.SetEscapeHTML(false)
-		_ = enc.Encode(s) // it has been read as JSON
-		lines[name] = strings.TrimSpace(line.String())
+		line, _ := rawjson.Marshal(s) // it has been read as JSON
+		lines[name] = string(line)
 	}
 	return lines
 }

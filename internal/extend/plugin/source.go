@@ -18,6 +18,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/keeper"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 const (
@@ -100,10 +101,8 @@ func (s Source) clone(ctx context.Context, dir string) (commit string, err error
 	defer stop(nil)
 	watcher.Go(func() {
 		for size(dir) <= maxClone {
-			select {
-			case <-ctx.Done():
+			if sleep.For(ctx, 250*time.Millisecond) != nil {
 				return
-			case <-time.After(250 * time.Millisecond):
 			}
 		}
 		stop(fmt.Errorf("the repository is over %d MB", maxClone>>20))

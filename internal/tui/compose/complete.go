@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -177,7 +175,7 @@ func (s source) list() tea.Msg {
 		}
 	}
 	if s.prefix != "" {
-		entries, _, _ := disk.List(disk.Host(), absolute(s.prefix, s.dir), maxPaths)
+		entries, _, _ := disk.List(disk.Host(), disk.Absolute(s.dir, s.prefix), maxPaths)
 		for _, entry := range entries {
 			if entry.IsDir() {
 				add(s.prefix + entry.Name() + "/")
@@ -207,14 +205,4 @@ func (s source) list() tea.Msg {
 		return cmp.Or(depth(a.Value)-depth(b.Value), strings.Compare(a.Value, b.Value))
 	})
 	return l
-}
-
-func absolute(path, dir string) string {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
-		return filepath.Join(home, path[2:])
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

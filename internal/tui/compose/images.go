@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/disk"
 	"github.com/pawl-runtime/pawl/internal/media"
 )
 
@@ -57,11 +58,11 @@ func imagePaths(text, dir string) (paths []string) {
 				if !slices.Contains(extensions, strings.ToLower(filepath.Ext(r.path))) {
 					return false
 				}
-				info, err := os.Stat(absolute(r.path, dir))
+				info, err := os.Stat(disk.Absolute(dir, r.path))
 				return err == nil && info.Mode().IsRegular()
 			})
-			if i >= 0 && !slices.Contains(paths, absolute(all[i].path, dir)) {
-				paths = append(paths, absolute(all[i].path, dir))
+			if i >= 0 && !slices.Contains(paths, disk.Absolute(dir, all[i].path)) {
+				paths = append(paths, disk.Absolute(dir, all[i].path))
 			}
 			line = line[all[max(i, 0)].length:]
 		}

@@ -127,11 +127,11 @@ func (c *call) outcome() string {
 	case found == 0 && (c.name == "grep" || c.name == "glob"):
 		return "no matches"
 	case c.name == "grep":
-		return cut + count(found, "match", "matches")
+		return cut + plain.Count(found, "match", "matches")
 	case c.name == "glob":
-		return cut + count(found, "file", "files")
+		return cut + plain.Count(found, "file", "files")
 	case c.name == "read" || found > 1:
-		return count(found, "line", "lines")
+		return plain.Count(found, "line", "lines")
 	}
 	return strings.TrimSuffix(oneLine(r.Text, 40), ".")
 }
@@ -212,7 +212,7 @@ func (k *child) doing(p page) []string {
 }
 
 func effort(s event.Spent) string {
-	text := count(int(s.Calls), "call", "calls")
+	text := plain.Count(int(s.Calls), "call", "calls")
 	if s.Usage.Cost > 0 {
 		text = joined(text, progress.Cost(s.Usage))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
 )
 
@@ -47,10 +48,10 @@ func (g *group) lines(p page) []string {
 	}
 	h := head{mark: "✓", style: look.Good, name: "explored"}
 	if len(files) > 0 {
-		h.outcome = count(len(files), "file", "files")
+		h.outcome = plain.Count(len(files), "file", "files")
 	}
 	if len(searches) > 0 {
-		h.outcome = joined(h.outcome, count(len(searches), "search", "searches"))
+		h.outcome = joined(h.outcome, plain.Count(len(searches), "search", "searches"))
 	}
 	lines := append(hang(p.Dim("read "), "     ", p.wrap(strings.Join(files, ", "), 0, 7)), searches...)
 	if len(lines) > groupRows {

@@ -63,7 +63,7 @@ func (p page) start(text string, style look.Style, margin, rows int) []string {
 }
 
 func (p page) more(n int, which string) string {
-	return p.Dim("… " + count(n, which+" line", which+" lines") + " (" + p.key + ")")
+	return p.Dim("… " + plain.Count(n, which+" line", which+" lines") + " (" + p.key + ")")
 }
 
 // output sets off what a tool printed: all of it if the page is open, and otherwise its last lines.
@@ -129,14 +129,6 @@ func tail(text string, size int) string {
 	return text[i:]
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
-// some lists the first of items.
 func duration(d time.Duration) string {
 	switch s := int(d / time.Second); {
 	case s < 1:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/tui/look"
 )
@@ -270,7 +271,7 @@ func (s *story) activity(now time.Time) (text string, retrying bool) {
 	case len(calls) == 1:
 		return "Running " + oneLine(calls[0].name, 40), false
 	case len(calls) > 1:
-		return "Running " + count(len(calls), "call", "calls"), false
+		return "Running " + plain.Count(len(calls), "call", "calls"), false
 	case s.step.reply != nil && s.step.reply.told:
 		return "Writing", false
 	case s.step != step{}:
@@ -278,7 +279,7 @@ func (s *story) activity(now time.Time) (text string, retrying bool) {
 	case s.summarising:
 		return "Summarising", false
 	case len(s.children) > 0:
-		return "Waiting for " + count(len(s.children), "child", "children"), false
+		return "Waiting for " + plain.Count(len(s.children), "child", "children"), false
 	}
 	return "Working", false
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/web/ui"
 )
 
@@ -55,7 +56,7 @@ func (s *Site) Socket(path string, follow func(r *Request, send func(message any
 		}
 		var heart sync.WaitGroup
 		heart.Go(func() {
-			for pause(ctx, heartbeat) && send(nil) == nil {
+			for sleep.For(ctx, heartbeat) == nil && send(nil) == nil {
 				continue
 			}
 		})
@@ -65,15 +66,6 @@ func (s *Site) Socket(path string, follow func(r *Request, send func(message any
 		stop()
 		heart.Wait()
 	})
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // news says which sessions have changed. The first on a socket says instead whether any has since the page's own change.
