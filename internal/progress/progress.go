@@ -71,6 +71,12 @@ func (p *Printer) Print(e event.Event) {
 	if news := p.keeping.News(e.Data); news != "" {
 		p.note(news)
 	}
+	p.printTurn(e)
+	p.printStep(e)
+	p.printWait(e)
+}
+
+func (p *Printer) printTurn(e event.Event) {
 	switch d := e.Data.(type) {
 	case event.SessionForked:
 		p.note("forked from " + d.Parent)
@@ -84,14 +90,7 @@ func (p *Printer) Print(e event.Event) {
 		p.note(strings.TrimSpace("going on with " + d.Model + " " + d.Effort))
 
 	case event.TurnQueued:
-		if p.Transcript {
-			p.lines(p.style.Dim(fmt.Sprintf("turn %s, event %d", e.Turn, e.Seq)))
-		}
-		p.screen.status("queued")
-		p.said(d.Prompt)
-		for _, f := range d.Files {
-			p.said("[" + f.Name + "]")
-		}
+		p.queued(e, d)
 	case event.PromptQueued:
 		if p.Transcript {
 			p.lines(p.style.Dim(plain.Line(Queued(d)+": "+d.Prompt, lineWidth)))
@@ -118,7 +117,11 @@ func (p *Printer) Print(e event.Event) {
 		p.screen.status("cancelling")
 	case event.TurnWaiting, event.TurnPaused, event.TurnFinished:
 		p.stopped(d)
+	}
+}
 
+func (p *Printer) printStep(e event.Event) {
+	switch d := e.Data.(type) {
 	case event.StepStarted:
 		p.release()
 		p.streamed = false
@@ -136,23 +139,19 @@ func (p *Printer) Print(e event.Event) {
 		p.replied(d)
 
 	case event.ToolStarted:
-		if d.NoCheckpoint != "" && d.NoCheckpoint != event.CheckpointsOff && !p.uncovered {
-			p.uncovered = true
-			p.note("what follows cannot be undone: " + d.NoCheckpoint)
-		}
-		if !p.awaiting[d.Call] { // or it only fetches a child's answer
-			p.running = append(p.running, d)
-			p.call(d)
-		}
-		delete(p.awaiting, d.Call)
-		p.screen.status(d.Name)
+		p.started(d)
 	case event.ToolProgress:
 		if lines := lastLines(d.Text, 1); len(lines) > 0 {
 			p.screen.relabel(lines[0])
 		}
 	case event.ToolFinished:
 		p.finished(d)
+	}
+}
 
+// printWait shows what a turn waits for: children and people.
+func (p *Printer) printWait(e event.Event) {
+	switch d := e.Data.(type) {
 	case event.ChildStarted:
 		p.lines(indent(p.style.Dim("child " + d.Session + " starts")))
 		p.screen.status("waiting for children")
@@ -196,6 +195,17 @@ func (p *Printer) release() {
 	p.held = ""
 }
 
+func (p *Printer) queued(e event.Event, d event.TurnQueued) {
+	if p.Transcript {
+		p.lines(p.style.Dim(fmt.Sprintf("turn %s, event %d", e.Turn, e.Seq)))
+	}
+	p.screen.status("queued")
+	p.said(d.Prompt)
+	for _, f := range d.Files {
+		p.said("[" + f.Name + "]")
+	}
+}
+
 func (p *Printer) replied(d event.StepFinished) {
 	last := d.Stop != event.StopCancelled && !p.Transcript
 	for _, part := range d.Parts {
@@ -233,6 +243,19 @@ func (p *Printer) checked(d event.TurnChecked) {
 			p.lines(indent(p.style.Dim(line)))
 		}
 	}
+}
+
+func (p *Printer) started(d event.ToolStarted) {
+	if d.NoCheckpoint != "" && d.NoCheckpoint != event.CheckpointsOff && !p.uncovered {
+		p.uncovered = true
+		p.note("what follows cannot be undone: " + d.NoCheckpoint)
+	}
+	if !p.awaiting[d.Call] { // or it only fetches a child's answer
+		p.running = append(p.running, d)
+		p.call(d)
+	}
+	delete(p.awaiting, d.Call)
+	p.screen.status(d.Name)
 }
 
 func (p *Printer) call(d event.ToolStarted) {

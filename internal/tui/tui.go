@@ -59,29 +59,11 @@ func Run(ctx context.Context, o Options) (syscall.Signal, error) {
 			sleep.Wake(awayChanged)
 		})
 	}
-	signals, ended := make(chan os.Signal, 1), syscall.Signal(0)
+	var ended syscall.Signal
+	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
 	defer signal.Stop(signals)
-	m.workers.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case err := <-o.Warnings:
-				program.Send(then(func() { m.warn(err.Error()) }))
-			case <-awayChanged:
-				program.Send(then(nil)) // to draw it
-			case sig := <-signals:
-				// While another program has the terminal, Ctrl-C is meant for that.
-				if sig != syscall.SIGINT || !m.lent.Load() {
-					ended = sig.(syscall.Signal)
-					m.endLending()
-					program.Send(then(m.leave))
-					return
-				}
-			}
-		}
-	})
+	m.workers.Go(func() { ended = m.passOn(ctx, program, o.Warnings, awayChanged, signals) })
 	_, err := program.Run()
 	stop()
 	m.workers.Wait()
@@ -89,17 +71,43 @@ func Run(ctx context.Context, o Options) (syscall.Signal, error) {
 		m.composer.Prepend(t.message)
 	}
 	m.composer.Keep()
-
-	if r := m.reading; r.ID != "" {
-		if r.Status == event.Running && m.driving != nil {
-			fmt.Println("The turn is interrupted, and its commands keep running.")
-		} else if r.served && r.working() {
-			fmt.Println("The turn goes on in the server.")
-		}
-		fmt.Println("Go on with:", o.Program, "--session", r.ID)
-	}
+	m.sayGoodbye(o.Program)
 	if errors.Is(err, tea.ErrProgramKilled) && ended != 0 {
 		err = nil
 	}
 	return ended, err
+}
+
+// passOn tells the program what comes from outside it, until ctx ends or a signal comes, which it returns.
+func (m *model) passOn(ctx context.Context, program *tea.Program, warnings <-chan error, awayChanged <-chan struct{}, signals <-chan os.Signal) syscall.Signal {
+	for {
+		select {
+		case <-ctx.Done():
+			return 0
+		case err := <-warnings:
+			program.Send(then(func() { m.warn(err.Error()) }))
+		case <-awayChanged:
+			program.Send(then(nil)) // to draw it
+		case sig := <-signals:
+			// While another program has the terminal, Ctrl-C is meant for that.
+			if sig != syscall.SIGINT || !m.lent.Load() {
+				m.endLending()
+				program.Send(then(m.leave))
+				return sig.(syscall.Signal)
+			}
+		}
+	}
+}
+
+func (m *model) sayGoodbye(program string) {
+	r := m.reading
+	if r.ID == "" {
+		return
+	}
+	if r.Status == event.Running && m.driving != nil {
+		fmt.Println("The turn is interrupted, and its commands keep running.")
+	} else if r.served && r.working() {
+		fmt.Println("The turn goes on in the server.")
+	}
+	fmt.Println("Go on with:", program, "--session", r.ID)
 }

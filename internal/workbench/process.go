@@ -99,13 +99,7 @@ func (l Launch) start(output io.Writer) (_ *process, err error) {
 	cmd := exec.Command("/bin/sh", "-c", l.Command)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Dir, theirs[0], theirs[1], theirs[2]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: idle.SysProcAttr.Pgid}
-	// Any other variable may be a secret.
-	cmd.Env = []string{"PAWL_PROJECT_DIR=" + l.Project, "PYTHONUNBUFFERED=1"}
-	for _, name := range []string{"PATH", "HOME", "LANG", "TZ"} {
-		if value, set := os.LookupEnv(name); set {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
+	cmd.Env = l.env()
 	wait, release, err := l.confine(cmd)
 	if err != nil {
 		return nil, err
@@ -136,6 +130,17 @@ func (l Launch) start(output io.Writer) (_ *process, err error) {
 		<-p.ended
 	}
 	return p, nil
+}
+
+// env passes on few variables, since any other may be a secret.
+func (l Launch) env() []string {
+	env := []string{"PAWL_PROJECT_DIR=" + l.Project, "PYTHONUNBUFFERED=1"}
+	for _, name := range []string{"PATH", "HOME", "LANG", "TZ"} {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 func closeAll(files []*os.File) {

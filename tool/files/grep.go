@@ -62,32 +62,7 @@ func grepFiles(ctx context.Context, in grepInput) (string, error) {
 	timed, cancel := context.WithTimeout(ctx, maxSearchTime)
 	defer cancel()
 
-	// Each scan goes to the workers, who finish in any order, and to this
-	// goroutine, which lists in the order of the walk.
-	work, ordered := make(chan *scan, maxAhead), make(chan *scan, maxAhead)
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		defer close(ordered)
-		defer close(work)
-		s.files(timed, func(f file, kind fs.FileMode) bool {
-			if kind.IsRegular() {
-				next := &scan{file: f, done: make(chan struct{})}
-				work <- next
-				ordered <- next
-			}
-			return true
-		})
-	})
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-		wg.Go(func() {
-			searcher := pattern.Searcher()
-			for next := range work {
-				next.err = next.run(timed, s.w.fs, searcher, in.FilesOnly)
-				close(next.done)
-			}
-		})
-	}
-
+	ordered, wait := s.scanAll(timed, pattern, in.FilesOnly)
 	out, unread := listing{limit: maxMatches}, 0
 	var failure error
 	for next := range ordered {
@@ -105,8 +80,37 @@ func grepFiles(ctx context.Context, in grepInput) (string, error) {
 			unread++
 		}
 	}
-	wg.Wait()
+	wait()
 	return s.finish(&out, timed.Err() != nil, unread), errors.Join(failure, ctx.Err())
+}
+
+// scanAll gives each file's scan to workers, who finish in any order, and to its caller in the order of the walk.
+// The caller must take them all, and then wait.
+func (s *search) scanAll(ctx context.Context, pattern *grep.Pattern, filesOnly bool) (_ <-chan *scan, wait func()) {
+	work, ordered := make(chan *scan, maxAhead), make(chan *scan, maxAhead)
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		defer close(ordered)
+		defer close(work)
+		s.files(ctx, func(f file, kind fs.FileMode) bool {
+			if kind.IsRegular() {
+				next := &scan{file: f, done: make(chan struct{})}
+				work <- next
+				ordered <- next
+			}
+			return true
+		})
+	})
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		wg.Go(func() {
+			searcher := pattern.Searcher()
+			for next := range work {
+				next.err = next.run(ctx, s.w.fs, searcher, filesOnly)
+				close(next.done)
+			}
+		})
+	}
+	return ordered, wg.Wait
 }
 
 func (s *scan) run(ctx context.Context, fsys disk.FS, searcher *grep.Searcher, filesOnly bool) error {
