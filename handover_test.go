@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/model/modeltest"
 	"github.com/pawl-runtime/pawl/store"
 	"github.com/pawl-runtime/pawl/tool"
@@ -33,6 +34,44 @@ func TestWindingDownFinishesTheCallUnderWayAndStartsNoOther(t *testing.T) {
 		next.wait(next.resume(), event.Completed)
 		contains(t, history(m), "result: passed")
 		equal(t, len(g.reached), 0)
+	})
+}
+
+// windDownWithChildAtWork returns when the parent has nothing more under way, and its child's call is held up by g.
+func windDownWithChildAtWork(t *testing.T, g gate) (_ *process, wound <-chan error) {
+	own := newGate()
+	p := newWorld(t).start(family(cast(map[string][]model.Reply{
+		"Go.":  {reply(background("slow")), reply(call("look", "")), done},
+		"slow": {reply(call("pay", "")), done},
+	}), simple("pay", g.pass), simple("look", own.pass)))
+	p.prompt("Go.")
+	<-g.reached
+	<-own.reached
+	ended := make(chan error, 1)
+	go func() { ended <- p.WindDown(ctx) }()
+	synctest.Wait()
+	close(own.open)
+	synctest.Wait()
+	return p, ended
+}
+
+func TestWindingDownLetsAChildFinishItsCallToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGate()
+		p, wound := windDownWithChildAtWork(t, g)
+		close(g.open)
+		check(t, <-wound)
+		results := logged[event.ToolFinished](p.child("slow"))
+		equal(t, len(results), 1)
+		equal(t, results[0].Text, "passed")
+	})
+}
+
+func TestACancelDoesNotWaitForAChildThatWindsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, wound := windDownWithChildAtWork(t, newGate())
+		_ = p.session.Cancel(ctx) // it is in the log, for the next holder to carry out
+		check(t, <-wound)
 	})
 }
 

@@ -65,13 +65,25 @@ func newDriver(rt *Runtime, log *journal, agent Agent, parent *driver) *driver {
 	return d
 }
 
-// run is the loop. It returns nil when the turn has finished, waits or is paused.
-func (d *driver) run() (err error) {
+// run returns nil when the turn has finished, waits or is paused. None of its children is being driven by then.
+func (d *driver) run() error {
 	var letGo context.CancelCauseFunc
 	d.ctx, letGo = context.WithCancelCause(d.ctx)
-	defer d.children.drivers.Wait()
-	defer func() { letGo(err) }()
-	defer d.log.listen(d.ctx)()
+	stopListening := d.log.listen(d.ctx)
+	err := d.loop()
+	if errors.Is(err, errHandedOver) {
+		// Each child lets go after its own effect under way, unless a cancel is heard first.
+		stop := context.AfterFunc(d.log.work, func() { letGo(err) })
+		d.children.drivers.Wait()
+		stop()
+	}
+	stopListening()
+	letGo(err)
+	d.children.drivers.Wait()
+	return err
+}
+
+func (d *driver) loop() error {
 	if d.log.state.Turn.Cancelling {
 		d.log.stopWork(tool.ErrCancelled)
 	}
