@@ -30,7 +30,8 @@ func (d *driver) admit(pending state.Call) *call {
 		d.refuse(pending, pending.Refuse("Not run: "+d.clean(err.Error())))
 		return nil
 	}
-	if c.edited = edited; !pending.Started.IsZero() {
+	c.edited = edited
+	if !pending.Started.IsZero() {
 		c.rerun = now()
 	}
 	// A link may have been changed since the person looked.
@@ -110,14 +111,16 @@ func (c *call) judge() policy.Verdict {
 		return hooks
 	case policy.Asked:
 		if p.Unattended {
-			hooks.Decision, hooks.Reason = policy.Denied, hooks.Reason+" Nobody is here to approve it."
+			hooks.Decision = policy.Denied
+			hooks.Reason += " Nobody is here to approve it."
 		}
 		if verdict.Decision != policy.Denied {
 			return hooks
 		}
 	case policy.Allowed:
 		if verdict.Decision != policy.Allowed && p.Mode != policy.Plan {
-			if p.Mode = policy.All; p.Judge(c.Name, traits, c.intent).Decision == policy.Allowed {
+			p.Mode = policy.All
+			if p.Judge(c.Name, traits, c.intent).Decision == policy.Allowed {
 				return hooks
 			}
 		}

@@ -83,7 +83,8 @@ type Roster []Agent
 func (r Roster) For(_ context.Context, s event.Settings) (Agent, error) {
 	var names []string
 	for _, a := range r {
-		if names = append(names, a.name()); s.Agent == a.name() || s.Agent == "" {
+		names = append(names, a.name())
+		if s.Agent == a.name() || s.Agent == "" {
 			return a, nil
 		}
 	}

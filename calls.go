@@ -47,7 +47,8 @@ func (d *driver) runAdmitted(admitted []*call) {
 		started := d.log.state.Turn.Call(c.ID)
 		c.Started, c.Checkpoint = started.Started, started.Checkpoint
 		// The time limit cuts off only what can be taken up again.
-		if c.ctx = d.log.work; c.repeatable() {
+		c.ctx = d.log.work
+		if c.repeatable() {
 			c.ctx = timed
 		}
 		c.open()

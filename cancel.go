@@ -22,7 +22,8 @@ func (s *Session) Cancel(ctx context.Context) error {
 	if err != nil && target.Status.Open() {
 		// The disk may be full, and one of the turn's commands may be what fills it.
 		return errors.Join(err, s.rt.cancelTools(ctx, s.rt.agentOf(ctx, target.Settings).Tools, target.ID, target.Turn))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := s.rt.tellParent(ctx, target); err != nil {
@@ -54,13 +55,15 @@ func (rt *Runtime) tellParent(ctx context.Context, child store.Session) error {
 	for above := child.Settings.Parent; above.Session != ""; first = false {
 		var withdrawn []string
 		parent, err := rt.Session(above.Session).input(ctx, func(parent store.Session) (data []event.Data, _ error) {
-			if withdrawn = nil; parent.Turn != above.Turn || !parent.Status.Open() {
+			withdrawn = nil
+			if parent.Turn != above.Turn || !parent.Status.Open() {
 				return nil, nil
 			}
 			open, err := rt.db.Requests(ctx)
 			for _, r := range open {
 				if r.Session == parent.ID && (r.Child == id || slices.Contains(relayed, state.ChildRequest(r.ID))) {
-					data, withdrawn = append(data, event.RequestResolved{ID: r.ID, Decision: event.Withdraw}), append(withdrawn, r.ID)
+					data = append(data, event.RequestResolved{ID: r.ID, Decision: event.Withdraw})
+					withdrawn = append(withdrawn, r.ID)
 				}
 			}
 			if first {

@@ -35,7 +35,8 @@ func (d *driver) checkpoint(dirs []string) (id, problem string) {
 
 // closeSpan takes the checkpoint after a call that has returned.
 func (d *driver) closeSpan(c *call, finished *event.ToolFinished) {
-	if finished.Checkpoint, _ = d.checkpoint(c.policy.Sandbox.Dirs); c.rerun.IsZero() {
+	finished.Checkpoint, _ = d.checkpoint(c.policy.Sandbox.Dirs)
+	if c.rerun.IsZero() {
 		return
 	}
 	ended := c.result.Ended

@@ -192,11 +192,13 @@ func (d *driver) driveChild(child state.Child, given *orders) report {
 	case <-d.ctx.Done():
 		return report{err: context.Cause(d.ctx)}
 	}
-	session, stopped := d.rt.Session(child.Session), event.ChildStopped{Session: child.Session, Spent: child.Stopped.Spent}
+	session := d.rt.Session(child.Session)
+	stopped := event.ChildStopped{Session: child.Session, Spent: child.Stopped.Spent}
 	for {
 		info, err := session.Info(d.ctx)
 		if err == nil && info.Turn != child.Turn {
-			stopped.Status, stopped.Reason = event.Failed, "a person has given the child other work"
+			stopped.Status = event.Failed
+			stopped.Reason = "a person has given the child other work"
 			return report{stopped: &stopped}
 		}
 		turn, err := session.resume(d.ctx, given.isCancelled(), d)
@@ -217,9 +219,14 @@ func (d *driver) driveChild(child state.Child, given *orders) report {
 			return report{err: err}
 		}
 		o := turn.outcome
-		stopped.Status, stopped.Reason, stopped.Paused, stopped.Limit, stopped.Spent = o.Status, o.Reason, o.Paused, o.Limit, turn.spent
+		stopped.Status = o.Status
+		stopped.Reason = o.Reason
+		stopped.Paused = o.Paused
+		stopped.Limit = o.Limit
+		stopped.Spent = turn.spent
 		if !o.Status.Open() {
-			if stopped.Text = o.Text; child.Settings.Worktree == d.where().Settings.Worktree {
+			stopped.Text = o.Text
+			if child.Settings.Worktree == d.where().Settings.Worktree {
 				stopped.Changes = turn.changes
 			}
 		}
@@ -263,7 +270,8 @@ func (rt *Runtime) checkFree(ctx context.Context, info store.Session) error {
 	parent, err := rt.db.Session(ctx, above.Session)
 	if err == nil && parent.Turn == above.Turn && parent.Status.Open() {
 		return invalid("session %s is a child of %s, whose turn is %s: let that finish, or cancel it", info.ID, parent.ID, parent.Status)
-	} else if errors.Is(err, store.ErrNotFound) {
+	}
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	return err

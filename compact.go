@@ -125,7 +125,8 @@ func (s *Session) Compact(ctx context.Context, focus string) (done event.Context
 	}
 	return persist(ctx, func() (event.ContextCompacted, error) {
 		info, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
-			if focus = validUTF8(redact.String(focus, s.rt.agentOf(ctx, info.Settings).Secrets)); !info.Status.Open() {
+			focus = validUTF8(redact.String(focus, s.rt.agentOf(ctx, info.Settings).Secrets))
+			if !info.Status.Open() {
 				return nil, nil
 			}
 			return []event.Data{event.ContextCompacting{Reason: event.Requested, Focus: focus}}, nil

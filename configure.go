@@ -28,16 +28,19 @@ func (s *Session) configure(ctx context.Context, settings event.Settings, mustBe
 	return s.inputOrCreate(ctx, func(info store.Session) (event.Data, error) {
 		if mustBeNew && info.Seq > 0 {
 			return nil, invalid("session %q: %w", s.ref, store.ErrNameTaken)
-		} else if info.Status.Open() {
+		}
+		if info.Status.Open() {
 			return nil, busy(info)
-		} else if err := s.rt.checkFree(ctx, info); err != nil {
+		}
+		if err := s.rt.checkFree(ctx, info); err != nil {
 			return nil, err
 		}
 		settled, err := agent.settle(settings, info.Settings)
 		if err != nil {
 			return nil, invalidError{err}
 		}
-		if settled.Owner = cmp.Or(settings.Owner, settled.Owner); agent.Model == nil {
+		settled.Owner = cmp.Or(settings.Owner, settled.Owner)
+		if agent.Model == nil {
 			settled.Fallback = settings.Fallback // which nothing has opened
 		}
 		return event.SessionConfigured{Settings: settled}, nil
@@ -49,7 +52,8 @@ func (s *Session) Mark(ctx context.Context, change func(*event.SessionMarked)) e
 	_, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
 		was := event.SessionMarked{Archived: info.Archived, Kept: info.Kept}
 		marks := was
-		if change(&marks); marks == was {
+		change(&marks)
+		if marks == was {
 			return nil, nil
 		}
 		return []event.Data{marks}, nil

@@ -81,7 +81,8 @@ func Delegate(ctx context.Context, task Task) (session string, err error) {
 		return "", err
 	}
 	defer unlock()
-	if c.delegated++; session == "" {
+	c.delegated++
+	if session == "" {
 		d.log.observe(started)
 	}
 	return cmp.Or(session, started.Session), nil
@@ -103,7 +104,9 @@ func (d *driver) inherit(s *state.State, session, call string) (event.Settings, 
 		}
 	}
 	above := t.Settings.Parent
-	settings.Mode, settings.Sandbox, settings.Network = t.Settings.Mode, t.Settings.Sandbox, t.Settings.Network
+	settings.Mode = t.Settings.Mode
+	settings.Sandbox = t.Settings.Sandbox
+	settings.Network = t.Settings.Network
 	settings.Parent = event.Parent{Session: d.log.session, Turn: t.ID, Call: call, Depth: above.Depth + 1, Root: cmp.Or(above.Root, t.ID)}
 	switch {
 	case settings.Parent.Depth > limits.Depth:
@@ -116,19 +119,23 @@ func (d *driver) inherit(s *state.State, session, call string) (event.Settings, 
 
 func (d *driver) settleChild(ctx context.Context, inherited event.Settings, adjust func(*event.Settings) error) (event.Settings, error) {
 	s := inherited
-	if s.AddDirs, s.Masked = slices.Clone(s.AddDirs), nil; adjust != nil {
+	s.AddDirs, s.Masked = slices.Clone(s.AddDirs), nil
+	if adjust != nil {
 		if err := adjust(&s); err != nil {
 			return s, err
 		}
 	}
-	s.Sandbox, s.Network, s.Parent = inherited.Sandbox, inherited.Network, inherited.Parent
+	s.Sandbox = inherited.Sandbox
+	s.Network = inherited.Network
+	s.Parent = inherited.Parent
 	agent, err := d.rt.agent(ctx, s)
 	if err != nil {
 		return s, err
 	}
 	mode := policy.Mode(inherited.Mode).Stricter(policy.Mode(s.Mode))
 	if s.Agent != d.agent.name() {
-		if mode = mode.Stricter(agent.Mode); s.Effort == inherited.Effort {
+		mode = mode.Stricter(agent.Mode)
+		if s.Effort == inherited.Effort {
 			s.Effort = cmp.Or(agent.Effort, s.Effort)
 		}
 	}
@@ -153,7 +160,8 @@ func Await(ctx context.Context, session string) (o Outcome, err error) {
 		case child == nil:
 			err = errNoChild(session)
 		case child.Status.Open():
-			if err = tool.ErrWaiting; c.waitsFor == nil {
+			err = tool.ErrWaiting
+			if c.waitsFor == nil {
 				c.waitsFor = event.ChildAwaited{Call: c.ID, Session: session}
 			}
 		default:

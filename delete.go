@@ -45,7 +45,8 @@ func (s *Session) delete(ctx context.Context) error {
 		}
 		if err := s.rt.snapshots.forget(ctx, info.ID); err != nil { // first, so that a crash leaves no copy of the conversation
 			return nil, err
-		} else if err := s.rt.db.Delete(ctx, info.ID); err != nil {
+		}
+		if err := s.rt.db.Delete(ctx, info.ID); err != nil {
 			return nil, err
 		}
 		return nil, errors.Join(os.RemoveAll(s.rt.outputOf(info.ID)), s.rt.outputs.Forget(ctx, info.ID))

@@ -61,7 +61,8 @@ func (s *Session) ChangedIn(ctx context.Context, turn string) (paths []string, _
 	if turn != "" {
 		if mark, err = findTurn(&j.state, turn); err != nil {
 			return nil, err
-		} else if next := slices.IndexFunc(j.state.Turns, func(m state.Mark) bool { return m.Seq > mark.Seq }); next >= 0 {
+		}
+		if next := slices.IndexFunc(j.state.Turns, func(m state.Mark) bool { return m.Seq > mark.Seq }); next >= 0 {
 			j.state.Spans = j.state.Spans[:j.state.Turns[next].Spans]
 		}
 	}

@@ -36,7 +36,8 @@ func (s *Session) Events(ctx context.Context, after int64) iter.Seq2[event.Event
 		r, head, ok := s.reader(ctx, after, yield)
 		if !ok {
 			return
-		} else if s.rt.relay != nil {
+		}
+		if s.rt.relay != nil {
 			s.followRelay(ctx, r, head)
 			return
 		}
@@ -76,7 +77,8 @@ func (s *Session) followRelay(ctx context.Context, r *reader, head int64) {
 	defer func() { _ = leave() }()
 	if !r.follow(ctx, f) {
 		return
-	} else if err := leave(); errors.Is(err, store.ErrNotFound) {
+	}
+	if err := leave(); errors.Is(err, store.ErrNotFound) {
 		r.fail(s.errDeleted())
 	} else {
 		r.fail(err)
@@ -114,7 +116,8 @@ func (r *reader) readTo(ctx context.Context, seq int64) bool {
 		if err != nil {
 			return r.fail(err)
 		}
-		if r.cursor = e.Seq; !r.yield(e, nil) {
+		r.cursor = e.Seq
+		if !r.yield(e, nil) {
 			return false
 		}
 	}
@@ -135,11 +138,13 @@ func (r *reader) follow(ctx context.Context, f *feed.Feed) bool {
 		for i, e := range batch.Events {
 			latest = max(latest, e.Seq)
 			fresh := e.Seq > r.cursor || e.Seq == 0 && (latest >= r.cursor || i >= batch.Open)
-			if r.cursor = max(r.cursor, e.Seq); fresh && !r.yield(e, nil) {
+			r.cursor = max(r.cursor, e.Seq)
+			if fresh && !r.yield(e, nil) {
 				return false
 			}
 		}
-		if position = batch.Next; batch.Last {
+		position = batch.Next
+		if batch.Last {
 			return true
 		}
 	}
@@ -159,7 +164,8 @@ func stored(ctx context.Context, db store.Store, session string, after, upTo int
 				return
 			}
 			for _, e := range events {
-				if after = e.Seq; !yield(e, nil) {
+				after = e.Seq
+				if !yield(e, nil) {
 					return
 				}
 			}

@@ -20,7 +20,8 @@ func (s *Session) Export(ctx context.Context, w io.Writer) error {
 		for e, err := range family[i].Log(ctx, 0) {
 			if i > 0 && errors.Is(err, store.ErrNotFound) {
 				break
-			} else if err == nil {
+			}
+			if err == nil {
 				err = rawjson.WriteLine(buffer, e)
 			}
 			if err != nil {

@@ -18,7 +18,8 @@ func (s *Session) Fork(ctx context.Context, name string, at int64) (*Session, er
 	}
 	if at < 0 || at > parent.Seq {
 		return nil, s.errCursor(at, parent.Seq)
-	} else if at == 0 {
+	}
+	if at == 0 {
 		at = parent.Seq
 	}
 	info, err := s.rt.newIdentity(name)
@@ -38,7 +39,8 @@ func (s *Session) Fork(ctx context.Context, name string, at int64) (*Session, er
 	err = s.rt.db.Append(ctx, store.Batch{Events: []event.Event{{Seq: at + 1, Session: info.ID, Time: now(), Data: forked}}, Sync: true})
 	if errors.Is(err, store.ErrNameTaken) {
 		return nil, invalid("session %q: %w", name, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return s.rt.Session(info.ID), nil

@@ -69,11 +69,13 @@ func readHistory(ctx context.Context, seq int64, offset int) (result tool.Result
 			return result, fmt.Errorf("event %d has %d bytes of text", seq, len(text))
 		}
 		end := min(offset+historyPage, len(text))
-		if result.Text = strings.ToValidUTF8(text[offset:end], ""); end < len(text) {
+		result.Text = strings.ToValidUTF8(text[offset:end], "")
+		if end < len(text) {
 			result.Text += fmt.Sprintf("\n[%d more bytes, from offset %d]", len(text)-end, end)
 		}
 		if finished, ok := e.Data.(event.ToolFinished); ok {
-			if result.Text = "[A result of " + finished.Name + ". " + sayUntrusted + "]\n" + result.Text; offset == 0 {
+			result.Text = "[A result of " + finished.Name + ". " + sayUntrusted + "]\n" + result.Text
+			if offset == 0 {
 				result.Files = finished.Files
 			}
 		}
@@ -127,7 +129,8 @@ func wordsOf(data event.Data) (who, text string) {
 		return "child " + d.Session, d.Text
 	case event.StepFinished:
 		for _, p := range d.Parts {
-			if text += p.Text; p.Call != nil && p.Call.Name != state.HistoryTool {
+			text += p.Text
+			if p.Call != nil && p.Call.Name != state.HistoryTool {
 				text += "\n" + p.Call.Name + " " + string(p.Call.Args)
 			}
 		}

@@ -199,14 +199,16 @@ func (d *driver) screenCall(ctx context.Context, c state.Call) event.ToolScreene
 			screened.Decision, screened.By = string(v.Decision), nameOf(h)
 			screened.Reason = d.clean(cmp.Or(v.Reason, "The hook "+nameOf(h)+" says so."))
 		}
-		if v.Decision, v.Reason = policy.Decision(screened.Decision), screened.Reason; v.Decision == policy.Denied {
+		v.Decision, v.Reason = policy.Decision(screened.Decision), screened.Reason
+		if v.Decision == policy.Denied {
 			return screened
 		}
 	}
 	// What a person wrote can be refused, but not changed.
 	if approval.Args == nil && v.Broken == "" && (c.Broken != "" || v.Name != c.Name || !bytes.Equal(v.Args, c.Args)) {
 		repaired := d.log.state.Settle(d.redacted([]event.Part{{Call: &event.Call{Name: v.Name, Args: v.Args}}}))[0].Call
-		if screened.Name, screened.Args = repaired.Name, repaired.Args; repaired.Broken != "" {
+		screened.Name, screened.Args = repaired.Name, repaired.Args
+		if repaired.Broken != "" {
 			return event.ToolScreened{Call: c.ID, Decision: string(policy.Denied), By: "repair", Reason: "A hook left arguments that are no JSON object."}
 		}
 	}
@@ -228,8 +230,11 @@ func (c *call) screenResult() {
 		if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(cause, tool.ErrCancelled) && c.repeatable() {
 			c.ctx, c.err = ctx, cause // the hook gets its turn when the call is recovered
 			return
-		} else if err != nil {
-			r.Text, r.Files, r.Failed = "The call ran, but its result is withheld: "+err.Error(), nil, true
+		}
+		if err != nil {
+			r.Text = "The call ran, but its result is withheld: " + err.Error()
+			r.Files = nil
+			r.Failed = true
 			break
 		}
 	}

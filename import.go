@@ -46,7 +46,8 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, name string, setting
 		err = rt.db.Append(ctx, store.Batch{Events: l.events, Sync: i == len(in.logs)-1})
 		if errors.Is(err, store.ErrNameTaken) {
 			return nil, invalid("session %q: %w", name, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			for _, stored := range slices.Backward(in.logs[:i]) {
 				err = errors.Join(err, rt.db.Delete(context.WithoutCancel(ctx), stored.session))
 			}
@@ -146,7 +147,8 @@ func (in *importer) id(kind, old string) string {
 func (in *importer) child(l *importedLog, old string) string {
 	if old == "" {
 		return ""
-	} else if in.children[old] == nil {
+	}
+	if in.children[old] == nil {
 		in.children[old] = &importedLog{session: backend.NewID("s"), parent: l.session, depth: l.depth + 1, requests: map[string]string{}}
 	}
 	return in.children[old].session
@@ -213,7 +215,8 @@ func (l *importedLog) close(settings event.Settings) {
 	}
 	l.events[0].Data = event.SessionCreated{Name: l.name, Imported: int64(len(l.events))}
 	last := l.state.Turn.Settings
-	if settings.Parent = (event.Parent{}); l.parent != "" {
+	settings.Parent = event.Parent{}
+	if l.parent != "" {
 		settings.Parent = last.Parent
 		settings.Parent.Session, settings.Parent.Depth = l.parent, l.depth
 	}

@@ -39,7 +39,9 @@ func (s *Session) inputOrCreate(ctx context.Context, decide func(store.Session) 
 		var data []event.Data
 		info, err := s.Info(ctx)
 		if errors.Is(err, store.ErrNotFound) {
-			info, err, data = fresh, errName, []event.Data{event.SessionCreated{Name: fresh.Name}}
+			info = fresh
+			err = errName
+			data = []event.Data{event.SessionCreated{Name: fresh.Name}}
 		}
 		if err != nil {
 			return err
@@ -130,7 +132,8 @@ func (s *Session) Pause(ctx context.Context) error {
 	_, err := s.input(ctx, func(info store.Session) ([]event.Data, error) {
 		if info.Settings.Parent.Session != "" {
 			return nil, errChild(info)
-		} else if info.Status != event.Running {
+		}
+		if info.Status != event.Running {
 			return nil, fmt.Errorf("session %q is %s: %w", s.ref, info.Status, ErrNoTurn)
 		}
 		return []event.Data{event.TurnPausing{}}, nil

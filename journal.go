@@ -71,7 +71,8 @@ func (j *journal) readTo(ctx context.Context, seq int64) error {
 	for e, err := range stored(ctx, j.db, j.session, j.state.Seq, seq) {
 		if err != nil {
 			return err
-		} else if _, rewinds := e.Data.(event.SessionRewound); rewinds && j.state.Partial {
+		}
+		if _, rewinds := e.Data.(event.SessionRewound); rewinds && j.state.Partial {
 			j.state = state.State{}
 			return j.readTo(ctx, seq)
 		}

@@ -58,13 +58,15 @@ func (d *driver) openLedger() error {
 	if d.parent != nil {
 		return nil
 	}
-	d.ledger.began, d.ledger.entries = time.Now().Add(-d.log.state.Turn.Ran), map[string]event.Spent{}
+	d.ledger.began = time.Now().Add(-d.log.state.Turn.Ran)
+	d.ledger.entries = map[string]event.Spent{}
 	return d.postChildren(&d.log.state)
 }
 
 func (d *driver) postChildren(s *state.State) error {
 	for _, child := range s.ChildrenOfTurn() {
-		if d.ledger.entries[child.Turn] = child.Stopped.Spent; !child.Status.Open() {
+		d.ledger.entries[child.Turn] = child.Stopped.Spent
+		if !child.Status.Open() {
 			continue
 		}
 		j, err := d.rt.peek(d.ctx, child.Session)
@@ -84,7 +86,8 @@ func (l *ledger) follow(d *driver) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t := &d.log.state.Turn
-	if l.entries[t.ID] = t.Spent; d.parent == nil {
+	l.entries[t.ID] = t.Spent
+	if d.parent == nil {
 		l.limits, l.pausing = t.Settings.Limits, t.Pausing
 	}
 }

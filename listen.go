@@ -49,7 +49,8 @@ func (j *journal) hear(after int64) ([]event.Event, error) {
 func (j *journal) whenCalledOff(f context.CancelCauseFunc) (stop func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.callOff = f; j.feed.Head() > j.committed.Seq {
+	j.callOff = f
+	if j.feed.Head() > j.committed.Seq {
 		j.failed = cmp.Or(j.failed, j.rebase())
 	}
 	return func() {

@@ -52,7 +52,9 @@ func newDriver(rt *Runtime, log *journal, agent Agent, parent *driver) *driver {
 		ctx:    rt.ctx,
 	}
 	if parent != nil {
-		d.ctx, d.ledger, d.agent.Secrets = parent.ctx, parent.ledger, union(agent.Secrets, parent.secrets)
+		d.ctx = parent.ctx
+		d.ledger = parent.ledger
+		d.agent.Secrets = union(agent.Secrets, parent.secrets)
 	}
 	d.secrets = d.agent.Secrets
 	d.env = state.Env{

@@ -18,13 +18,15 @@ func (s *Session) SetModel(ctx context.Context, change event.ModelChanged) (err 
 	}
 	if _, ok := fixed(s.rt.agents); ok && change.Model != "" {
 		return errFixedModel
-	} else if change.Model == "" && change.BaseURL != "" {
+	}
+	if change.Model == "" && change.BaseURL != "" {
 		return invalid("a base URL belongs to a model: name that too")
 	}
 	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
 		if info.Settings.Parent.Session != "" {
 			return nil, errChild(info)
-		} else if change.Model != "" {
+		}
+		if change.Model != "" {
 			agent, err := s.rt.agent(ctx, change.Apply(info.Settings))
 			if err != nil {
 				return nil, err
@@ -50,7 +52,8 @@ func (d *driver) followModel() {
 		return
 	}
 	agent, err := d.rt.agent(d.ctx, t.Settings)
-	if d.chosen = choiceOf(t.Settings); err != nil {
+	d.chosen = choiceOf(t.Settings)
+	if err != nil {
 		d.log.observe(event.TurnChecked{By: "model", Pause: d.clean(err.Error())})
 		return
 	}

@@ -65,7 +65,8 @@ func (s *Session) Recall(ctx context.Context, seq int64) error {
 	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
 		if err := j.readTo(ctx, info.Seq); err != nil {
 			return nil, err
-		} else if !isPending(&j.state, seq) {
+		}
+		if !isPending(&j.state, seq) {
 			return nil, ErrDelivered
 		}
 		return []event.Data{event.MessageRecalled{Seq: seq}}, nil

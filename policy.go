@@ -31,7 +31,8 @@ func (d *driver) policy() (p policy.Policy) {
 	}
 	p.Mode, p.Unattended = p.Mode.Stricter(above.Mode), p.Unattended || above.Unattended
 	p.Rules = policy.Rules{Allow: above.Rules.Allow, Ask: union(p.Rules.Ask, above.Rules.Ask), Deny: union(p.Rules.Deny, above.Rules.Deny)}
-	p.Sandbox.Masked, p.Sandbox.DeniedHosts = union(p.Sandbox.Masked, above.Sandbox.Masked), union(p.Sandbox.DeniedHosts, above.Sandbox.DeniedHosts)
+	p.Sandbox.Masked = union(p.Sandbox.Masked, above.Sandbox.Masked)
+	p.Sandbox.DeniedHosts = union(p.Sandbox.DeniedHosts, above.Sandbox.DeniedHosts)
 	p.Sandbox.Protected = union(p.Sandbox.Protected, above.Sandbox.Protected)
 	return p
 }

@@ -42,7 +42,8 @@ func (s *Session) Prompt(ctx context.Context, text string, options ...PromptOpti
 	p, err := s.rt.preparePrompt(ctx, text, options)
 	if err != nil {
 		return nil, err
-	} else if p.Key != "" || p.Order != (event.Order{}) {
+	}
+	if p.Key != "" || p.Order != (event.Order{}) {
 		return nil, invalid("Prompt runs a turn at once: a key or an order is for Enqueue")
 	}
 	fresh, errName := s.identity()
@@ -97,10 +98,12 @@ func (rt *Runtime) preparePrompt(ctx context.Context, text string, options []Pro
 	}
 	if text, err = cleanText("prompt", text); err != nil {
 		return nil, err
-	} else if len(o.context) > MaxPrompt {
+	}
+	if len(o.context) > MaxPrompt {
 		return nil, invalid("the context is over the limit of %d MiB", MaxPrompt>>20)
 	}
-	if o.settings.Parent = (event.Parent{}); o.schema != nil {
+	o.settings.Parent = event.Parent{}
+	if o.schema != nil {
 		if o.settings.Schema, err = o.schema(); err != nil {
 			return nil, invalidError{err}
 		}

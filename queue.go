@@ -60,7 +60,8 @@ func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOpt
 	err = s.inputOrCreate(ctx, func(info store.Session) (_ event.Data, err error) {
 		if turn, err = keys.find(ctx, s.rt.db, info); turn != "" || err != nil {
 			return nil, err
-		} else if err := p.fit(ctx, info); err != nil {
+		}
+		if err := p.fit(ctx, info); err != nil {
 			return nil, err
 		}
 		turn = backend.NewID("t")
@@ -69,7 +70,8 @@ func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOpt
 		ahead = p.Order.Setbacks == 0 && (ahead && next.Order.Priority >= p.Order.Priority || info.IsRetrying())
 		if !ahead && !info.Status.Open() && p.Order.NotBefore.IsZero() {
 			return ofTurn{p.TurnQueued, turn}, nil
-		} else if len(info.Queue) >= MaxQueue {
+		}
+		if len(info.Queue) >= MaxQueue {
 			return nil, fmt.Errorf("%w: %d prompts are waiting; let some run, or recall them", ErrQueueFull, MaxQueue)
 		}
 		return event.PromptQueued{Turn: turn, TurnQueued: p.TurnQueued, Follows: p.follows(info.Settings)}, nil
@@ -159,7 +161,8 @@ func (r *keyReader) find(ctx context.Context, db store.Store, info store.Session
 			}
 		}
 	}
-	if r.seq = info.Seq; turn != "" && digest != r.want.Digest {
+	r.seq = info.Seq
+	if turn != "" && digest != r.want.Digest {
 		return "", invalid("the key %q was used for another prompt, in turn %s: give each prompt a key of its own", r.want.Key, turn)
 	}
 	return turn, nil
@@ -172,7 +175,8 @@ func (s *Session) Advance(ctx context.Context) (turn string, _ error) {
 		next, due := info.Next(now())
 		if info.Status.Open() {
 			return nil, busy(info)
-		} else if !due {
+		}
+		if !due {
 			return nil, fmt.Errorf("session %q has no prompt that is due: %w", s.ref, ErrNoTurn)
 		}
 		events, err := s.rt.db.Read(ctx, info.ID, next.Seq-1, 1)

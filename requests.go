@@ -133,7 +133,8 @@ func (d decision) fits(r store.Request) error {
 }
 
 func (d decision) events(r store.Request, agent Agent) (_ []event.Data, err error) {
-	if d.Text = redact.String(d.Text, agent.Secrets); d.always {
+	d.Text = redact.String(d.Text, agent.Secrets)
+	if d.always {
 		d.Remember = r.Remember
 	}
 	if d.Args != nil {

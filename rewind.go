@@ -58,9 +58,11 @@ func (s *Session) Rewind(ctx context.Context, r Rewind) (Rewound, error) {
 		info, err := s.Info(ctx)
 		if err != nil {
 			return nil, err
-		} else if info.Status.Open() {
+		}
+		if info.Status.Open() {
 			return nil, busy(info)
-		} else if err := s.rt.checkFree(ctx, info); err != nil {
+		}
+		if err := s.rt.checkFree(ctx, info); err != nil {
 			return nil, err
 		}
 		return s.rt.hold(ctx, info)
@@ -137,7 +139,8 @@ func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, for
 			err = errors.Join(err, rt.cancelTurn(ctx, tools, j.session, s, turn.Turn))
 		}
 	}
-	if r.Gaps = gaps; len(spans) == 0 || err != nil {
+	r.Gaps = gaps
+	if len(spans) == 0 || err != nil {
 		return r, err
 	}
 
@@ -166,7 +169,8 @@ func (rt *Runtime) restore(ctx context.Context, j *journal, mark state.Mark, for
 		r.Left = append(r.Left, span.Except...)
 	}
 	for _, c := range changed {
-		if r.Restored = append(r.Restored, c.Path); len(e.Paths) < maxLoggedPaths {
+		r.Restored = append(r.Restored, c.Path)
+		if len(e.Paths) < maxLoggedPaths {
 			e.Paths = append(e.Paths, validUTF8(strings.TrimPrefix(c.Path, s.Turn.Settings.Dir+"/")))
 		}
 	}

@@ -64,7 +64,8 @@ func (t snapshots) save(session string, s *state.State, last time.Time) {
 func (t snapshots) forget(ctx context.Context, session string) error {
 	if t.DB == nil {
 		return nil
-	} else if err := t.Delete(ctx, session); !errors.Is(err, store.ErrNotFound) {
+	}
+	if err := t.Delete(ctx, session); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil

@@ -45,7 +45,8 @@ func (d *driver) generate(a state.Generate) error {
 	if err := d.log.commit(false); err != nil {
 		return err
 	}
-	if req.Instructions, req.Messages = s.Instructions, s.Messages; model.InfoOf(m).NoVision {
+	req.Instructions, req.Messages = s.Instructions, s.Messages
+	if model.InfoOf(m).NoVision {
 		req.Messages = withoutFiles(req.Messages)
 	}
 	reply, soFar, err := d.callModel(ctx, m, req)
@@ -124,7 +125,8 @@ func (d *driver) redacted(parts []event.Part) []event.Part {
 	parts = slices.Clone(parts)
 	for i := range parts {
 		p := &parts[i]
-		if p.Text, p.Reasoning = d.clean(p.Text), d.clean(p.Reasoning); p.Call != nil {
+		p.Text, p.Reasoning = d.clean(p.Text), d.clean(p.Reasoning)
+		if p.Call != nil {
 			p.Call = &event.Call{ID: p.Call.ID, Name: p.Call.Name, Args: []byte(d.clean(string(p.Call.Args)))}
 		}
 	}
@@ -154,7 +156,8 @@ func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") 
 // live publishes a fragment that is not stored.
 func (d *driver) live(turn string, data event.Data) {
 	e := event.Event{Session: d.log.session, Turn: turn, Time: now(), Data: data}
-	if d.log.feed.Publish(e); d.rt.relay != nil {
+	d.log.feed.Publish(e)
+	if d.rt.relay != nil {
 		d.rt.relay.Tell(e)
 	}
 }

@@ -23,7 +23,8 @@ func within(ctx context.Context) (c *call, unlock func(), err error) {
 	if !ok {
 		return nil, nil, errNotRunning
 	}
-	if c.mu.Lock(); !c.running {
+	c.mu.Lock()
+	if !c.running {
 		c.mu.Unlock()
 		return nil, nil, errNotRunning
 	}

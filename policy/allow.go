@@ -129,7 +129,8 @@ func (c *call) needNetwork(t *tally) {
 func (c *call) needHost(t *tally, r *rule, host string) {
 	by, why := c.byMode(), "Connecting to "+host+" needs approval."
 	if !reach.Within(c.Sandbox, host) {
-		by, why = "sandbox", "Connecting to "+host+" needs approval: the sandbox's network does not reach it."
+		by = "sandbox"
+		why = "Connecting to " + host + " needs approval: the sandbox's network does not reach it."
 	}
 	t.need(r, by, why, "host("+strings.ReplaceAll(host, "*", `\*`)+")")
 }

@@ -173,7 +173,8 @@ func (c *call) meanings(places []string, word string, follow bool) []string {
 	word = usualValues(word)
 	var paths []string
 	for _, dir := range places {
-		if paths = append(paths, c.abs(dir, word)); follow {
+		paths = append(paths, c.abs(dir, word))
+		if follow {
 			paths = append(paths, c.follow(dir, word))
 		}
 	}

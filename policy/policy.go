@@ -76,7 +76,9 @@ func (p Policy) ForCommands() sandbox.Policy {
 	if p.Mode == Plan {
 		s.Writes, s.Network, s.Hosts = sandbox.ReadOnly, sandbox.NetworkOff, nil
 	}
-	s.Masked, s.Protected, s.DeniedHosts = slices.Clip(s.Masked), slices.Clip(s.Protected), slices.Clip(s.DeniedHosts)
+	s.Masked = slices.Clip(s.Masked)
+	s.Protected = slices.Clip(s.Protected)
+	s.DeniedHosts = slices.Clip(s.DeniedHosts)
 	rules, _ := p.parse(Denied, p.Rules.Deny) // with a broken rule, Judge lets no command run
 	for _, r := range rules.of(reads) {
 		for _, g := range r.globs {

@@ -30,7 +30,8 @@ func widens(c script.Command, i int) bool {
 	case "git":
 		return widensGit(c.Args, i)
 	case "go":
-		option, risky = "-"+strings.TrimLeft(option, "-"), "-exec -toolexec -vettool -ldflags -o"
+		option = "-" + strings.TrimLeft(option, "-")
+		risky = "-exec -toolexec -vettool -ldflags -o"
 	case "find":
 		risky = "-delete -fprint -fprint0 -fprintf -fls"
 	case "rg":
@@ -131,7 +132,8 @@ func ruleFor(c script.Command) string {
 		if w.Kind != script.Literal || strings.ContainsFunc(w.Text, func(r rune) bool { return r < ' ' }) {
 			return ""
 		}
-		if quoted[i] = w.Text; w.Text == "" || strings.ContainsAny(w.Text, " *\\'\"|&;<>`") {
+		quoted[i] = w.Text
+		if w.Text == "" || strings.ContainsAny(w.Text, " *\\'\"|&;<>`") {
 			quoted[i] = "'" + strings.ReplaceAll(w.Text, "'", `'\''`) + "'"
 		}
 	}

@@ -75,7 +75,8 @@ func namesSettings(dir string, parts []string) bool {
 		case ".pawl":
 			return true
 		case ".git":
-			if inGit = true; last { // as a file or a link, it says where the others are
+			inGit = true
+			if last { // as a file or a link, it says where the others are
 				return true
 			}
 		case "hooks", "config", "config.worktree", "commondir", "gitdir":

@@ -81,16 +81,27 @@ func (s *Session) Apply(e event.Event) {
 	}
 	switch d := e.Data.(type) {
 	case event.TurnPaused:
-		if s.Paused = d.Reason; d.Reason == event.Outage {
+		s.Paused = d.Reason
+		if d.Reason == event.Outage {
 			s.Order.Setbacks++
 		}
 	case event.SessionCreated:
 		s.ID, s.Name, s.Created = e.Session, d.Name, e.Time
 	case event.SessionForked:
-		s.ID, s.Name, s.Created, s.Parent, s.Title, s.Settings = e.Session, d.Name, e.Time, d.Parent, d.Title, d.Settings
+		s.ID = e.Session
+		s.Name = d.Name
+		s.Created = e.Time
+		s.Parent = d.Parent
+		s.Title = d.Title
+		s.Settings = d.Settings
 	case event.SessionImported:
 		s.Parent, s.Turn, s.Settings = "", "", d.Settings
-		s.Order, s.Queue, s.Archived, s.Kept, s.By, s.ByKey = event.Order{}, nil, false, false, "", ""
+		s.Order = event.Order{}
+		s.Queue = nil
+		s.Archived = false
+		s.Kept = false
+		s.By = ""
+		s.ByKey = ""
 	case event.SessionConfigured:
 		s.Settings = d.Settings
 	case event.SessionMarked:
@@ -116,13 +127,19 @@ func (s *Session) Apply(e event.Event) {
 			s.Usage = s.Usage.Add(d.Usage)
 		}
 	case event.TurnQueued:
-		s.Turn, s.Settings, s.Order, s.Started, s.Archived = e.Turn, d.Settings, d.Order, false, false
+		s.Turn = e.Turn
+		s.Settings = d.Settings
+		s.Order = d.Order
+		s.Started = false
+		s.Archived = false
 		s.By, s.ByKey = d.By, d.ByKey
-		if s.Prompted = cmp.Or(s.dequeue(d.Held).Time, e.Time); s.Title == "" {
+		s.Prompted = cmp.Or(s.dequeue(d.Held).Time, e.Time)
+		if s.Title == "" {
 			s.Title = title(d.Prompt)
 		}
 	case event.TurnFinished:
-		if s.Usage = s.Usage.Add(d.Usage); d.Status == event.Failed {
+		s.Usage = s.Usage.Add(d.Usage)
+		if d.Status == event.Failed {
 			s.Order.Setbacks++
 		}
 	}
@@ -133,7 +150,8 @@ func title(prompt string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
 	n := 0
 	for i := range line {
-		if n++; n > most {
+		n++
+		if n > most {
 			return line[:i] + "…"
 		}
 	}

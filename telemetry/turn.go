@@ -200,7 +200,8 @@ func (t *turn) fail(e event.Event, d event.StepFailed) {
 func (t *turn) reply(e event.Event, d event.StepFinished) {
 	var text strings.Builder
 	for _, p := range d.Parts {
-		if text.WriteString(p.Text); p.Call != nil {
+		text.WriteString(p.Text)
+		if p.Call != nil {
 			t.calls[p.Call.ID] = &span{}
 			t.amend(p.Call.ID, p.Call.Args)
 		}
@@ -233,7 +234,8 @@ func (t *turn) spend(e event.Event, d event.UsageSpent) {
 // call returns the span of a call, which starts when the call first runs or asks.
 func (t *turn) call(e event.Event, id string) *span {
 	s := cmp.Or(t.calls[id], &span{})
-	if t.calls[id] = s; s.start.IsZero() {
+	t.calls[id] = s
+	if s.start.IsZero() {
 		s.id, s.parent, s.start = callID(t.id, id), spanID(t.id, "turn"), e.Time
 	}
 	return s
@@ -256,7 +258,8 @@ func (t *turn) resolve(e event.Event, d event.RequestResolved) {
 	wait.end, t.decided = e.Time, append(t.decided, wait)
 	for id, call := range t.calls {
 		if call.id == wait.parent {
-			if t.amend(id, d.Args); d.Decision == event.Deny {
+			t.amend(id, d.Args)
+			if d.Decision == event.Deny {
 				call.fault = "denied"
 			}
 		}

@@ -40,7 +40,8 @@ func matcherOf(matcher string) (func(names []string) bool, error) {
 func (e entry) wants(turn hook.Turn, v view) bool {
 	if !e.matches(v.names) {
 		return false
-	} else if e.If == "" {
+	}
+	if e.If == "" {
 		return true
 	}
 	name, pattern, _ := strings.Cut(strings.TrimSuffix(e.If, ")"), "(")

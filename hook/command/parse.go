@@ -88,7 +88,8 @@ func explain(data []byte, err error) error {
 	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d is not JSON: %w", line(syntax.Offset), err)
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf(`line %d has an unexpected %s; the form is {"hooks": {"EVENT": [{"matcher": "...", "hooks": [{"command": "..."}]}]}}`,
 			line(wrong.Offset), wrong.Value)
 	}

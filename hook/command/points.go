@@ -50,7 +50,8 @@ func (r *runner) prompt(ctx context.Context, p *hook.Prompt) error {
 }
 
 func (r *runner) beforeStep(ctx context.Context, s *hook.Step) error {
-	if deliver(ctx, s); s.Stop != "" {
+	deliver(ctx, s)
+	if s.Stop != "" {
 		return nil
 	}
 	for _, e := range r.byEvent[BeforeStep] {
@@ -70,7 +71,8 @@ func (r *runner) beforeStep(ctx context.Context, s *hook.Step) error {
 		})
 		if out.Model == "" || out.Model == s.Model.Name() {
 			continue
-		} else if r.Model == nil {
+		}
+		if r.Model == nil {
 			return fmt.Errorf("a command asks for the model %q, and this program opens none by name", out.Model)
 		}
 		if s.Model, err = r.Model(ctx, out.Model); err != nil {
@@ -93,7 +95,8 @@ func (r *runner) beforeFinish(ctx context.Context, a *hook.Answer) error {
 		defer os.Remove(path)
 		in.Transcript = path
 	}
-	if in.StopHookActive, in.LastMessage = new(a.SentBack > 0), &a.Text; isChild(a.Turn) {
+	in.StopHookActive, in.LastMessage = new(a.SentBack > 0), &a.Text
+	if isChild(a.Turn) {
 		in.AgentTranscript = in.Transcript
 	}
 	var feedback string
@@ -112,7 +115,8 @@ func (r *runner) beforeFinish(ctx context.Context, a *hook.Answer) error {
 		if out.blocks() && e.Required && a.SentBack >= maxSentBack {
 			a.Fail = out.why()
 			return nil
-		} else if out.blocks() {
+		}
+		if out.blocks() {
 			feedback = join(feedback, out.why())
 		}
 		feedback = join(feedback, out.AdditionalContext)

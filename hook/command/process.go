@@ -47,7 +47,8 @@ func (r *runner) run(ctx context.Context, c Command, in input) (output, error) {
 	}
 	if err != nil {
 		problem := fmt.Sprintf("the %s hook `%s` failed: %v", c.Event, plain.Line(c.Run, 60), err)
-		if r.warn(ctx, problem); c.Required {
+		r.warn(ctx, problem)
+		if c.Required {
 			return output{Decision: "block", Reason: problem, failed: true}, nil
 		}
 		return output{}, nil
@@ -75,7 +76,8 @@ func (r *runner) warn(ctx context.Context, text string) {
 func read(e Event, ended keeper.Outcome) (output, error) {
 	var out output
 	var err error
-	stdout, stderr := bytes.TrimSpace(bytes.TrimPrefix(ended.Stdout, []byte("\ufeff"))), plain.Output(string(ended.Stderr))
+	stdout := bytes.TrimSpace(bytes.TrimPrefix(ended.Stdout, []byte("\ufeff")))
+	stderr := plain.Output(string(ended.Stderr))
 	braced := bytes.HasPrefix(stdout, []byte("{"))
 	switch {
 	case braced && ended.Cut:

@@ -84,7 +84,8 @@ func (r *runner) beforeTool(ctx context.Context, c *hook.Call) error {
 				decide(c, policy.Asked, cmp.Or(out.PermissionDecisionReason, "A hook asks for approval."))
 			case decision == "allow" || out.Decision == "approve":
 				// To allow one file of a patch says nothing of the others.
-				if allowed++; allowed == len(views) {
+				allowed++
+				if allowed == len(views) {
 					decide(c, policy.Allowed, out.PermissionDecisionReason)
 				}
 			}

@@ -44,7 +44,8 @@ func New(sh *shell.Shell, rules ...Rule) (hook.Hook, error) {
 	for _, r := range rules {
 		if r.Glob == "" || !doublestar.ValidatePattern(r.Glob) {
 			return hook.Hook{}, fmt.Errorf(`%q is no glob, such as "*.go" or "web/**/*.{js,ts}"`, r.Glob)
-		} else if strings.TrimSpace(r.Command) == "" {
+		}
+		if strings.TrimSpace(r.Command) == "" {
 			return hook.Hook{}, fmt.Errorf("the command for %q is empty", r.Glob)
 		}
 	}

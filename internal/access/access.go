@@ -79,7 +79,8 @@ func orStranger(err error, why string) error {
 func (r *Register) Bearer(ctx context.Context, token string) (Caller, error) {
 	if same(digest(token), r.localToken) {
 		return r.Actor(ctx, LocalUser, "")
-	} else if strings.HasPrefix(token, TicketPrefix) {
+	}
+	if strings.HasPrefix(token, TicketPrefix) {
 		return r.Pass(ctx, digest(token))
 	}
 	id, _, _ := strings.Cut(strings.TrimPrefix(token, tokenPrefix), ".")
@@ -153,7 +154,8 @@ func (r *Register) While(ctx context.Context, c Caller) (_ context.Context, stop
 func (r *Register) again(ctx context.Context, c Caller) (Caller, error) {
 	if c.login != "" {
 		return r.signedIn(ctx, c.login)
-	} else if c.pass != "" {
+	}
+	if c.pass != "" {
 		return r.Pass(ctx, c.pass)
 	}
 	return r.Actor(ctx, c.User, c.Key)

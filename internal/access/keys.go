@@ -47,7 +47,8 @@ func (r *Register) AddKey(ctx context.Context, c Caller, wish resource.NewKey) (
 	}
 	if wish.Project != "" || wish.Agent != "" {
 		p, err := r.ProjectFor(ctx, c, wish.Project)
-		if k.Project = p.ID; err != nil {
+		k.Project = p.ID
+		if err != nil {
 			return k, err
 		}
 	}

@@ -54,6 +54,7 @@ func (r *Register) derive(ctx context.Context, password string, salt []byte, c c
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	key, text := argon2.IDKey([]byte(password), salt, c.passes, c.memory, c.threads, 32), base64.RawStdEncoding
+	key := argon2.IDKey([]byte(password), salt, c.passes, c.memory, c.threads, 32)
+	text := base64.RawStdEncoding
 	return fmt.Sprintf(costFormat, c.memory, c.passes, c.threads) + text.EncodeToString(salt) + "$" + text.EncodeToString(key), nil
 }

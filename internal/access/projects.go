@@ -90,7 +90,8 @@ func (r *Register) AddPooled(ctx context.Context, wish resource.NewProject) (p r
 	}
 	if p.Root, err = filepath.EvalSymlinks(root); err != nil {
 		return p, resource.Invalidf("the project's root: %v", err)
-	} else if info, err := os.Stat(p.Root); err != nil || !info.IsDir() {
+	}
+	if info, err := os.Stat(p.Root); err != nil || !info.IsDir() {
 		return p, resource.Invalidf("the project's root, %s, is not a directory", root)
 	}
 	return p, r.projects.Create(ctx, p.ID, p)

@@ -20,7 +20,8 @@ func userID(name string) string { return strings.ToLower(strings.TrimSpace(name)
 func checkUserID(id string) error {
 	if id == "" || len(id) > 64 || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789._@+-") != "" || strings.Trim(id[:1], "._@+-") == "" {
 		return resource.Invalidf("a user's name is 1 to 64 letters, digits and . _ @ + -, and starts with a letter or a digit")
-	} else if id == LocalUser {
+	}
+	if id == LocalUser {
 		return resource.Invalidf("the name %q stands for the server's own token: choose another", id)
 	}
 	return nil
@@ -137,7 +138,8 @@ func (r *Register) DeleteUser(ctx context.Context, name string) error {
 // SetMember adds a user to a project, or takes them out of it.
 func (r *Register) SetMember(ctx context.Context, project, name string, member bool) error {
 	_, err := r.changeUser(ctx, name, func(u *user) error {
-		if u.Projects = slices.DeleteFunc(u.Projects, func(id string) bool { return id == project }); member {
+		u.Projects = slices.DeleteFunc(u.Projects, func(id string) bool { return id == project })
+		if member {
 			u.Projects = append(u.Projects, project)
 		}
 		return nil

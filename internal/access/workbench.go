@@ -58,9 +58,11 @@ func (r *Register) key(ctx context.Context, id string) (key, error) {
 
 // Issue returns a ticket and its token: the one to renew, if the caller was given that for the same purpose, or else a new one.
 func (r *Register) Issue(ctx context.Context, c Caller, bench, session, renew string) (t Ticket, token string, err error) {
-	t, token = Ticket{Pass: digest(renew), Workbench: bench, Session: session, User: c.User, Key: c.Key, Login: c.login}, renew
+	t = Ticket{Pass: digest(renew), Workbench: bench, Session: session, User: c.User, Key: c.Key, Login: c.login}
+	token = renew
 	old, err := r.tickets.Get(ctx, t.Pass)
-	if old.Expires = t.Expires; err != nil || old != t {
+	old.Expires = t.Expires
+	if err != nil || old != t {
 		token = TicketPrefix + Secret()
 	}
 	t.Pass, t.Expires = digest(token), now().Add(ticketLasts)

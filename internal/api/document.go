@@ -16,7 +16,10 @@ import (
 func humaConfig(version string) huma.Config {
 	c := huma.DefaultConfig("Pawl", version)
 	// The default pages load scripts from other hosts, and the default hook adds a field to every answer.
-	c.DocsPath, c.OpenAPIPath, c.SchemasPath, c.CreateHooks = "", "", "", nil
+	c.DocsPath = ""
+	c.OpenAPIPath = ""
+	c.SchemasPath = ""
+	c.CreateHooks = nil
 	c.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	// A body is often a file, as an editor saved it.
 	lenient := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, v any) error {
@@ -37,7 +40,8 @@ func humaConfig(version string) huma.Config {
 func schemaName(t reflect.Type, hint string) string {
 	if t == reflect.TypeFor[event.File]() || t == reflect.TypeFor[*event.File]() {
 		return "PartFile" // File is one in a directory
-	} else if t == reflect.TypeFor[suite.File]() {
+	}
+	if t == reflect.TypeFor[suite.File]() {
 		return "CaseFile"
 	}
 	if t.PkgPath() == reflect.TypeFor[crew.Edit]().PkgPath() && t.Kind() == reflect.Struct {

@@ -81,7 +81,8 @@ func (a *API) fileRoutes() {
 			f, err := a.hub.Attachment(ctx, sessionOf(ctx), param(ctx, "attachment"))
 			return func(w http.ResponseWriter, r *http.Request) {
 				// An import can claim any type.
-				if w.Header().Set("Content-Type", bytesType); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}, f.Type) {
+				w.Header().Set("Content-Type", bytesType)
+				if slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}, f.Type) {
 					w.Header().Set("Content-Type", f.Type)
 				}
 				serveFile(w, r, f.Name, time.Time{}, bytes.NewReader(f.Data))
@@ -105,7 +106,8 @@ func (a *API) getFile(ctx context.Context, w *hub.Workspace, in *pathInput) (htt
 		paths, err := a.session(ctx).Changed(ctx)
 		if err != nil {
 			return nil, err
-		} else if !slices.ContainsFunc(w.Describe(paths), func(f resource.File) bool { return f.Path == in.Path && f.Kind == "file" }) {
+		}
+		if !slices.ContainsFunc(w.Describe(paths), func(f resource.File) bool { return f.Path == in.Path && f.Kind == "file" }) {
 			return nil, resource.NotFound("artifact", in.Path)
 		}
 	}

@@ -52,7 +52,8 @@ func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) res
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
 		s := resource.PluginSetting{ID: key, Setting: p.Settings[key], Set: values[key] != nil}
-		if s.Type = cmp.Or(s.Type, "string"); !s.Sensitive {
+		s.Type = cmp.Or(s.Type, "string")
+		if !s.Sensitive {
 			s.Value = values[key]
 		}
 		e.Settings = append(e.Settings, s)
@@ -63,7 +64,8 @@ func describePlugin(r plugin.Record, p plugin.Plugin, values map[string]any) res
 func (a *API) installedPlugin(c *config.Config, r plugin.Record) resource.PluginEntry {
 	p, err := a.hub.App.OpenPlugin(c, r)
 	e := describePlugin(r, p, c.Plugins[r.Name])
-	if e.Status = "on"; err != nil {
+	e.Status = "on"
+	if err != nil {
 		e.Status, e.Problems = "unusable", append([]string{err.Error()}, e.Problems...)
 	}
 	if c.Plugins.Off(r.Name) {
@@ -119,7 +121,8 @@ func (a *API) installPlugin(ctx context.Context, in *with[pluginSource]) (e reso
 	from, err := plugin.ParseSource(in.Body.Source, in.Body.Ref, in.Body.Path)
 	if err == nil && filepath.IsAbs(from.Location) && !filepath.IsAbs(in.Body.Source) {
 		return e, resource.Invalidf("a plugin's directory is an absolute path on the server")
-	} else if err == nil {
+	}
+	if err == nil {
 		err = a.hub.App.InstallPlugin(ctx, from, in.Body.DryRun, func(r plugin.Record, p plugin.Plugin) { e = describePlugin(r, p, nil) })
 	}
 	switch {

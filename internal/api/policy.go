@@ -34,7 +34,12 @@ func (a *API) policyRoutes() {
 		func(ctx context.Context, in *with[resource.PolicySettings]) (resource.ServerPolicy, error) {
 			if err := home.EditConfig(func(c *config.Config) error {
 				p, to := &c.Permissions, in.Body
-				p.Mode, c.Sandbox, c.Network, p.Allow, p.Ask, p.Deny = to.Permissions, to.Sandbox, to.Network, to.Allow, to.Ask, to.Deny
+				p.Mode = to.Permissions
+				c.Sandbox = to.Sandbox
+				c.Network = to.Network
+				p.Allow = to.Allow
+				p.Ask = to.Ask
+				p.Deny = to.Deny
 				return nil
 			}); err != nil {
 				return resource.ServerPolicy{}, err
@@ -94,7 +99,8 @@ func (a *API) sandboxRoutes() {
 				InForce: enforced(resource.SandboxPreset{ID: "custom", Sandbox: s.Sandbox, Network: s.Network}), Backends: []resource.SandboxBackend{},
 			}
 			for _, p := range sandboxPresets() {
-				if host.Presets = append(host.Presets, enforced(p)); p.Sandbox == s.Sandbox && strings.EqualFold(p.Network, s.Network) {
+				host.Presets = append(host.Presets, enforced(p))
+				if p.Sandbox == s.Sandbox && strings.EqualFold(p.Network, s.Network) {
 					host.InForce.ID = p.ID
 				}
 			}

@@ -34,7 +34,8 @@ func (a *API) projectRoutes() {
 			members, err := people.Members(ctx, projectOf(ctx).ID)
 			if err != nil {
 				return err
-			} else if len(members) > 0 && !access.From(ctx).MayLoosen() {
+			}
+			if len(members) > 0 && !access.From(ctx).MayLoosen() {
 				return resource.Forbiddenf("the project has members, so deleting it needs a signed-in administrator, not a token")
 			}
 			return people.DeleteProject(ctx, projectOf(ctx).ID)

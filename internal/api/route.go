@@ -129,7 +129,8 @@ func (a *API) operation(o op, h huma.Operation) huma.Operation {
 	h.MaxBodyBytes, h.BodyReadTimeout = maxBody+1, bodyTimeout
 	h.Tags = []string{strings.Split(strings.TrimPrefix(h.Path, "/v1")+"/", "/")[1]}
 	if o.guard.check == nil {
-		h.Security, a.bodies[o.pattern] = []map[string][]string{{}}, body{"application/json", smallBody}
+		h.Security = []map[string][]string{{}}
+		a.bodies[o.pattern] = body{"application/json", smallBody}
 		h.BodyReadTimeout = strangerTimeout
 	}
 	for _, name := range regexp.MustCompile(`\{(\w+)\}`).FindAllStringSubmatch(h.Path, -1) {

@@ -69,7 +69,8 @@ func (a *API) vaultOf(ctx context.Context) (vault.Vault, error) {
 	name := param(ctx, "name")
 	if len(name) > 100 || len(param(ctx, "secret")) > 128 {
 		return vault.Vault{}, resource.Invalidf("an agent with secrets has a name of up to 100 bytes, and a secret one of up to 128")
-	} else if strings.EqualFold(name, app.AgentName) {
+	}
+	if strings.EqualFold(name, app.AgentName) {
 		name = ""
 	}
 	return a.hub.App.VaultOf(name), nil

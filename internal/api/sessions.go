@@ -86,7 +86,8 @@ func (a *API) historyRoutes() {
 			r, c := in.body(), access.From(ctx)
 			if r.Force && c.Limited() {
 				return resource.Rewound{}, resource.Forbiddenf("a key that is limited to an agent cannot overwrite what others have changed")
-			} else if err := a.hub.MayDirect(c, sessionOf(ctx)); err != nil {
+			}
+			if err := a.hub.MayDirect(c, sessionOf(ctx)); err != nil {
 				return resource.Rewound{}, err
 			}
 			done, err := a.session(ctx).Rewind(ctx, pawl.Rewind{

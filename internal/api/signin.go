@@ -45,7 +45,8 @@ func (a *API) signInRoutes() {
 		func(ctx context.Context, in *with[passwordChange]) error {
 			own := resource.Credentials{Name: access.From(ctx).User, Password: in.Body.Current}
 			err := a.hub.Access.ChangePassword(ctx, own, in.Body.Password, a.addressOf(exchangeOf(ctx).r))
-			if own.Password = in.Body.Password; err == nil {
+			own.Password = in.Body.Password
+			if err == nil {
 				_, err = a.signIn(ctx, own)
 			}
 			return err

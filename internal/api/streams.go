@@ -72,7 +72,8 @@ func (a *API) streamRoutes() {
 			for e, err := range a.session(ctx).Log(ctx, in.After) {
 				if err != nil {
 					return nil, err
-				} else if len(page.Items) == in.Limit {
+				}
+				if len(page.Items) == in.Limit {
 					page.Next = strconv.FormatInt(e.Seq-1, 10)
 					break
 				}
@@ -99,7 +100,8 @@ func (a *API) streamEvents(ctx context.Context, in *eventsInput) (http.HandlerFu
 			}
 			switch e.Data.(type) {
 			case event.TextDelta, event.ReasoningDelta:
-				if skip--; skip >= 0 {
+				skip--
+				if skip >= 0 {
 					continue
 				}
 			case event.StepStarted, event.StepFinished, event.StepFailed:
@@ -147,7 +149,8 @@ func (a *API) sendChanges(ctx context.Context, out *stream.Stream, c access.Call
 		}
 		if _, read := views[change.Session]; !read {
 			s, err := a.hub.Find(ctx, c, change.Session)
-			if views[change.Session] = nil; err == nil {
+			views[change.Session] = nil
+			if err == nil {
 				views[change.Session] = new(a.hub.View(s))
 			} else if !errors.Is(err, store.ErrNotFound) {
 				return err

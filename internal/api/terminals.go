@@ -170,7 +170,8 @@ func sendFrames(line *terminal.Line, socket *websocket.Conn) error {
 		if err == nil {
 			err = socket.Write(context.Background(), websocket.MessageText, frame)
 		}
-		if sent += len(frame); err == nil && sent > window {
+		sent += len(frame)
+		if err == nil && sent > window {
 			sent, err = 0, ping(socket)
 		}
 		if err != nil {

@@ -137,7 +137,8 @@ func (a *API) workbenchStateRoutes() {
 			values, err := h.Benches.State(ctx, benchOf(ctx).ID(), key)
 			if err != nil {
 				return workbench.Stored{}, err
-			} else if len(values) == 0 || values[0].ID != key {
+			}
+			if len(values) == 0 || values[0].ID != key {
 				return workbench.Stored{}, resource.NotFound("key", key)
 			}
 			return values[0], nil

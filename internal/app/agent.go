@@ -63,7 +63,8 @@ func (b *assembly) redact(keys ...string) {
 func (a *App) For(ctx context.Context, s event.Settings) (pawl.Agent, error) {
 	stale := a.refresh(ctx)
 	b, err := a.assemble(s)
-	if err = cmp.Or(stale, err); !Owns(s) {
+	err = cmp.Or(stale, err)
+	if !Owns(s) {
 		return b.Agent, fmt.Errorf("the turn belongs to another program's agent (%q): resume it with that program", s.Agent)
 	}
 	b.running = err == nil && (s.Model != "" || a.options.Model != nil)
@@ -114,12 +115,14 @@ func (a *App) assemble(s event.Settings) (*assembly, error) {
 	b.shell = a.shellFor(b.config, b.hidden, b.vault)
 
 	rules := b.config.Permissions
-	b.Name, b.Rules = cmp.Or(s.Agent, AgentName), policy.Rules{Allow: rules.Allow, Ask: rules.Ask, Deny: rules.Deny}
+	b.Name = cmp.Or(s.Agent, AgentName)
+	b.Rules = policy.Rules{Allow: rules.Allow, Ask: rules.Ask, Deny: rules.Deny}
 	b.Tools = append(b.shell.Tools(), files.Read(), files.Write(), files.Glob(), files.Grep(), ask.New(), pin.New(), pin.Tasks())
 	if s.Parent.Session == "" {
 		b.Tools = append(b.Tools, plan.New())
 	}
-	if b.Sandbox.Masked = a.ownPaths(); isSandboxed(s) {
+	b.Sandbox.Masked = a.ownPaths()
+	if isSandboxed(s) {
 		a.makeOwnDirs()
 		b.Sandbox.Masked = append(b.Sandbox.Masked, credentials()...)
 	}
@@ -143,7 +146,8 @@ func (a *App) addModels(ctx context.Context, b *assembly) error {
 		b.Fallback = append(b.Fallback, o.Model)
 		b.redact(o.Key)
 	}
-	if b.Model, b.Fallback = b.Fallback[0], b.Fallback[1:]; opened[0].Patch {
+	b.Model, b.Fallback = b.Fallback[0], b.Fallback[1:]
+	if opened[0].Patch {
 		b.Tools = append(b.Tools, files.ApplyPatch())
 	} else {
 		b.Tools = append(b.Tools, files.Edit())

@@ -77,7 +77,8 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 	a.Vault = vault.Vault{Dir: o.Paths.Vaults(), KeyFile: o.Paths.Key(), Agent: AgentName, Guard: a.Change, CheckKey: a.CheckKey}
 	a.life, a.end = context.WithCancel(context.WithoutCancel(ctx))
 	if a.Store, err = openStore(ctx, o.Paths, o.Ephemeral); err == nil && a.Cluster() != nil {
-		if a.shared = new(sharedHome); o.Member {
+		a.shared = new(sharedHome)
+		if o.Member {
 			err = a.refresh(ctx)
 		}
 	}

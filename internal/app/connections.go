@@ -69,8 +69,12 @@ func (a *App) PutConnection(name string, c Connection) error {
 // over returns the entry that replaces old, and whether a secret of that is in it.
 func (c Connection) over(old provider.Entry) (e provider.Entry, kept bool) {
 	e = c.Entry
-	if e.APIKeyStored = c.Key != ""; c.KeepCredential {
-		e.APIKeyStored, e.APIKeyEnv, e.APIKeyCommand, e.OAuth = old.APIKeyStored, old.APIKeyEnv, old.APIKeyCommand, old.OAuth
+	e.APIKeyStored = c.Key != ""
+	if c.KeepCredential {
+		e.APIKeyStored = old.APIKeyStored
+		e.APIKeyEnv = old.APIKeyEnv
+		e.APIKeyCommand = old.APIKeyCommand
+		e.OAuth = old.OAuth
 		kept = old.APIKeyStored || old.APIKeyEnv+old.APIKeyCommand != ""
 	} else if o, was := e.OAuth, old.OAuth; o != nil && was != nil && o.ClientSecret == "" &&
 		o.ClientID == was.ClientID && o.Issuer == was.Issuer && o.DeviceURL == was.DeviceURL && o.TokenURL == was.TokenURL {

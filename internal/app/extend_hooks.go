@@ -54,18 +54,21 @@ func (a *App) addHooks(b *assembly, l extend.Library) error {
 // hookCommands returns the command hooks, and the files that name them. The user's come last, so they see what others have rewritten.
 func (a *App) hookCommands(b *assembly, l extend.Library) (commands []command.Command, files []string) {
 	add := func(path, text string, err error) {
-		if l.Warn(err); err != nil || text == "" {
+		l.Warn(err)
+		if err != nil || text == "" {
 			return
 		}
 		parsed, err := command.Parse([]byte(text))
-		if commands, files = append(commands, parsed...), append(files, path); err != nil {
+		commands, files = append(commands, parsed...), append(files, path)
+		if err != nil {
 			l.Warn(fmt.Errorf("%s: %w", path, err))
 		}
 	}
 	for _, p := range l.Plugins {
 		commands = append(commands, p.Hooks()...)
 	}
-	own, claude := filepath.Join(l.ConfigDir, "hooks.json"), filepath.Join(l.Home, ".claude", "settings.json")
+	own := filepath.Join(l.ConfigDir, "hooks.json")
+	claude := filepath.Join(l.Home, ".claude", "settings.json")
 	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".pawl/hooks.json"} {
 		// In the home directory these are the user's files, and no project's.
 		if f, err := b.project.Companion(name); f.Path != own && f.Path != claude {

@@ -86,11 +86,13 @@ func (a *App) SetPlugin(name string, on *bool, values map[string]any) error {
 			}
 		}
 		if on != nil {
-			if table["off"] = true; *on {
+			table["off"] = true
+			if *on {
 				delete(table, "off")
 			}
 		}
-		if c.Plugins[r.Name] = table; len(table) == 0 {
+		c.Plugins[r.Name] = table
+		if len(table) == 0 {
 			delete(c.Plugins, r.Name)
 		}
 		return a.keepPluginSecrets(secrets)

@@ -20,7 +20,8 @@ func (a *App) UserInstructions() (instructions.File, error) {
 	files, err := instructions.Find(disk.Host(), []string{a.Paths.ConfigDir}, func(string) bool { return true })
 	if len(files) == 0 {
 		return instructions.File{Path: filepath.Join(a.Paths.ConfigDir, "AGENTS.md")}, err
-	} else if len(files[0].Text) > maxInstructions { // and so may not have been read to its end
+	}
+	if len(files[0].Text) > maxInstructions { // and so may not have been read to its end
 		return instructions.File{}, settingsError{errors.New(files[0].Path + " is over 64 KiB: shorten it by hand")}
 	}
 	return files[0], err

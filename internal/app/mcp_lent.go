@@ -35,7 +35,8 @@ func (a *App) LendMCP(ctx context.Context, session string, servers config.MCP) c
 func (a *App) lentTo(ctx context.Context, s event.Settings) config.MCP {
 	session, _ := ctx.Value(loanKey{}).(string)
 	for depth := s.Parent.Depth; depth > 0; depth-- {
-		if session = s.Parent.Session; depth > 1 {
+		session = s.Parent.Session
+		if depth > 1 {
 			parent, _ := a.Store.Session(ctx, session)
 			s = parent.Settings
 		}

@@ -100,7 +100,8 @@ func (a *App) mcpServers(b *assembly, lent config.MCP) (servers []MCPServer) {
 		byName[name] = MCPServer{Name: name, Source: b.config.MCPFile(name), written: s}
 	}
 	for name, s := range lent {
-		if b.redactLent(s); !byName[name].written.Disabled {
+		b.redactLent(s)
+		if !byName[name].written.Disabled {
 			byName[name] = MCPServer{Name: name, written: s, lent: true}
 		}
 	}

@@ -110,12 +110,14 @@ func (a *App) addMemory(ctx context.Context, b *assembly) error {
 		m[i].ReadOnly = a.options.Ephemeral || InEval(s) || s.Sandbox == string(sandbox.ReadOnly) ||
 			scope.Name == userScope && !c.WritesUser() || scope.Name != agentScope && s.Parent.Session != ""
 	}
-	if b.Tools = append(b.Tools, a.notesTool(m)); !b.running {
+	b.Tools = append(b.Tools, a.notesTool(m))
+	if !b.running {
 		return nil
 	}
 	index, err := m.Index()
 	a.warn(err)
-	if b.sections = append(b.sections, index); !c.Learns() || IsScript(s) || InEval(s) || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
+	b.sections = append(b.sections, index)
+	if !c.Learns() || IsScript(s) || InEval(s) || s.Parent.Session != "" || !savesUnasked(b.Rules, m[0].Name) {
 		return nil
 	}
 	with, err := a.sideModel(ctx, b, c.Model)

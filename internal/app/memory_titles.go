@@ -74,7 +74,8 @@ func (o opening) title(ctx context.Context, m model.Model, within time.Duration,
 func entitle(ctx context.Context, m model.Model, answer string) error {
 	s := pawl.SessionOf(ctx)
 	o, err := openingOf(ctx, s)
-	if o.answer = answer; err != nil || o.settled {
+	o.answer = answer
+	if err != nil || o.settled {
 		return err
 	}
 	title, err := o.title(ctx, m, autoTitleTimeout, pawl.Consult)
@@ -138,7 +139,8 @@ func (a *App) titleModel(ctx context.Context, s event.Settings) (model.Model, er
 	} else if name == "" && err == nil {
 		s, err = a.Complete(ctx, s, event.Settings{})
 	}
-	if s.Fallback = nil; err != nil {
+	s.Fallback = nil
+	if err != nil {
 		return nil, err
 	}
 	opened, err := a.openModels(ctx, c, s)

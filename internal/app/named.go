@@ -82,7 +82,8 @@ func findNamed(agents []namedAgent, name string) (namedAgent, error) {
 	}
 	var names []string
 	for _, agent := range agents {
-		if names = append(names, agent.name); strings.EqualFold(agent.name, name) {
+		names = append(names, agent.name)
+		if strings.EqualFold(agent.name, name) {
 			return agent, nil
 		}
 	}
@@ -110,7 +111,8 @@ func (n namedAgent) narrow(mode string) string {
 // chooseAgent resolves the name that a user gave in s.Agent, or else keeps the agent of the turn before.
 func (a *App) chooseAgent(project *config.Project, c *config.Config, s *event.Settings, before event.Settings) (namedAgent, error) {
 	name := cmp.Or(nameIn(*s), s.Agent, nameIn(before))
-	if s.Agent = AgentName; name == "" || name == AgentName {
+	s.Agent = AgentName
+	if name == "" || name == AgentName {
 		return namedAgent{}, nil
 	}
 	named, err := findNamed(a.namedAgents(project, c), name)

@@ -42,8 +42,13 @@ func (a *App) heir(ctx context.Context, session string) (event.Settings, error) 
 		s.Owner.User, s.Owner.Key = info.By, info.ByKey
 	}
 	c, err := a.Config(s)
-	s.Schema, s.Finish, s.ClientTools, s.Editor, s.Owner.Source = nil, event.Finish{}, nil, false, ""
-	if s.Limits.Rounds = 0; s.Limits == c.Limits.Event() {
+	s.Schema = nil
+	s.Finish = event.Finish{}
+	s.ClientTools = nil
+	s.Editor = false
+	s.Owner.Source = ""
+	s.Limits.Rounds = 0
+	if s.Limits == c.Limits.Event() {
 		s.Limits = event.Limits{} // to follow the settings
 	}
 	return s, err

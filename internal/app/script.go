@@ -137,7 +137,8 @@ func (e LineEdit) quote(text string) (before, after string, _ error) {
 		e.Text = "\n" + e.Text
 	}
 	for around := 0; ; around = 2*around + 1 {
-		head, tail := strings.Join(lines[max(from-around, 0):from], ""), strings.Join(lines[to:min(to+around, n)], "")
+		head := strings.Join(lines[max(from-around, 0):from], "")
+		tail := strings.Join(lines[to:min(to+around, n)], "")
 		if before = head + strings.Join(lines[from:to], "") + tail; strings.Index(text, before) == strings.LastIndex(text, before) {
 			return before, head + e.Text + tail, nil
 		}
@@ -160,7 +161,8 @@ func ReadText(dir, name string, hides func(path string) bool) (string, error) {
 	data, _, err := disk.Head(confined, path, maxText+1)
 	if err != nil {
 		return "", err
-	} else if len(data) > maxText {
+	}
+	if len(data) > maxText {
 		return "", fmt.Errorf("the file is over the limit of %d MiB", maxText>>20)
 	}
 	text, err := textfile.Decode(data)
@@ -178,6 +180,7 @@ func (a *App) Hider(ctx context.Context, s event.Settings) (func(path string) bo
 	}
 	p := policy.Policy{Rules: b.Rules, Sandbox: b.Sandbox}
 	p.Home, _ = os.UserHomeDir()
-	p.Sandbox.Dirs, p.Sandbox.Masked = []string{s.Dir}, slices.Concat(b.Sandbox.Masked, s.Masked)
+	p.Sandbox.Dirs = []string{s.Dir}
+	p.Sandbox.Masked = slices.Concat(b.Sandbox.Masked, s.Masked)
 	return p.Hider(), err
 }

@@ -69,7 +69,8 @@ func (a *App) Complete(ctx context.Context, s, before event.Settings) (event.Set
 		return s, err
 	}
 	s.Limits, s.Strict = c.Limits.Event(), s.Strict || c.Strict
-	if s.Effort = cmp.Or(s.Effort, c.Effort); s.Fallback == nil {
+	s.Effort = cmp.Or(s.Effort, c.Effort)
+	if s.Fallback == nil {
 		s.Fallback = c.Fallback
 	}
 	// The configured address belongs to the configured model. Another model's key must not be sent to it.

@@ -42,7 +42,8 @@ func openCluster(ctx context.Context, url string) (Store, error) {
 	s, err := postgres.Open(ctx, url)
 	if errors.Is(err, postgres.ErrURL) {
 		return nil, &config.Error{File: "PAWL_DATABASE_URL", Problem: err.Error()}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("PAWL_DATABASE_URL: %w", err)
 	}
 	s.Backend().(backend.Cluster).Plan(queue.Jobs(IsServed))

@@ -70,7 +70,8 @@ func (a *App) moveToWorktree(ctx context.Context, s *event.Settings) (worktree.W
 	if err != nil {
 		return tree, err
 	}
-	if s.Origin, s.Dir, s.Worktree = cmp.Or(s.Origin, s.Dir), tree.Dir, tree.Root; tree.Dir != tree.Root {
+	s.Origin, s.Dir, s.Worktree = cmp.Or(s.Origin, s.Dir), tree.Dir, tree.Root
+	if tree.Dir != tree.Root {
 		s.AddDirs = append(s.AddDirs, tree.Root)
 	}
 	return tree, nil
@@ -105,7 +106,8 @@ func (a *App) narrowTools(_ context.Context, b *assembly) error {
 // addFinish adds what stands between an answer and the end of the turn, the cheapest first.
 func (a *App) addFinish(ctx context.Context, b *assembly) error {
 	f := b.settings.Finish
-	if b.Hooks = append(b.Hooks, shell.Jobs()); !b.running {
+	b.Hooks = append(b.Hooks, shell.Jobs())
+	if !b.running {
 		return nil
 	}
 	if len(f.After) > 0 {

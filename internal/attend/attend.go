@@ -127,7 +127,8 @@ func (v *visit) keepGoing(ctx context.Context, turn *pawl.Turn) error {
 		}
 		if err != nil {
 			return err
-		} else if turn != nil {
+		}
+		if turn != nil {
 			continue
 		}
 		select {

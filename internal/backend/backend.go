@@ -109,7 +109,8 @@ func Follow(ctx context.Context, db Store, after int64) iter.Seq2[[]Change, erro
 				return
 			}
 			if len(changes) > 0 {
-				if after = changes[len(changes)-1].ID; !yield(changes, nil) {
+				after = changes[len(changes)-1].ID
+				if !yield(changes, nil) {
 					return
 				}
 			}

@@ -37,7 +37,8 @@ func (l *Lock) Hold(ctx context.Context, db Records, name string) (release func(
 		lease, err := cluster.Acquire(ctx, "server:lock-"+name)
 		if err == nil {
 			return func() { lease.Release(); l.mu.Unlock() }, nil
-		} else if errors.Is(err, store.ErrHeld) && time.Since(began) < lockWithin {
+		}
+		if errors.Is(err, store.ErrHeld) && time.Since(began) < lockWithin {
 			if err = sleep.For(ctx, 10*time.Millisecond); err == nil {
 				continue
 			}

@@ -48,7 +48,8 @@ func (t Table[T]) get(ctx context.Context, id string) (v T, version int64, err e
 	found, err := t.DB.Records(ctx, t.Kind, id, 1)
 	if err != nil {
 		return v, 0, err
-	} else if len(found) == 0 || found[0].ID != id {
+	}
+	if len(found) == 0 || found[0].ID != id {
 		return v, 0, t.about(id, store.ErrNotFound)
 	}
 	return v, found[0].Version, t.about(id, json.Unmarshal(found[0].Data, &v))
@@ -114,7 +115,9 @@ func (t Table[T]) All(ctx context.Context, prefix, after string) iter.Seq2[T, er
 			for _, r := range found {
 				if r.ID == after {
 					continue
-				} else if after = r.ID; !strings.HasPrefix(r.ID, prefix) {
+				}
+				after = r.ID
+				if !strings.HasPrefix(r.ID, prefix) {
 					return
 				}
 				var v T
@@ -134,7 +137,8 @@ func (t Table[T]) List(ctx context.Context, keep func(T) bool) (list []T, _ erro
 	for v, err := range t.All(ctx, "", "") {
 		if err != nil {
 			return nil, err
-		} else if keep == nil || keep(v) {
+		}
+		if keep == nil || keep(v) {
 			list = append(list, v)
 		}
 	}

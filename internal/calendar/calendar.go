@@ -104,7 +104,8 @@ func Zone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	if err == nil && name != "Local" { // which is another on each machine
 		return zone, nil
-	} else if _, err := time.LoadLocation("Europe/Berlin"); err != nil {
+	}
+	if _, err := time.LoadLocation("Europe/Berlin"); err != nil {
 		return nil, fmt.Errorf("the time zone %.64q needs zone files, and this machine has none: install tzdata, or use UTC", name)
 	}
 	return nil, fmt.Errorf("there is no time zone %.64q: give an IANA name, such as Europe/Berlin, America/New_York or UTC", name)

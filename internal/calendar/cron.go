@@ -32,7 +32,8 @@ func parseCron(text, zone string) (c crontab, err error) {
 func parseSpec(text string) (*cron.SpecSchedule, error) {
 	if len(text) > maxCron {
 		return nil, fmt.Errorf("it is over %d bytes", maxCron)
-	} else if strings.Contains(text, "=") {
+	}
+	if strings.Contains(text, "=") {
 		return nil, errors.New("the time zone is given apart from it")
 	}
 	fields := strings.Fields(strings.ToLower(text))
@@ -85,9 +86,11 @@ func (c crontab) next(after time.Time) time.Time {
 		match := c.spec.Next(shown)
 		if match.IsZero() {
 			return match
-		} else if due := match.Add(-offset); end.IsZero() || due.Before(end) {
+		}
+		if due := match.Add(-offset); end.IsZero() || due.Before(end) {
 			return due
-		} else if namesHours && match.Before(end.Add(c.offset(end))) {
+		}
+		if namesHours && match.Before(end.Add(c.offset(end))) {
 			return end.UTC()
 		}
 		within, after = end, end.UTC().Add(-time.Second)

@@ -44,7 +44,8 @@ func (r *reader) extract(ctx context.Context, e tree.Entry, name string, into *o
 	data, err := r.content(e)
 	if err != nil {
 		return err
-	} else if e.Kind == tree.Symlink {
+	}
+	if e.Kind == tree.Symlink {
 		return into.Symlink(string(data), name)
 	}
 	return into.WriteFile(name, data, e.Mode().Perm())

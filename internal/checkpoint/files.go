@@ -76,7 +76,8 @@ func (f *files) look(root, path string) (tree.Entry, error) {
 	dir, err := f.openDir(root, parent)
 	if errors.Is(err, fs.ErrNotExist) {
 		return tree.Entry{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return tree.Entry{}, err
 	}
 	defer dir.Close()

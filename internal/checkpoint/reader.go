@@ -33,7 +33,8 @@ func (r *reader) roots(id string) ([]tree.Entry, error) {
 	data, err := r.index.Get(pack.Hash(raw))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrExpired
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, r.lost(err)
 	}
 	return tree.DecodeRoots(data)

@@ -39,7 +39,8 @@ func (f *files) apply(ctx context.Context, steps []edit) (done []edit, err error
 		}
 		if errors.Is(err, fs.ErrExist) && step.after.Kind == tree.Absent {
 			continue // the directory holds something that is not the agent's
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("remove %s: %w", step.path, err)
 		}
 		taken[step.path] = true

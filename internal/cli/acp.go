@@ -38,7 +38,8 @@ interrupted, and go on when their sessions are loaded again.`, func(ctx context.
 
 // wishIn is wish for a directory that an editor chose. The mode of a session that exists is the editor's to change.
 func (f execFlags) wishIn(dir string, before store.Session) (app.Wish, error) {
-	if f.settings.Dir = dir; before.ID != "" {
+	f.settings.Dir = dir
+	if before.ID != "" {
 		f.settings.Mode = ""
 	}
 	return f.wish(before)

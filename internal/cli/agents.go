@@ -59,7 +59,8 @@ func agentVersionsCommand() *cobra.Command {
 			list, err := client.List[resource.AgentVersion](ctx, r.Client, path(args[0]))
 			if err != nil {
 				return err
-			} else if asJSON {
+			}
+			if asJSON {
 				return printArray(list)
 			}
 			return printRows("VERSION WHEN BY HOW", list, func(v resource.AgentVersion) []string {

@@ -44,7 +44,8 @@ func searchCommand() *cobra.Command {
 		RunE: withPlace(func(ctx context.Context, p place, args []string) (err error) {
 			if filter.Limit < 0 {
 				return usagef("--limit is a number of sessions, or 0 for all")
-			} else if filter.Dir != "" {
+			}
+			if filter.Dir != "" {
 				if filter.Dir, err = existingDir(ctx, p, filter.Dir); err != nil {
 					return err
 				}
@@ -142,7 +143,8 @@ func importCommand() *cobra.Command {
 			if args[0] != "-" {
 				if isDir(args[0]) {
 					return usagef("%s is a directory: name a file that `pawl sessions export` wrote", args[0])
-				} else if file, err = os.Open(args[0]); err != nil {
+				}
+				if file, err = os.Open(args[0]); err != nil {
 					return usageError{err}
 				}
 				defer file.Close()

@@ -52,7 +52,8 @@ func (w *watcher) ask(ctx context.Context, tty *terminal, r event.RequestOpened)
 	stillOpen := func() error {
 		if w.signalled() {
 			return io.EOF
-		} else if w.place.server != nil && time.Since(looked) < time.Second { // each look counts against a server's rate
+		}
+		if w.place.server != nil && time.Since(looked) < time.Second { // each look counts against a server's rate
 			return nil
 		}
 		looked = time.Now()

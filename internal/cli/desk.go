@@ -26,7 +26,8 @@ func withDesk(run func(ctx context.Context, d desk, args []string) error) func(*
 		ctx, d := cmd.Context(), desk{}
 		if d.server, err = serverOf(ctx); err != nil {
 			return err
-		} else if d.server != nil {
+		}
+		if d.server != nil {
 			defer d.server.Close()
 			return wrongUsage(run(ctx, d, args))
 		}

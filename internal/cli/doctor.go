@@ -79,7 +79,8 @@ func (d *doctor) run(ctx context.Context) error {
 		return err
 	}
 	c, err := a.Config(d.settings)
-	if d.line("settings", file, err); err == nil {
+	d.line("settings", file, err)
+	if err == nil {
 		settings, err := a.Complete(ctx, d.settings, event.Settings{})
 		if err == nil {
 			err = a.CheckModel(ctx, c, settings.Model, settings.BaseURL)
@@ -117,7 +118,8 @@ func (d *doctor) checkStore(ctx context.Context) (summary string, err error) {
 			return "", err
 		}
 	}
-	if summary = a.Paths.Database(); a.Cluster() != nil {
+	summary = a.Paths.Database()
+	if a.Cluster() != nil {
 		summary = fmt.Sprint(a.Store)
 	}
 	open, err := a.Sessions(ctx, store.Filter{Open: true})

@@ -128,7 +128,8 @@ func (f *execFlags) registerFinish(cmd *cobra.Command) {
 func (f *execFlags) run(ctx context.Context, args []string) error {
 	finish := &f.settings.Finish
 	if finish.Check == "" {
-		if finish.Retries = 0; f.flags.Changed("check-retries") {
+		finish.Retries = 0
+		if f.flags.Changed("check-retries") {
 			return usagef("--check-retries needs a --check")
 		}
 	}
@@ -209,7 +210,8 @@ func (f *execFlags) choose(ctx context.Context, p place) (_ front.Session, info 
 		latest, err := p.Sessions(ctx, store.Filter{Dir: dir, Limit: 1, Roots: true, Own: true})
 		if err != nil {
 			return nil, info, err
-		} else if len(latest) == 0 {
+		}
+		if len(latest) == 0 {
 			return nil, info, usagef("there is no session to continue in %s: leave out --continue to start one", dir)
 		}
 		return p.Session(latest[0].ID), latest[0], nil

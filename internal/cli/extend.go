@@ -54,7 +54,8 @@ func skillsCommand() *cobra.Command {
 		items := itemsOf(l)
 		if asJSON {
 			return printArray(items)
-		} else if len(items) == 0 {
+		}
+		if len(items) == 0 {
 			say("There are no skills, commands or agents. A skill is a file such as .agents/skills/NAME/SKILL.md.")
 		}
 		w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

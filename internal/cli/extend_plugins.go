@@ -216,7 +216,8 @@ func listPluginsCommand() *cobra.Command {
 				} else if err != nil {
 					i.Status, i.Problem = "unusable", err.Error()
 				}
-				if items = append(items, i); !asJSON {
+				items = append(items, i)
+				if !asJSON {
 					fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", i.ID, plain.Line(cmp.Or(i.Version, "-"), 20), i.Status, plain.Line(cmp.Or(i.Problem, i.Location), 300))
 				}
 			}

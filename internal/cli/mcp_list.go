@@ -50,7 +50,8 @@ func mcpListCommand() *cobra.Command {
 			for i, s := range servers {
 				asking.Go(func() { statuses[i] = mcpStatusOf(ctx, s) })
 			}
-			if asking.Wait(); asJSON {
+			asking.Wait()
+			if asJSON {
 				return printArray(statuses)
 			}
 			if len(statuses) == 0 {

@@ -55,7 +55,8 @@ func (n *notes) command(use, short string, args cobra.PositionalArgs, run func(c
 		RunE: withApp(func(ctx context.Context, a *app.App, args []string) (err error) {
 			if n.dir, err = realDir(n.dir); err != nil {
 				return err
-			} else if n.memory, err = a.Memory(n.dir, n.agent); err != nil {
+			}
+			if n.memory, err = a.Memory(n.dir, n.agent); err != nil {
 				return usageError{err}
 			}
 			n.app = a
@@ -71,12 +72,14 @@ func (n *notes) search(_ context.Context, args []string) error {
 	found, err := n.memory.Search(strings.Join(args, " "))
 	if errors.Is(err, memory.ErrInvalid) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		warn(err)
 	}
 	if n.json {
 		return printArray(found)
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		say("No note was found. Add one with: pawl memory add ID TEXT")
 		return nil
 	}
@@ -92,7 +95,8 @@ func (n *notes) show(_ context.Context, args []string) error {
 	note, err := n.memory.Read(args[0])
 	if err != nil {
 		return err
-	} else if n.json {
+	}
+	if n.json {
 		return printLine(note)
 	}
 	_, err = fmt.Println(plain.Visible(note.Text))
@@ -100,7 +104,8 @@ func (n *notes) show(_ context.Context, args []string) error {
 }
 
 func (n *notes) add(ctx context.Context, args []string) (err error) {
-	if n.draft.ID, n.draft.Text = args[0], strings.Join(args[1:], " "); len(args) == 1 || n.draft.Text == "-" {
+	n.draft.ID, n.draft.Text = args[0], strings.Join(args[1:], " ")
+	if len(args) == 1 || n.draft.Text == "-" {
 		if n.draft.Text, err = readText(os.Stdin); err != nil {
 			return usagef("standard input %w", err)
 		}

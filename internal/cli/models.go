@@ -28,7 +28,8 @@ func modelsCommand() *cobra.Command {
 		RunE: withProviders(func(ctx context.Context, _ *app.App, providers provider.Set, args []string) error {
 			if len(args) == 1 {
 				return listModels(ctx, providers, args[0], live, asJSON)
-			} else if live {
+			}
+			if live {
 				return usagef("--live asks one provider's server: name it")
 			}
 			return listProviders(providers, asJSON)
@@ -61,7 +62,8 @@ func modelsCommand() *cobra.Command {
 			st, err := providers.Status(args[0])
 			if err != nil {
 				return usageError{err}
-			} else if st.Credential != provider.Stored && st.Credential != provider.FromOAuth {
+			}
+			if st.Credential != provider.Stored && st.Credential != provider.FromOAuth {
 				return usagef("Pawl keeps no key or login for %s; its key is: %s", st.Name, sourceOf(st))
 			}
 			return a.SignOut(st.Name)
@@ -111,7 +113,8 @@ func listProviders(providers provider.Set, asJSON bool) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, st := range providers.Statuses() {
 		i := item{st.Name, st.Readiness, st.API, provider.Shown(st.Address), st.Credential, st.Variable}
-		if items = append(items, i); !asJSON {
+		items = append(items, i)
+		if !asJSON {
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", plain.Line(i.ID, 64), i.Status, sourceOf(st), i.API, plain.Line(cmp.Or(i.BaseURL, "-"), 200))
 		}
 	}
@@ -157,7 +160,8 @@ func signIn(ctx context.Context, login oauth.Device) error {
 		}
 		if p, err = login.Poll(ctx); err != nil {
 			return err
-		} else if p.Stage == oauth.Waiting && p.Problem != "" {
+		}
+		if p.Stage == oauth.Waiting && p.Problem != "" {
 			warn(errors.New(p.Problem))
 		}
 	}

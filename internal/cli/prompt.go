@@ -85,7 +85,8 @@ func attach(prompt string, paths []string) (_ string, files []event.File, err er
 			return "", nil, usagef("--attach: %w", err)
 		}
 		text, err := readText(f)
-		if _ = f.Close(); err != nil {
+		_ = f.Close()
+		if err != nil {
 			return "", nil, usagef("--attach takes text, PNG, JPEG, GIF, WebP and PDF: %s %w", path, err)
 		}
 		prompt += fmt.Sprintf("\n\n<file name=%q>\n%s\n</file>", path, strings.TrimSuffix(text, "\n"))

@@ -163,7 +163,8 @@ func addProjectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "add NAME [DIR]", Short: "Make a project of a directory, or of a new and empty one, and print its id", Args: cobra.RangeArgs(1, 2),
 		RunE: withDesk(func(ctx context.Context, d desk, args []string) (err error) {
-			if wish.Name, wish.Root = args[0], optional(args, 1); wish.Root != "" {
+			wish.Name, wish.Root = args[0], optional(args, 1)
+			if wish.Root != "" {
 				if wish.Root, err = filepath.Abs(wish.Root); err != nil {
 					return err
 				}
@@ -186,7 +187,8 @@ func keysCommand() *cobra.Command {
 	add := &cobra.Command{
 		Use: "add NAME", Short: "Make an API key, and print its token, which is shown only now", Args: cobra.ExactArgs(1),
 		RunE: withDesk(func(ctx context.Context, d desk, args []string) error {
-			if wish.Name = args[0]; lasts != 0 {
+			wish.Name = args[0]
+			if lasts != 0 {
 				wish.Expires = time.Now().Add(lasts).UTC().Truncate(time.Second)
 			}
 			c, err := d.hub.Access.Actor(ctx, strings.ToLower(user), "")

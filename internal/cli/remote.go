@@ -65,7 +65,8 @@ func readTarget(cmd *cobra.Command) target {
 		t.url, t.typed = f.Value.String(), true
 	}
 	if cmd.Annotations[takesProject] != "" {
-		if t.project = os.Getenv("PAWL_PROJECT"); cmd.Flags().Changed("project") {
+		t.project = os.Getenv("PAWL_PROJECT")
+		if cmd.Flags().Changed("project") {
 			t.project = cmd.Flag("project").Value.String()
 		}
 	}

@@ -136,7 +136,8 @@ func drain(ctx context.Context, a *app.App, _ []string) error {
 	slots := make(chan struct{}, drainAtOnce)
 	var turns sync.WaitGroup
 	for i, s := range sessions {
-		if slots <- struct{}{}; w.signalled() {
+		slots <- struct{}{}
+		if w.signalled() {
 			break
 		}
 		turns.Go(func() {
@@ -175,7 +176,8 @@ func (w *watcher) drainOne(ctx context.Context, session string) error {
 	turn, err := w.place.Session(session).Resume(ctx)
 	if _, taken := errors.AsType[*pawl.BusyError](err); taken {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", session, err)
 	}
 	outcome, _, err := w.follow(ctx, turn, session+" ")

@@ -60,7 +60,8 @@ func (f *reviewFlags) run(ctx context.Context, args []string) error {
 	prompt, err := app.Review(&f.settings, strings.Join(args, " "), diff)
 	switch {
 	case errors.Is(err, app.ErrNoChange):
-		if say("There is no change to review."); structured {
+		say("There is no change to review.")
+		if structured {
 			return printLine(json.RawMessage(`{"summary":"There is no change to review.","findings":[]}`))
 		}
 		return nil

@@ -62,7 +62,8 @@ func schedulesCommand() *cobra.Command {
 		s, err := d.schedule(ctx, id)
 		if err != nil {
 			return err
-		} else if asJSON {
+		}
+		if asJSON {
 			return printLine(s)
 		}
 		d.sayIfUnserved(ctx, "schedules run")
@@ -101,7 +102,8 @@ func runSchedule(ctx context.Context, d desk, id string) error {
 		for _, r := range s.Runs {
 			if s.Pending || !r.Manual {
 				continue
-			} else if r.Outcome == timetable.Started {
+			}
+			if r.Outcome == timetable.Started {
 				fmt.Println(r.Session)
 				return nil
 			}
@@ -150,7 +152,8 @@ func printSchedule(s resource.Schedule) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if fmt.Printf("\n%s\n", plain.Visible(s.Prompt.Prompt)); len(s.Runs) == 0 {
+	fmt.Printf("\n%s\n", plain.Visible(s.Prompt.Prompt))
+	if len(s.Runs) == 0 {
 		return nil
 	}
 	fmt.Println()

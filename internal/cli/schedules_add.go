@@ -58,7 +58,8 @@ func editScheduleCommand() *cobra.Command {
 		}
 		if err != nil {
 			return s, err
-		} else if d.server != nil {
+		}
+		if d.server != nil {
 			return client.Call[resource.Schedule](ctx, d.server, http.MethodPut, client.Path("/v1/schedules", s.ID), s.NewSchedule)
 		}
 		return schedule.Of(d.hub).Replace(ctx, d.caller, s.ID, s.NewSchedule)
@@ -122,7 +123,8 @@ func (f *scheduleFlags) apply(ctx context.Context, d desk, s *resource.NewSchedu
 	}
 	if s.When, err = f.when(s.When); err != nil {
 		return usageError{err}
-	} else if d.server != nil { // whose paths are its own
+	}
+	if d.server != nil { // whose paths are its own
 		return nil
 	}
 	for i, dir := range s.AddDirs {
@@ -142,13 +144,16 @@ func (f *scheduleFlags) when(was calendar.When) (calendar.When, error) {
 	if f.flags.Changed("at") {
 		at, err := parseAt(f.at, cmp.Or(w.Zone, "Local"))
 		return calendar.When{Cron: w.Cron, Every: w.Every, At: at}, err
-	} else if !f.flags.Changed("cron") && !f.flags.Changed("every") {
+	}
+	if !f.flags.Changed("cron") && !f.flags.Changed("every") {
 		w.Cron, w.Every, w.At = was.Cron, was.Every, was.At
 	}
 	if w == (calendar.When{}) {
 		return w, errors.New("say when with --cron, --every or --at")
-	} else if w.Cron != "" && w.Zone == "" {
-		if w.Zone = was.Zone; was.Cron == "" {
+	}
+	if w.Cron != "" && w.Zone == "" {
+		w.Zone = was.Zone
+		if was.Cron == "" {
 			w.Zone = calendar.LocalZone()
 		}
 	}

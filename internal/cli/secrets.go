@@ -46,7 +46,8 @@ func secretsCommand() *cobra.Command {
 			}
 			var items []item
 			for _, name := range slices.Sorted(maps.Keys(secrets)) {
-				if items = append(items, item{name}); !asJSON {
+				items = append(items, item{name})
+				if !asJSON {
 					fmt.Println(name)
 				}
 			}

@@ -88,7 +88,8 @@ func (f *serveFlags) run(ctx context.Context) error {
 	port, err := handover.Listen(ctx, f.listen)
 	if errors.Is(err, handover.ErrNotNeeded) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return usagef("%w; choose another address with --listen", err)
 	}
 	defer port.Close()
@@ -164,9 +165,11 @@ func (f *serveFlags) complete() (err error) {
 	_, errEffort := model.ParseEffort(s.Effort)
 	if err := cmp.Or(errMode, errWrites, errNetwork, errEffort, app.CheckBaseURL(s.BaseURL), f.checkSites()); err != nil {
 		return err
-	} else if min(f.queue.workers, f.API.Rate) < 0 || f.Hub.ArchiveAfter < 0 {
+	}
+	if min(f.queue.workers, f.API.Rate) < 0 || f.Hub.ArchiveAfter < 0 {
 		return errors.New("--workers, --rate and --archive-after cannot be below 0")
-	} else if s.Unattended || f.flags.Changed("max-rounds") {
+	}
+	if s.Unattended || f.flags.Changed("max-rounds") {
 		return errors.New("serve does not take --unattended or --max-rounds, which are for a session or a turn to ask")
 	}
 	if err := f.queue.apply(&f.Hub); err != nil {
@@ -205,9 +208,12 @@ func (f *serveFlags) override(c *config.Config) {
 	if s.Fallback != nil {
 		c.Fallback = s.Fallback
 	}
-	c.BaseURL, c.Effort, c.Permissions.Mode = cmp.Or(s.BaseURL, c.BaseURL), cmp.Or(s.Effort, c.Effort), cmp.Or(s.Mode, c.Permissions.Mode)
+	c.BaseURL = cmp.Or(s.BaseURL, c.BaseURL)
+	c.Effort = cmp.Or(s.Effort, c.Effort)
+	c.Permissions.Mode = cmp.Or(s.Mode, c.Permissions.Mode)
 	c.Sandbox, c.Network = cmp.Or(s.Sandbox, c.Sandbox), cmp.Or(s.Network, c.Network)
-	c.AddDirs, c.Mask = slices.Concat(c.AddDirs, s.AddDirs), slices.Concat(c.Mask, s.Masked)
+	c.AddDirs = slices.Concat(c.AddDirs, s.AddDirs)
+	c.Mask = slices.Concat(c.Mask, s.Masked)
 	l := f.limits.over(c.Limits.Event())
 	c.Limits = config.Limits{
 		Steps: int(l.Steps), Calls: int(l.Calls), Tokens: int(l.Tokens), Cost: l.Cost, Timeout: time.Duration(l.Seconds * float64(time.Second)).String(),

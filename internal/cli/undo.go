@@ -35,7 +35,8 @@ func diffCommand() *cobra.Command {
 				w = &forTerminal
 			}
 			gaps, err := p.Session(args[0]).Diff(ctx, w, optional(args, 1))
-			if fmt.Print(progress.StyleOf(os.Stdout).Diff(forTerminal.String())); gaps > 0 {
+			fmt.Print(progress.StyleOf(os.Stdout).Diff(forTerminal.String()))
+			if gaps > 0 {
 				say("pawl: warning: %d calls had no checkpoint or left a job running, so not all that they did may be shown", gaps)
 			}
 			return err
@@ -58,7 +59,8 @@ since, nothing happens and the exit code is 1. A rewind can itself be undone.`,
 			done, err := p.Session(args[0]).Rewind(ctx, r)
 			if _, changed := errors.AsType[*pawl.ChangedError](err); changed {
 				return fmt.Errorf("%w\nAdd --force to overwrite them, or --conversation to leave all files alone", err)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			for _, path := range done.Restored {

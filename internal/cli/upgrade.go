@@ -45,7 +45,8 @@ It copies nothing: to have the next start use the new build too, put it in place
 			results, err := handover.Ask(cmd.Context(), paths.Servers(), binary, patience)
 			if errors.Is(err, handover.ErrNoServer) {
 				return usagef("%w; start the new build with: %s serve", err, args[0])
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			for _, r := range results {
@@ -73,7 +74,8 @@ Settings, vaults and checkpoints are ordinary files in the home, and are not in 
 			paths, err := config.FindPaths()
 			if paths.DatabaseURL != "" {
 				return usagef(`PAWL_DATABASE_URL is set, and PostgreSQL has its own way: pg_dump --format custom --schema pawl --file FILE "$PAWL_DATABASE_URL"`)
-			} else if err == nil {
+			}
+			if err == nil {
 				_, err = os.Stat(paths.Database())
 			}
 			if err != nil {
@@ -89,7 +91,8 @@ Settings, vaults and checkpoints are ordinary files in the home, and are not in 
 			err := a.Store.(*sqlite.Store).Backup(ctx, path)
 			if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
 				return usagef("%w; name a new file in a directory that exists", err)
-			} else if err == nil {
+			}
+			if err == nil {
 				say("The store is copied to %s, and checked.", path)
 			}
 			return err

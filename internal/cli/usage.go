@@ -171,7 +171,8 @@ func printUsage(by string, rows []usageRow) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, strings.ToUpper(by)+"\tCALLS\tINPUT\tCACHE READ\tCACHE WRITE\tOUTPUT\tCOST")
 	for _, row := range append(rows, total) {
-		u, label := row.Usage, strings.TrimSpace(plain.Line(row.ID, 200)+"  "+plain.Line(row.Title, 40))
+		u := row.Usage
+		label := strings.TrimSpace(plain.Line(row.ID, 200) + "  " + plain.Line(row.Title, 40))
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%s\n", label, row.Calls, u.Input, u.CacheRead, u.CacheWrite, u.Output, progress.Cost(u))
 	}
 	return table.Flush()

@@ -44,7 +44,8 @@ func addWebhookCommand() *cobra.Command {
 	var asJSON bool
 	cmd := oneOnDesk("add URL", "Add a webhook, and print the secret that signs its events", func(ctx context.Context, d desk, url string) (err error) {
 		var w resource.Webhook
-		if wish.URL = url; d.server != nil {
+		wish.URL = url
+		if d.server != nil {
 			w, err = client.Call[resource.Webhook](ctx, d.server, http.MethodPost, "/v1/webhooks", wish)
 		} else {
 			w, err = webhook.Of(d.hub).Add(ctx, d.caller, wish)
@@ -75,7 +76,8 @@ func testWebhook(ctx context.Context, d desk, id string) (err error) {
 	}
 	if err != nil {
 		return err
-	} else if !trial.Delivered {
+	}
+	if !trial.Delivered {
 		return fmt.Errorf("it was not delivered: %s", trial.Error)
 	}
 	say("Delivered: the receiver answered %d.", trial.Status)

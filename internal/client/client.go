@@ -60,7 +60,9 @@ func New(o Options) (*Client, error) {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.Fragment != "":
 		return nil, fmt.Errorf("%q is not a server's address, such as http://127.0.0.1:7295 or https://pawl.example.com", o.URL)
 	}
-	o.URL, o.Token, o.Patience = strings.TrimRight(u.String(), "/"), strings.TrimSpace(o.Token), cmp.Or(o.Patience, time.Minute)
+	o.URL = strings.TrimRight(u.String(), "/")
+	o.Token = strings.TrimSpace(o.Token)
+	o.Patience = cmp.Or(o.Patience, time.Minute)
 	c := &Client{options: o, loopback: isLoopback(u.Hostname())}
 	c.open, c.interrupt = context.WithCancel(context.Background())
 
@@ -95,7 +97,8 @@ func (c *Client) findToken() error {
 		c.noToken = "this home's own token goes to no other machine"
 	default:
 		text, err := os.ReadFile(o.TokenFile)
-		if o.Token, c.ownToken = strings.Trim(string(text), "\ufeff \t\r\n"), true; o.Token == "" {
+		o.Token, c.ownToken = strings.Trim(string(text), "\ufeff \t\r\n"), true
+		if o.Token == "" {
 			c.noToken = fmt.Sprintf("this home has none (%v)", cmp.Or(err, errors.New(o.TokenFile+" is empty")))
 		}
 	}
@@ -148,9 +151,11 @@ func call[T any](ctx context.Context, c *Client, r request, body any) (answer T,
 		text, err := io.ReadAll(response.Body)
 		if err != nil {
 			return brokenError{err}
-		} else if response.StatusCode == http.StatusNoContent {
+		}
+		if response.StatusCode == http.StatusNoContent {
 			return nil
-		} else if err := json.Unmarshal(text, &answer); err != nil {
+		}
+		if err := json.Unmarshal(text, &answer); err != nil {
 			return fmt.Errorf("the answer of %s cannot be read (%w): see that it is a Pawl server, of a version near this one", c.URL(), err)
 		}
 		return nil

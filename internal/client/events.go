@@ -61,7 +61,8 @@ func (s *session) Events(ctx context.Context, after int64) iter.Seq2[event.Event
 			}
 			if errors.Is(err, errEnough) {
 				return
-			} else if err != nil {
+			}
+			if err != nil {
 				yield(event.Event{}, err)
 				return
 			}

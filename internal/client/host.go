@@ -43,7 +43,8 @@ func (c *Client) Sessions(ctx context.Context, f store.Filter) (sessions []store
 	for s, err := range Items[store.Session](ctx, c, c.listPath(f)) {
 		if err != nil {
 			return nil, err
-		} else if user := s.Settings.Owner.User; f.Dir != "" && user != "" && user != me.User {
+		}
+		if user := s.Settings.Owner.User; f.Dir != "" && user != "" && user != me.User {
 			continue
 		}
 		if sessions = append(sessions, s); len(sessions) == f.Limit {
@@ -80,7 +81,8 @@ func (c *Client) Search(ctx context.Context, query string, f store.Filter) (hits
 	for hit, err := range Items[store.Hit](ctx, c, Query(c.listPath(f), "q", cmp.Or(query, " "))) {
 		if err != nil {
 			return nil, err
-		} else if hits = append(hits, hit); len(hits) == f.Limit {
+		}
+		if hits = append(hits, hit); len(hits) == f.Limit {
 			break
 		}
 	}
@@ -92,7 +94,8 @@ func (c *Client) Import(ctx context.Context, r io.Reader, name, dir string) (fro
 	lines, err := io.ReadAll(io.LimitReader(r, maxImport+1))
 	if err != nil {
 		return nil, err
-	} else if len(lines) > maxImport {
+	}
+	if len(lines) > maxImport {
 		return nil, resource.Invalidf("it is over a server's limit of %d MiB", maxImport>>20)
 	}
 	path := Query("/v1/imports", "name", name, "project", c.Project(), "cwd", dir)
@@ -162,13 +165,17 @@ func (c *Client) outlookIn(ctx context.Context, s event.Settings, ch resource.Ch
 
 // Foresee fills in what a wish leaves open.
 func (c *Client) Foresee(ctx context.Context, s, before event.Settings) (event.Settings, error) {
-	if s.Owner = before.Owner; s.Dir == before.Dir {
+	s.Owner = before.Owner
+	if s.Dir == before.Dir {
 		s.Worktree, s.Origin = before.Worktree, before.Origin
 	}
 	o, err := c.outlookIn(ctx, s, resource.Choices{Agent: s.Agent})
 	usual := o.Settings
-	s.Agent, s.Mode, s.Limits = cmp.Or(s.Agent, before.Agent, usual.Agent), cmp.Or(s.Mode, before.Mode, usual.Mode), usual.Limits
-	s.Model, s.Effort = cmp.Or(s.Model, before.Model, usual.Model), cmp.Or(s.Effort, before.Effort, usual.Effort)
+	s.Agent = cmp.Or(s.Agent, before.Agent, usual.Agent)
+	s.Mode = cmp.Or(s.Mode, before.Mode, usual.Mode)
+	s.Limits = usual.Limits
+	s.Model = cmp.Or(s.Model, before.Model, usual.Model)
+	s.Effort = cmp.Or(s.Effort, before.Effort, usual.Effort)
 	if s.Sandbox = cmp.Or(s.Sandbox, before.Sandbox, usual.Sandbox); s.Sandbox == before.Sandbox {
 		s.Network = cmp.Or(s.Network, before.Network)
 	}

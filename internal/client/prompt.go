@@ -59,7 +59,11 @@ func (s *session) startNew(ctx context.Context, p front.Prompt) (*front.Turn, er
 	wish := resource.NewSession{Project: s.c.Project(), Worktree: p.Worktree, Choices: choices(p.Wish, usual.Settings)}
 	// A named agent or another directory brings defaults of its own, which what was asked for must still beat.
 	if a := p.Settings; wish.Agent != "" || wish.Cwd != "" {
-		wish.Model, wish.Effort, wish.Permissions, wish.Sandbox, wish.Network = a.Model, a.Effort, a.Mode, a.Sandbox, a.Network
+		wish.Model = a.Model
+		wish.Effort = a.Effort
+		wish.Permissions = a.Mode
+		wish.Sandbox = a.Sandbox
+		wish.Network = a.Network
 	}
 	s.mu.Lock()
 	if !s.unnamed {
@@ -73,7 +77,8 @@ func (s *session) startNew(ctx context.Context, p front.Prompt) (*front.Turn, er
 			return s.Start(ctx, info, p)
 		}
 		return nil, resource.Invalidf("a session that you cannot see has the name %q: use another", wish.Name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	made := &session{c: s.c, ref: info.ID}

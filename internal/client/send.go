@@ -127,7 +127,8 @@ func (c *Client) attempt(ctx context.Context, r request, read func(*http.Respons
 		hung.Stop()
 	}
 	response, err := c.http.Do(out)
-	if hung.Stop(); err != nil {
+	hung.Stop()
+	if err != nil {
 		return c.failure(cmp.Or(context.Cause(ctx), err))
 	}
 	defer response.Body.Close()
@@ -147,7 +148,8 @@ func (c *Client) failure(err error) error {
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s is not trusted (%w): check the address, or name its authority's certificate in SSL_CERT_FILE", c.URL(), err)
-	} else if errors.Is(err, http.ErrSchemeMismatch) {
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("there is %w with TLS at %s: try http:// in place of https://", ErrNoServer, c.URL())
 	}
 	return brokenError{err}

@@ -48,7 +48,8 @@ func (s *session) Resume(ctx context.Context) (*front.Turn, error) {
 		o, err := r.recount(ctx)
 		if err != nil {
 			return nil, err
-		} else if o.Status != event.Queued {
+		}
+		if o.Status != event.Queued {
 			r.outcome = &o
 		}
 	}
@@ -60,7 +61,8 @@ func (r *run) Resume(ctx context.Context) (*front.Turn, error) {
 	info, err := r.session.Info(ctx)
 	if err != nil {
 		return nil, err
-	} else if info.Seq == r.after {
+	}
+	if info.Seq == r.after {
 		return r.session.Resume(ctx)
 	}
 	return r.session.c.follow(info.ID, r.turn, r.after, r.status), nil
@@ -97,7 +99,8 @@ func (r *run) Events(ctx context.Context) iter.Seq2[event.Event, error] {
 			if q, ok := e.Data.(event.PromptQueued); ok && q.Turn == r.turn {
 				prompt = e.Seq
 			}
-			if heard.Store(true); err == nil {
+			heard.Store(true)
+			if err == nil {
 				err = r.see(ctx, e, prompt)
 			}
 			if err != nil {
@@ -145,7 +148,8 @@ func (r *run) recount(ctx context.Context) (pawl.Outcome, error) {
 	for e, err := range r.session.Log(ctx, 0) {
 		if err != nil {
 			return pawl.Outcome{}, err
-		} else if e.Seq > r.after {
+		}
+		if e.Seq > r.after {
 			break
 		}
 		s.Fold(e)

@@ -29,7 +29,8 @@ func (p *Project) Companions() []Companion {
 		p.companions = []Companion{}
 		for _, name := range companionNames() {
 			f := Companion{Name: name, Path: filepath.Join(p.Root, name)}
-			if f.Text, f.err = read(f.Path); strings.HasPrefix(name, ".claude/") {
+			f.Text, f.err = read(f.Path)
+			if strings.HasPrefix(name, ".claude/") {
 				f.Text = hooksOf(f.Text)
 			}
 			if f.Text != "" || f.err != nil {

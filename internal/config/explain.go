@@ -65,7 +65,8 @@ func typeAt(key []string) (typ reflect.Type, known int) {
 		} else {
 			break
 		}
-		if known++; typ.Kind() == reflect.Pointer {
+		known++
+		if typ.Kind() == reflect.Pointer {
 			typ = typ.Elem()
 		}
 	}

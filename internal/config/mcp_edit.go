@@ -65,10 +65,12 @@ func withoutServer(text, name string) string {
 				table = path
 			}
 		}
-		if at = strings.LastIndexByte(text[:at], '\n') + 1; !dropping {
+		at = strings.LastIndexByte(text[:at], '\n') + 1
+		if !dropping {
 			kept.WriteString(text[from:at])
 		}
-		from, dropping = at, len(path) > 1 && strings.EqualFold(path[0], "mcp") && path[1] == name
+		from = at
+		dropping = len(path) > 1 && strings.EqualFold(path[0], "mcp") && path[1] == name
 	}
 	if dropping {
 		return strings.TrimRight(kept.String(), "\n") + "\n"

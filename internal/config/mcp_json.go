@@ -39,7 +39,8 @@ func ParseMCPJSON(path, text string) (servers MCP, errs []error) {
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, []error{&Error{path, 1 + strings.Count(text[:min(int(syntax.Offset), len(text))], "\n"), err.Error()}}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, []error{&Error{File: path, Problem: `it must look like {"mcpServers": {"NAME": {"command": "…"}}}`}}
 	}
 	servers = MCP{}
@@ -96,7 +97,10 @@ func (s MCPServer) Expand(lookup func(name string, visible bool) (string, error)
 			text, err = after, cmp.Or(err, failure)
 		}
 	}
-	s.Command, s.Args, s.Env, s.Headers = expand(s.Command, true), slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
+	s.Command = expand(s.Command, true)
+	s.Args = slices.Clone(s.Args)
+	s.Env = maps.Clone(s.Env)
+	s.Headers = maps.Clone(s.Headers)
 	for i, arg := range s.Args {
 		s.Args[i] = expand(arg, true)
 	}

@@ -131,7 +131,10 @@ func (p *Project) Trust() error {
 		for _, f := range p.Companions() {
 			r.Companions[f.Name] = digest(f.Text)
 		}
-		r.Trusted, r.Ask, r.Deny, r.Mask = digest(p.Text), c.Permissions.Ask, c.Permissions.Deny, c.Mask
+		r.Trusted = digest(p.Text)
+		r.Ask = c.Permissions.Ask
+		r.Deny = c.Permissions.Deny
+		r.Mask = c.Mask
 	})
 }
 
@@ -188,14 +191,19 @@ func (p *Project) Over(user *Config) (*Config, error) {
 	if c.Fallback == nil {
 		c.Fallback = user.Fallback
 	}
-	c.Effort, c.Shell.Wait = cmp.Or(c.Effort, user.Effort), cmp.Or(c.Shell.Wait, user.Shell.Wait)
-	c.Sandbox, c.Network = cmp.Or(c.Sandbox, user.Sandbox), cmp.Or(c.Network, user.Network)
+	c.Effort = cmp.Or(c.Effort, user.Effort)
+	c.Shell.Wait = cmp.Or(c.Shell.Wait, user.Shell.Wait)
+	c.Sandbox = cmp.Or(c.Sandbox, user.Sandbox)
+	c.Network = cmp.Or(c.Network, user.Network)
 	c.AddDirs = slices.Concat(user.AddDirs, c.AddDirs)
 	c.Permissions.Mode = cmp.Or(c.Permissions.Mode, user.Permissions.Mode)
 	c.Permissions.Allow = slices.Concat(user.Permissions.Allow, c.Permissions.Allow, p.record.Allow)
-	c.Permissions.Ask, c.Permissions.Deny, c.Mask = user.Permissions.Ask, user.Permissions.Deny, user.Mask
+	c.Permissions.Ask = user.Permissions.Ask
+	c.Permissions.Deny = user.Permissions.Deny
+	c.Mask = user.Mask
 	for _, r := range append(slices.Clip(p.above), p.record) {
-		c.Permissions.Ask, c.Permissions.Deny = slices.Concat(c.Permissions.Ask, r.Ask), slices.Concat(c.Permissions.Deny, r.Deny)
+		c.Permissions.Ask = slices.Concat(c.Permissions.Ask, r.Ask)
+		c.Permissions.Deny = slices.Concat(c.Permissions.Deny, r.Deny)
 		c.Mask = slices.Concat(c.Mask, r.Mask)
 	}
 	c.Limits, c.Subagents, c.Advisor = own.Limits.over(user.Limits), own.Subagents.over(user.Subagents), own.Advisor.over(user.Advisor)

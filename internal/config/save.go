@@ -30,7 +30,9 @@ func SaveModel(path, model, baseURL string) error {
 func SaveKeyCommand(path, name, baseURL, command string) error {
 	return Edit(path, func(c *Config) error {
 		e := c.Providers[name]
-		e.BaseURL, e.APIKeyCommand, e.APIKeyStored = cmp.Or(baseURL, e.BaseURL), command, false
+		e.BaseURL = cmp.Or(baseURL, e.BaseURL)
+		e.APIKeyCommand = command
+		e.APIKeyStored = false
 		c.Providers[name] = e
 		return nil
 	})

@@ -27,13 +27,15 @@ func statementsOf(text string) (all []statement) {
 		var s statement
 		for parts := node.Key(); parts.Next(); {
 			raw := parts.Node().Raw
-			if s.key, s.end = append(s.key, string(parts.Node().Data)), int(raw.Offset+raw.Length); len(s.key) == 1 {
+			s.key, s.end = append(s.key, string(parts.Node().Data)), int(raw.Offset+raw.Length)
+			if len(s.key) == 1 {
 				s.start = int(raw.Offset)
 			}
 		}
 		if node.Kind == unstable.KeyValue {
 			s.key = canonical(slices.Concat(table, s.key))
-			s.value, s.end = len(text)-len(strings.TrimLeft(text[s.end:], " \t=")), int(node.Raw.Offset+node.Raw.Length)
+			s.value = len(text) - len(strings.TrimLeft(text[s.end:], " \t="))
+			s.end = int(node.Raw.Offset + node.Raw.Length)
 			s.comments = commentsIn(node)
 		} else {
 			s.key = canonical(s.key)

@@ -34,7 +34,8 @@ func (t Telemetry) validate() (key []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
 		if !httpguts.ValidHeaderFieldName(name) {
 			return []string{"telemetry", "headers"}, fmt.Errorf("%q is no name of a header", name)
-		} else if !httpguts.ValidHeaderFieldValue(t.Headers[name]) {
+		}
+		if !httpguts.ValidHeaderFieldValue(t.Headers[name]) {
 			return []string{"telemetry", "headers"}, errors.New(name + " holds a line break or another control character")
 		}
 	}

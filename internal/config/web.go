@@ -62,9 +62,12 @@ func (t Web) validate() (key []string, err error) {
 // over takes an engine whole, so that one's key never goes to another's address.
 func (t Web) over(user Web) Web {
 	if t.Search == "" {
-		t.Search, t.SearchURL, t.SearchKeyEnv = user.Search, user.SearchURL, user.SearchKeyEnv
+		t.Search = user.Search
+		t.SearchURL = user.SearchURL
+		t.SearchKeyEnv = user.SearchKeyEnv
 	}
-	t.Fetch, t.AllowPrivate = cmp.Or(t.Fetch, user.Fetch), slices.Concat(user.AllowPrivate, t.AllowPrivate)
+	t.Fetch = cmp.Or(t.Fetch, user.Fetch)
+	t.AllowPrivate = slices.Concat(user.AllowPrivate, t.AllowPrivate)
 	t.usersKeyEnv = user.SearchKeyEnv
 	return t
 }

@@ -116,7 +116,8 @@ func (b *Box) Release() {
 
 // Close releases the sandbox, and waits the milliseconds that the kernel takes to dismantle it.
 func (b *Box) Close() {
-	if b.Release(); b.reap != nil {
+	b.Release()
+	if b.reap != nil {
 		b.reap()
 	}
 }

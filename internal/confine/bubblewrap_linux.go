@@ -86,7 +86,8 @@ func (b *Box) startBubblewrap(program string, cmd *exec.Cmd) error {
 	b.onRelease(first.Close)
 	m := mounts{cmd: cmd, byFD: b.spec.Backend.BindsFD}
 	defer m.close()
-	if m.lay(b.spec, b.layout); m.err != nil {
+	m.lay(b.spec, b.layout)
+	if m.err != nil {
 		return m.err
 	}
 	if terminal != "" {

@@ -148,13 +148,15 @@ func verify(ctx context.Context, session *pawl.Session, work string) error {
 		detail := ""
 		switch d := e.Data.(type) {
 		case event.ToolStarted:
-			if detail = d.Subject; strings.Contains(d.Subject, "release.sh") {
+			detail = d.Subject
+			if strings.Contains(d.Subject, "release.sh") {
 				started++
 			}
 		case event.TurnResumed:
 			recovered, detail = recovered+1, "from "+string(d.From)
 		case event.ToolFinished:
-			if detail = d.Text; started > 0 && !d.Failed && strings.Contains(d.Text, "runs so far: 1\n") {
+			detail = d.Text
+			if started > 0 && !d.Failed && strings.Contains(d.Text, "runs so far: 1\n") {
 				finished++
 			}
 		case event.TurnFinished:

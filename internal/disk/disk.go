@@ -148,7 +148,8 @@ func Resolve(fsys FS, name string) (string, error) {
 			done = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", &fs.PathError{Op: "resolve", Path: name, Err: syscall.ELOOP}
 		}
 		target, err := fsys.Readlink(next)

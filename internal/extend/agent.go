@@ -31,7 +31,8 @@ func (l Library) Agents() (agents []NamedAgent) {
 		if a, err := agentOf(e); err != nil {
 			l.Warn(fmt.Errorf("%s is left out: %w", e.Path, err))
 		} else {
-			if agents = append(agents, a); a.narrowed != nil {
+			agents = append(agents, a)
+			if a.narrowed != nil {
 				l.Warn(fmt.Errorf("%s: an agent has a whole tool or none of it, so it does not get %s", e.Path, strings.Join(a.narrowed, ", ")))
 			}
 		}

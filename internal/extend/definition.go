@@ -85,7 +85,8 @@ func CheckDefinition(name, text string) (string, error) {
 	case doc.Description() == "":
 		return "", errors.New("it needs a description")
 	}
-	if text = Definition(doc); doc.Has("name") && doc.Text("name") != name {
+	text = Definition(doc)
+	if doc.Has("name") && doc.Text("name") != name {
 		text = named(name, doc)
 	}
 	if err := checkFile(name, text, doc.Body); err != nil {

@@ -39,7 +39,8 @@ func (l Library) Scripts(c command.Command, dir string) (paths []string) {
 			if i == 0 && !strings.Contains(word, "/") || i > 0 && !isScript(path) {
 				continue
 			}
-			if paths = append(paths, resolve(path)); filepath.Base(filepath.Dir(path)) == "hooks" && filepath.Dir(path) != dir {
+			paths = append(paths, resolve(path))
+			if filepath.Base(filepath.Dir(path)) == "hooks" && filepath.Dir(path) != dir {
 				paths = append(paths, resolve(filepath.Dir(path)))
 			}
 		}

@@ -34,7 +34,8 @@ func Lookup(entries []Entry, name string) (*Entry, error) {
 	for i, e := range entries {
 		if strings.EqualFold(e.Name, name) {
 			return &entries[i], nil
-		} else if strings.HasSuffix(strings.ToLower(e.Name), ":"+strings.ToLower(name)) {
+		}
+		if strings.HasSuffix(strings.ToLower(e.Name), ":"+strings.ToLower(name)) {
 			found, names = &entries[i], append(names, "/"+e.Name)
 		}
 	}
@@ -47,7 +48,9 @@ func Lookup(entries []Entry, name string) (*Entry, error) {
 // Fill returns the prompt that the entry stands for. Arguments are put in as text, in one pass.
 func (e Entry) Fill(arguments string) string {
 	placeholder := regexp.MustCompile(`\\?\$(?:ARGUMENTS\[\d+\]|\{[\w.]+\}|\d+|\w+)`)
-	words, named, paths := split(arguments), e.List("arguments"), strings.NewReplacer(e.variables()...)
+	words := split(arguments)
+	named := e.List("arguments")
+	paths := strings.NewReplacer(e.variables()...)
 	// Claude Code now counts from $0. Its older templates and those of other agents count from $1, and never say $0.
 	first := 1
 	if slices.ContainsFunc(placeholder.FindAllString(e.Body, -1), func(p string) bool { return p == "$0" || p == "$ARGUMENTS[0]" }) {

@@ -57,7 +57,8 @@ func (f *Feed) Publish(events ...event.Event) {
 		case event.StepFinished, event.StepFailed, event.TurnResumed, event.TurnReleased, event.TurnPaused, event.TurnFinished:
 			f.open = -1
 		case event.ToolProgress:
-			if f.progress++; f.progress > maxProgress {
+			f.progress++
+			if f.progress > maxProgress {
 				f.trim() // progress is of passing interest: the newest matters
 				f.progress = 0
 			}
@@ -165,7 +166,8 @@ func (f *Feed) read(position int) (Batch, <-chan struct{}) {
 	for i, n := range f.events[from:] {
 		b.Events[i] = n.event()
 	}
-	if b.Open = len(b.Events); f.open >= 0 {
+	b.Open = len(b.Events)
+	if f.open >= 0 {
 		b.Open = f.open - f.dropped - from
 	}
 	if len(b.Events) > 0 {

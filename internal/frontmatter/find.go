@@ -95,7 +95,8 @@ func (f *Finder) files(path, prefix string, depth int) (docs []Doc) {
 	base := filepath.Base(path)
 	if ext := filepath.Ext(base); strings.EqualFold(ext, ".md") {
 		d, ok := f.read(path)
-		if d.Name = prefix + nameOf(strings.TrimSuffix(base, ext)); ok {
+		d.Name = prefix + nameOf(strings.TrimSuffix(base, ext))
+		if ok {
 			docs = append(docs, d)
 		}
 		return docs
@@ -120,7 +121,8 @@ func (f *Finder) list(dir string, depth int) []fs.DirEntry {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		f.Problems = append(f.Problems, err)
 	}
-	if f.looked++; f.looked > maxEntries || len(entries) > maxEntries {
+	f.looked++
+	if f.looked > maxEntries || len(entries) > maxEntries {
 		f.Problems = append(f.Problems, fmt.Errorf("the search stopped in %s, at the limit of %d files and directories", dir, maxEntries))
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] == '.' || e.Name() == "node_modules" })
@@ -150,7 +152,8 @@ func (f *Finder) load(path string) (Doc, error) {
 	data, err := f.head(target)
 	if err != nil {
 		return Doc{}, err
-	} else if len(data) > maxFile {
+	}
+	if len(data) > maxFile {
 		return Doc{}, errors.New("it is over 256 KiB; move the details to files that it names")
 	}
 	text, err := textfile.Decode(data)
@@ -158,7 +161,8 @@ func (f *Finder) load(path string) (Doc, error) {
 		return Doc{}, fmt.Errorf("it %w", err)
 	}
 	d, err := Parse(text.String())
-	if d.Path = target; err == nil && d.Description() == "" {
+	d.Path = target
+	if err == nil && d.Description() == "" {
 		err = errors.New("it has neither a description nor any text")
 	}
 	return d, err

@@ -36,7 +36,10 @@ func Parse(text string) (Doc, error) {
 	if strings.TrimSpace(first) != "---" {
 		return Doc{Body: text}, nil
 	}
-	d, key, start, at := Doc{values: map[string]string{}}, "", 0, 0
+	d := Doc{values: map[string]string{}}
+	key := ""
+	start := 0
+	at := 0
 	for line := range strings.Lines(rest) {
 		if at > maxHead {
 			return Doc{}, errors.New("its front matter is over 32 KiB, or lacks the closing ---")
@@ -50,7 +53,8 @@ func Parse(text string) (Doc, error) {
 		} else if line[0] == '#' {
 			key = ""
 		}
-		if at += len(line); key != "" {
+		at += len(line)
+		if key != "" {
 			d.values[key] = rest[start:at]
 		}
 	}

@@ -53,7 +53,8 @@ func Ask(ctx context.Context, dir, binary string, patience time.Duration) (resul
 		if errors.Is(err, syscall.ENXIO) { // nobody reads it, so its server was killed
 			_ = os.Remove(path)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return results, err
 		}
 		r := request{binary, filepath.Join(dir, rand.Text()+".json"), patience}
@@ -61,7 +62,8 @@ func Ask(ctx context.Context, dir, binary string, patience time.Duration) (resul
 			return results, err
 		}
 		result, err := r.await(ctx)
-		if results = append(results, result); err != nil || result.Failure != "" {
+		results = append(results, result)
+		if err != nil || result.Failure != "" {
 			return results, err
 		}
 	}

@@ -87,7 +87,10 @@ func (u *Upgrade) try(ctx context.Context) error {
 	defer stop()
 	var out, said bytes.Buffer
 	cmd := exec.CommandContext(ctx, u.Binary, os.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = note{Role: "trial"}.environ(), &out, &said, time.Second
+	cmd.Env = note{Role: "trial"}.environ()
+	cmd.Stdout = &out
+	cmd.Stderr = &said
+	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	switch err := cmd.Run(); {

@@ -32,7 +32,8 @@ func (w *Watchers) Add(session string) (_ <-chan int64, remove func()) {
 	return heads, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(w.bySession[session], heads); len(w.bySession[session]) == 0 {
+		delete(w.bySession[session], heads)
+		if len(w.bySession[session]) == 0 {
 			delete(w.bySession, session)
 		}
 	}

@@ -108,7 +108,8 @@ func (h *Hub) checkWorktree(c access.Caller, s event.Settings) error {
 	if c.Limited() {
 		return resource.Forbiddenf("a key that is limited to an agent cannot choose a directory")
 	}
-	if s.Sandbox, s.Network = string(sandbox.Off), string(sandbox.NetworkOn); h.checkSandbox(c, s) != nil {
+	s.Sandbox, s.Network = string(sandbox.Off), string(sandbox.NetworkOn)
+	if h.checkSandbox(c, s) != nil {
 		return resource.Forbiddenf("making a worktree runs Git outside the server's sandbox, which needs a signed-in administrator")
 	}
 	return nil

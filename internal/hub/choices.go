@@ -28,7 +28,8 @@ func (h *Hub) choose(ctx context.Context, c access.Caller, before event.Settings
 	}
 	// A session keeps its model, unless another agent brings its own.
 	if sameAgent := asked.Agent == "" || isAgent(before, asked.Agent); sameAgent || before.Agent == "" {
-		if asked.Effort = cmp.Or(asked.Effort, before.Effort); asked.Model == "" || asked.Model == before.Model {
+		asked.Effort = cmp.Or(asked.Effort, before.Effort)
+		if asked.Model == "" || asked.Model == before.Model {
 			asked.Model, asked.BaseURL = before.Model, before.BaseURL
 		}
 		if asked.Fallback == nil {
@@ -79,7 +80,8 @@ func (h *Hub) chooseDirs(ctx context.Context, before event.Settings, ch resource
 				return "", errOffLimits(resolved)
 			}
 			return resolved, nil
-		} else if root != "" && !within(root, dir) {
+		}
+		if root != "" && !within(root, dir) {
 			return "", errOutside(dir, root) // whether or not it exists
 		}
 		return "", resource.Invalidf("%s is not a directory on the server", dir)

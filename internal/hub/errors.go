@@ -93,7 +93,8 @@ func (h *Hub) Errors(ctx context.Context, c access.Caller, session, cursor strin
 func (h *Hub) trimErrors(ctx context.Context) error {
 	n := 0
 	for r, err := range h.errors.table.All(ctx, "", "") {
-		if n++; err == nil && n > maxErrors {
+		n++
+		if err == nil && n > maxErrors {
 			err = h.errors.table.Delete(ctx, r.ID)
 		}
 		if err != nil {

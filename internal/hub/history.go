@@ -89,7 +89,10 @@ func (l *turnList) fold(e event.Event) {
 	case event.TurnPaused:
 		t.Reason = d.Message
 	case event.TurnFinished:
-		t.Text, t.Reason, t.Usage, t.Finished = d.Text, cmp.Or(d.Error, d.Stopped), d.Usage, e.Time
+		t.Text = d.Text
+		t.Reason = cmp.Or(d.Error, d.Stopped)
+		t.Usage = d.Usage
+		t.Finished = e.Time
 	}
 }
 

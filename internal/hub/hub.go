@@ -77,7 +77,8 @@ func Open(ctx context.Context, o Options) (_ *Hub, err error) {
 	}
 	o.App.Warn = func(err error) { h.Report("settings", store.Session{}, err) }
 	o.App.Observe = func(e event.Event) {
-		if h.observe(e); h.options.App.Observe != nil {
+		h.observe(e)
+		if h.options.App.Observe != nil {
 			h.options.App.Observe(e)
 		}
 	}

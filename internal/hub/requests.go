@@ -55,7 +55,8 @@ func (h *Hub) Decide(ctx context.Context, c access.Caller, id string, d resource
 	}
 	if d.Decision == event.Deny {
 		return h.App.Deny(ctx, r.ID, d.Reason, options...)
-	} else if d.Answer != "" {
+	}
+	if d.Answer != "" {
 		return h.App.Answer(ctx, r.ID, d.Answer, options...)
 	}
 	if _, settled, err := send[struct{}](ctx, h, c, errand{Call: "Decide", Session: s, Name: id, Decision: d}); settled {
@@ -63,7 +64,8 @@ func (h *Hub) Decide(ctx context.Context, c access.Caller, id string, d resource
 	}
 	if err := h.mayApprove(ctx, c, s, r, d); err != nil {
 		return err
-	} else if d.Always == "project" {
+	}
+	if d.Always == "project" {
 		return h.App.AllowInProject(ctx, r.ID, options...)
 	}
 	return h.App.Approve(ctx, r.ID, options...)
@@ -87,7 +89,10 @@ func (h *Hub) mayApprove(ctx context.Context, c access.Caller, s store.Session, 
 		return resource.Invalidf("%v", err)
 	}
 	settings, args := s.Settings, r.Args
-	settings.Mode, settings.Unattended, settings.Sandbox, settings.Network = string(policy.All), false, ceiling.Sandbox, ceiling.Network
+	settings.Mode = string(policy.All)
+	settings.Unattended = false
+	settings.Sandbox = ceiling.Sandbox
+	settings.Network = ceiling.Network
 	if d.Args != nil {
 		args = d.Args
 	}

@@ -50,8 +50,13 @@ func (h *Hub) tryAgain(ctx context.Context, s store.Session, by, key string) (st
 	}
 	// The session may have been given another model since, which is often why. What was the turn's own stays.
 	settings, own, order := s.Settings, last.Settings, s.Order
-	settings.Limits, settings.Strict, settings.Schema, settings.Finish, settings.ClientTools = own.Limits, own.Strict, own.Schema, own.Finish, own.ClientTools
-	if settings.Editor = false; settings.Model == "" {
+	settings.Limits = own.Limits
+	settings.Strict = own.Strict
+	settings.Schema = own.Schema
+	settings.Finish = own.Finish
+	settings.ClientTools = own.ClientTools
+	settings.Editor = false
+	if settings.Model == "" {
 		settings.Model, settings.BaseURL = own.Model, own.BaseURL
 	}
 	order.NotBefore = time.Time{}
@@ -68,7 +73,8 @@ func (h *Hub) Abandon(ctx context.Context, s store.Session, turn string) error {
 		err := session.Recall(ctx, s.Queue[i].Seq)
 		if !errors.Is(err, pawl.ErrDelivered) {
 			return err
-		} else if s, err = session.Info(ctx); err != nil {
+		}
+		if s, err = session.Info(ctx); err != nil {
 			return err
 		}
 	}

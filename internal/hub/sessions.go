@@ -112,7 +112,8 @@ func ThreadName(c access.Caller, project, thread string) string {
 	}
 	if c.Limited() {
 		return c.Key + ":" + thread
-	} else if project != "" {
+	}
+	if project != "" {
 		return project + ":" + thread
 	}
 	return thread

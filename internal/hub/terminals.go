@@ -70,7 +70,8 @@ func (h *Hub) terminalSettings(ctx context.Context, c access.Caller, s event.Set
 	if err != nil {
 		return s, resource.Invalidf("%v", err)
 	}
-	s.Sandbox, s.Network = cmp.Or(s.Sandbox, ceiling.Sandbox), cmp.Or(s.Network, ceiling.Network)
+	s.Sandbox = cmp.Or(s.Sandbox, ceiling.Sandbox)
+	s.Network = cmp.Or(s.Network, ceiling.Network)
 	s.Masked = slices.Concat(s.Masked, ceiling.Masked)
 	if !c.MayLoosen() {
 		fits := func(a, b event.Settings) bool { ok, _ := noLooser(a, b); return ok }
@@ -116,7 +117,8 @@ func (h *Hub) MayUse(c access.Caller, s store.Session, t terminal.Terminal) erro
 func TerminalProblem(id string, err error) error {
 	if refusal, ok := errors.AsType[terminal.Refusal](err); ok {
 		return resource.Conflictf("%s", refusal)
-	} else if errors.Is(err, terminal.ErrGone) {
+	}
+	if errors.Is(err, terminal.ErrGone) {
 		return resource.NotFound("terminal", id)
 	}
 	return err
@@ -157,7 +159,8 @@ func (h *Hub) closeStrayTerminals(ctx context.Context) error {
 		}
 		if err == nil {
 			continue
-		} else if resource.ProblemOf(err).Status >= http.StatusInternalServerError {
+		}
+		if resource.ProblemOf(err).Status >= http.StatusInternalServerError {
 			return err
 		}
 		_ = t.Close(ctx) // or else the next time

@@ -40,7 +40,8 @@ func (h *Hub) archiveIdle(ctx context.Context) error {
 				err = nil
 			}
 		}
-		if q.Cursor = next; err != nil || next == "" {
+		q.Cursor = next
+		if err != nil || next == "" {
 			return err
 		}
 	}

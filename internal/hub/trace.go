@@ -19,7 +19,8 @@ func (h *Hub) Trace(ctx context.Context, s store.Session, turn string) (*resourc
 	span, err := h.trace(ctx, s, turn, map[string]bool{})
 	if err != nil {
 		return nil, err
-	} else if span == nil {
+	}
+	if span == nil {
 		return nil, resource.NotFound("turn", turn)
 	}
 	timeline.Sum(span)
@@ -34,7 +35,8 @@ func (h *Hub) trace(ctx context.Context, s store.Session, turn string, seen map[
 		case event.SessionForked, event.SessionImported:
 			t.End(last.Time)
 		}
-		if last = e; e.Turn == turn {
+		last = e
+		if e.Turn == turn {
 			t.Add(e)
 		}
 	})
@@ -46,7 +48,8 @@ func (h *Hub) trace(ctx context.Context, s store.Session, turn string, seen map[
 			continue
 		}
 		span, failed := h.trace(ctx, child, c.Turn, seen)
-		if err = errors.Join(err, missing, failed); span != nil {
+		err = errors.Join(err, missing, failed)
+		if span != nil {
 			c.Call.Spans = append(c.Call.Spans, span)
 		}
 	}
@@ -66,7 +69,8 @@ func (h *Hub) Step(ctx context.Context, s store.Session, ref string) (resource.S
 	for e, err := range h.App.Session(s.ID).Log(ctx, 0) {
 		if err != nil {
 			return resource.Step{}, err
-		} else if e.Seq > seq {
+		}
+		if e.Seq > seq {
 			break
 		}
 		folded.Fold(e)
@@ -87,7 +91,8 @@ func stepOf(s *state.State, d event.StepStarted) resource.Step {
 			message.Tool = m.Call.Name
 		}
 		for i, p := range message.Parts {
-			if message.Parts[i].Replay = nil; p.File != nil {
+			message.Parts[i].Replay = nil
+			if p.File != nil {
 				message.Parts[i].File = &event.File{Name: p.File.Name, Type: p.File.Type, Data: []byte{}}
 			}
 		}

@@ -54,7 +54,8 @@ func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Pr
 	if err != nil {
 		return resource.Turn{}, err
 	}
-	if wish.Settings.ClientTools = p.ClientTools; p.Adjust != nil {
+	wish.Settings.ClientTools = p.ClientTools
+	if p.Adjust != nil {
 		p.Adjust(&wish.Settings)
 	}
 	texts, files, err := attach(p.Attachments)
@@ -92,7 +93,8 @@ func (h *Hub) wish(ctx context.Context, c access.Caller, s store.Session, p reso
 	if err := h.checkWaiting(c, s); err != nil {
 		return w, err
 	}
-	w.Settings.Strict, w.Settings.Finish = p.Strict, event.Finish{Check: p.Check, Goal: p.Goal, Judge: p.Judge, After: p.StopAfter}
+	w.Settings.Strict = p.Strict
+	w.Settings.Finish = event.Finish{Check: p.Check, Goal: p.Goal, Judge: p.Judge, After: p.StopAfter}
 	if p.Check != "" {
 		w.Settings.Finish.Retries = *cmp.Or(p.CheckRetries, new(checkRetries))
 	}
@@ -116,7 +118,8 @@ func attach(attachments []resource.Attachment) (texts string, files []event.File
 		if err == nil {
 			files = append(files, file)
 			continue
-		} else if !errors.Is(err, media.ErrNotMedia) {
+		}
+		if !errors.Is(err, media.ErrNotMedia) {
 			return "", nil, resource.Invalidf("the attachment %q: %v", a.Name, err)
 		}
 		text, err := textfile.Decode(a.Data)
@@ -148,7 +151,8 @@ func (h *Hub) Cancel(ctx context.Context, s store.Session) error {
 	err := h.App.Session(s.ID).Cancel(ctx)
 	if errors.Is(err, slow) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, pawl.ErrClosed) {
 		return nil // whoever holds the turn next acts on it
-	} else if errors.Is(err, pawl.ErrNoTurn) && (len(s.Queue) > 0 || s.IsRetrying()) {
+	}
+	if errors.Is(err, pawl.ErrNoTurn) && (len(s.Queue) > 0 || s.IsRetrying()) {
 		return fmt.Errorf("%w; to give up one that is still to come, abandon it", err)
 	}
 	return err
@@ -174,7 +178,8 @@ func (h *Hub) Resume(ctx context.Context, c access.Caller, s store.Session, limi
 func (h *Hub) vet(ctx context.Context, s store.Session) error {
 	if s.By == "" {
 		return nil // such as the command line's
-	} else if err := h.readCeiling(ctx); err != nil {
+	}
+	if err := h.readCeiling(ctx); err != nil {
 		return err
 	}
 	c, err := h.Access.Actor(ctx, s.By, s.ByKey)

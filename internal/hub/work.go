@@ -65,7 +65,8 @@ func (h *Hub) Attachment(ctx context.Context, s store.Session, id string) (event
 		events, err := h.App.Store.Read(ctx, s.ID, seq-1, 1)
 		if err != nil {
 			return event.File{}, err
-		} else if files, _, _ := filesOf(events[0]); i >= 0 && i < len(files) {
+		}
+		if files, _, _ := filesOf(events[0]); i >= 0 && i < len(files) {
 			return files[i], nil
 		}
 	}
@@ -92,7 +93,8 @@ func (h *Hub) Goal(ctx context.Context, s store.Session) (g resource.Goal, err e
 	})
 	if err != nil {
 		return g, err
-	} else if g.ID == "" {
+	}
+	if g.ID == "" {
 		return g, resource.NotFound("the goal of session", s.ID)
 	}
 	g.Turn, err = h.Turn(ctx, s, g.ID)
@@ -149,7 +151,8 @@ func (h *Hub) Job(ctx context.Context, s store.Session, id string, from int64, s
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return resource.Job{}, resource.NotFound("job", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return resource.Job{}, err
 	}
 	job := resource.Job{ID: id, Running: status.Alive}

@@ -105,7 +105,8 @@ func (h *Hub) complain(ctx context.Context, b Bench, history workbench.History) 
 	path := filepath.Join(b.Dir, workbench.ProblemFile)
 	if info, err := w.Lstat(path); b.Plugin != "" || err == nil && !info.Mode().IsRegular() {
 		return // a link would have another file replaced
-	} else if history.Problem == "" {
+	}
+	if history.Problem == "" {
 		_ = w.Delete(path)
 	} else {
 		_, _ = w.Write(resource.Upload{Path: path, Data: workbench.Complaint(history.Digest, history.Problem)})
@@ -139,7 +140,8 @@ func (h *Hub) CallWorkbench(ctx context.Context, b Bench, call workbench.RouteCa
 	live := history.Version(history.Live)
 	if err != nil {
 		return a, err
-	} else if live == nil || live.Run == "" {
+	}
+	if live == nil || live.Run == "" {
 		return a, resource.Conflictf(`the workbench has no live version with routes: those need a "run" in workbench.json`)
 	}
 	l, err := h.launch(ctx, b, *live)
@@ -148,7 +150,8 @@ func (h *Hub) CallWorkbench(ctx context.Context, b Bench, call workbench.RouteCa
 	}
 	if a, err = h.Benches.Call(ctx, b.ID(), l, call); errors.Is(err, workbench.ErrBusy) {
 		return a, resource.Problemf(http.StatusTooManyRequests, "workbench_busy", "%v", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return a, resource.Problemf(http.StatusFailedDependency, "workbench_process", "%s: %v", live.Run, err)
 	}
 	return a, nil
@@ -175,7 +178,8 @@ func (h *Hub) launch(ctx context.Context, b Bench, v workbench.Version) (l workb
 		return l, err
 	}
 	p := w.policy
-	p.Mode, p.Sandbox.Protected = policy.Mode(s.Mode), append(slices.Clip(p.Sandbox.Protected), dir)
+	p.Mode = policy.Mode(s.Mode)
+	p.Sandbox.Protected = append(slices.Clip(p.Sandbox.Protected), dir)
 	if !granted {
 		p.Mode = policy.Plan
 	}

@@ -115,7 +115,8 @@ func (h *Hub) Tabs(ctx context.Context, s store.Session) ([]resource.Workbench, 
 	p, err := h.place(ctx, access.Owner(), s.Settings.Owner.Project)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	list, err := h.appendViews(ctx, nil, slices.DeleteFunc(h.benchesIn(p), func(b Bench) bool { return !b.suits(s) }))
@@ -146,11 +147,13 @@ func (h *Hub) ViewWorkbench(ctx context.Context, b Bench) (resource.Workbench, e
 	folder, _ := filepath.Rel(b.Root, b.Dir)
 	v := resource.Workbench{ID: b.ID(), Project: b.Project(), Agent: b.Agent, Plugin: b.Plugin, Folder: folder, Live: history.Live, Problem: history.Problem}
 	if live := history.Version(history.Live); live != nil {
-		v.Manifest, v.RolledBack = live.Manifest, live.Digest != history.Digest && history.Problem == ""
+		v.Manifest = live.Manifest
+		v.RolledBack = live.Digest != history.Digest && history.Problem == ""
 		return v, err
 	}
 	hides, failure := h.hider(ctx, b)
-	if v.Manifest = b.Manifest(hides); failure != nil {
+	v.Manifest = b.Manifest(hides)
+	if failure != nil {
 		v.Problem = failure.Error()
 	}
 	return v, err
@@ -224,7 +227,8 @@ func (h *Hub) roomFor(ctx context.Context, c access.Caller, project string, file
 	p, err := h.place(ctx, c, chosen.ID)
 	if err != nil {
 		return b, nil, err
-	} else if p.lent {
+	}
+	if p.lent {
 		return b, nil, resource.Invalidf("the server's directory is part of a project: name that")
 	}
 	b.dir, b.Place = p.Root, workbench.PlaceOf(p.ID, p.Root)
@@ -237,7 +241,8 @@ func (h *Hub) roomFor(ctx context.Context, c access.Caller, project string, file
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if w.Close(); err == nil {
+		w.Close()
+		if err == nil {
 			return b, nil, resource.Conflictf("%s is there already", name)
 		}
 		return b, nil, explain(name, err)
@@ -251,7 +256,8 @@ func (h *Hub) WorkbenchTicket(ctx context.Context, c access.Caller, b Bench, wis
 	if wish.Session != "" {
 		if s, err = h.Find(ctx, c, wish.Session); err != nil {
 			return access.Ticket{}, "", err
-		} else if !b.suits(s) {
+		}
+		if !b.suits(s) {
 			return access.Ticket{}, "", resource.Invalidf("a workbench is a tab only of the sessions of its own agent and project")
 		}
 	}

@@ -106,7 +106,8 @@ func (c *Client) spawn() error {
 		return err
 	}
 	defer theirs.Close()
-	if cmd.ExtraFiles = []*os.File{theirs}; c.Env != nil {
+	cmd.ExtraFiles = []*os.File{theirs}
+	if c.Env != nil {
 		cmd.Env = c.Env()
 	}
 	if err := cmd.Start(); err != nil {

@@ -33,8 +33,13 @@ func (f Foreground) Run(ctx context.Context) (Outcome, error) {
 	stdout, stderr := capped{limit: f.MaxOutput}, capped{limit: f.MaxOutput}
 	procs := &tree{mark: "PAWL_JOB=" + rand.Text()}
 	cmd := exec.CommandContext(ctx, f.Argv[0], f.Argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = f.Dir, append(slices.Clip(f.Env), procs.mark), &syscall.SysProcAttr{Setsid: true}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(f.Input), &stdout, &stderr, time.Second
+	cmd.Dir = f.Dir
+	cmd.Env = append(slices.Clip(f.Env), procs.mark)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Stdin = bytes.NewReader(f.Input)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	cmd.Cancel = func() error {
 		procs.leader = cmd.Process.Pid
 		procs.kill()

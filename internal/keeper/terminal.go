@@ -35,7 +35,8 @@ func (c Command) StartOn(tty *os.File) (wait func(context.Context) Exit, err err
 		})
 		exit := j.wait(cmd, procs)
 		stop()
-		if <-killed; j.box != nil {
+		<-killed
+		if j.box != nil {
 			j.box.Close()
 		}
 		return exit

@@ -76,7 +76,8 @@ func (t *tree) kill() {
 	}
 	for began := time.Now(); len(members) > 0 && time.Since(began) < 3*killGrace; {
 		time.Sleep(10 * time.Millisecond)
-		if members = t.members(members, true); time.Since(began) > killGrace {
+		members = t.members(members, true)
+		if time.Since(began) > killGrace {
 			for p := range members {
 				_ = syscall.Kill(p.pid, syscall.SIGKILL)
 			}

@@ -62,7 +62,8 @@ func unfold(s string, start, end int) (from, to int) {
 		if at >= end {
 			break
 		}
-		if at += len(u.folded); at > start {
+		at += len(u.folded)
+		if at > start {
 			from, to = min(from, u.start), u.end
 		}
 	}

@@ -33,7 +33,8 @@ func checkPDF(data []byte) error {
 
 // countPages returns the highest count in the page tree, which is its root's, or 0.
 func countPages(data []byte) (pages int) {
-	node, count := regexp.MustCompile(`/Type\s*/Pages\b`), regexp.MustCompile(`/Count\s+(\d+)`)
+	node := regexp.MustCompile(`/Type\s*/Pages\b`)
+	count := regexp.MustCompile(`/Count\s+(\d+)`)
 	for _, objects := range [][]byte{data, packedObjects(data)} {
 		// A node of the tree seldom holds a dictionary, so it ends at the first >>.
 		for dict := range bytes.SplitSeq(objects, []byte(">>")) {

@@ -68,7 +68,8 @@ func (s *Shared) publish(ctx context.Context, f file) error {
 	f.Size = int64(len(data))
 	if _, err := s.files.Upsert(ctx, f.ID, func(old *file) error { *old = f; return nil }); err != nil {
 		return err
-	} else if err := orGone(s.files.DB.DeleteRecord(ctx, dataKind, f.ID)); err != nil {
+	}
+	if err := orGone(s.files.DB.DeleteRecord(ctx, dataKind, f.ID)); err != nil {
 		return err
 	}
 	return s.files.DB.PutRecord(ctx, dataKind, backend.Record{ID: f.ID, Data: data})
@@ -83,7 +84,8 @@ func (s *Shared) Localize(ctx context.Context, session, dir string, args json.Ra
 	for f, err := range s.files.All(ctx, session+"/", "") {
 		if err != nil || !bytes.Contains(args, inJSON(f.Path)) {
 			continue
-		} else if _, err := os.Stat(f.Path); err == nil && filepath.Dir(f.Path) == dir {
+		}
+		if _, err := os.Stat(f.Path); err == nil && filepath.Dir(f.Path) == dir {
 			continue
 		}
 		// Under its own name, a command's output would pass for the record of one that ran here.
@@ -107,7 +109,8 @@ func (s *Shared) fetch(ctx context.Context, f file, to string) error {
 	found, err := s.files.DB.Records(ctx, dataKind, f.ID, 1)
 	if err != nil || len(found) == 0 || found[0].ID != f.ID {
 		return cmp.Or(err, store.ErrNotFound)
-	} else if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
 	return os.WriteFile(to, found[0].Data, 0o600)

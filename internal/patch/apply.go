@@ -43,7 +43,9 @@ func reopen(edits []textfile.Edit, size int) []textfile.Edit {
 	last, edits := edits[len(edits)-1], edits[:len(edits)-1]
 	for len(edits) > 0 && edits[len(edits)-1].End == last.Start {
 		before := edits[len(edits)-1]
-		last.Start, last.New, edits = before.Start, before.New+last.New, edits[:len(edits)-1]
+		last.Start = before.Start
+		last.New = before.New + last.New
+		edits = edits[:len(edits)-1]
 	}
 	if last.Start > 0 {
 		last.Start, last.New = last.Start-1, "\n"+last.New

@@ -75,7 +75,8 @@ func find(t testing.TB) (bin string) {
 }
 
 func (s *Server) check(err error) {
-	if s.t.Helper(); err != nil {
+	s.t.Helper()
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -156,7 +157,8 @@ func Exec(url, sql string) error {
 // Instead is for tests that are written for SQLite. With PAWL_TEST_POSTGRES set, it starts a server and returns a
 // function that makes databases on it. Otherwise that function returns no URL.
 func Instead(t testing.TB) (database func() string) {
-	if t.Helper(); os.Getenv("PAWL_TEST_POSTGRES") == "" {
+	t.Helper()
+	if os.Getenv("PAWL_TEST_POSTGRES") == "" {
 		return func() string { return "" }
 	}
 	s := Start(t, "max_connections=300")

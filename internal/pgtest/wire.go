@@ -59,7 +59,8 @@ func NewWire(t testing.TB, database string) *Wire {
 func (w *Wire) keep(client, server net.Conn) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.conns = append(w.conns, client, server); w.cut {
+	w.conns = append(w.conns, client, server)
+	if w.cut {
 		_ = server.Close()
 	}
 	return !w.cut
@@ -75,7 +76,8 @@ func (w *Wire) pass(from, to net.Conn, lets func([]byte) bool) {
 		w.frozen.RUnlock()
 		if !passes {
 			return
-		} else if _, err := to.Write(buffer[:n]); err != nil {
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
 			return
 		}
 	}

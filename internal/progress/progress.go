@@ -209,11 +209,13 @@ func (p *Printer) queued(e event.Event, d event.TurnQueued) {
 func (p *Printer) replied(d event.StepFinished) {
 	last := d.Stop != event.StopCancelled && !p.Transcript
 	for _, part := range d.Parts {
-		if last = last && part.Call == nil; !p.streamed {
+		last = last && part.Call == nil
+		if !p.streamed {
 			p.held += part.Text
 		}
 	}
-	if p.screen.writeLines(""); !last {
+	p.screen.writeLines("")
+	if !last {
 		p.release()
 	}
 	if d.Warning != "" {

@@ -38,7 +38,8 @@ func newScreen(f *os.File, live bool) *screen {
 
 func (s *screen) open() {
 	s.status("")
-	if s.stop = make(chan struct{}); s.live {
+	s.stop = make(chan struct{})
+	if s.live {
 		s.spinner.Go(s.spin)
 	}
 }
@@ -77,10 +78,12 @@ func (s *screen) draw(frame rune) {
 	var line strings.Builder
 	for _, r := range fmt.Sprintf("%c %ds %s", frame, int(time.Since(s.since).Seconds()), plain.Line(s.label, width)) {
 		// A line that wrapped could not be erased, so any character that might be wide counts as wide.
-		if s.drawn++; r > 0xff {
+		s.drawn++
+		if r > 0xff {
 			s.drawn++
 		}
-		if line.WriteRune(r); s.drawn >= width-3 {
+		line.WriteRune(r)
+		if s.drawn >= width-3 {
 			break
 		}
 	}

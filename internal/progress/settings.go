@@ -60,7 +60,8 @@ func (k *Keeping) marked(m event.SessionMarked) string {
 	if m.Kept != k.marks.Kept {
 		changes = append(changes, map[bool]string{true: "kept", false: "no longer kept"}[m.Kept])
 	}
-	if k.marks = m; changes == nil {
+	k.marks = m
+	if changes == nil {
 		return ""
 	}
 	return "the session is " + strings.Join(changes, " and ")

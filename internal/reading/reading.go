@@ -95,7 +95,8 @@ func Spent(data event.Data) (call event.UsageSpent, ok bool) {
 func Only[T any](found []T, err error) (one T, _ error) {
 	if err != nil {
 		return one, err
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		return one, store.ErrNotFound
 	}
 	return found[0], nil

@@ -22,7 +22,8 @@ func (m Matches) in(lineage []Stretch) int64 {
 func Locate(found []Matches, lineage []Stretch) int64 {
 	if seq := found[len(found)-1].in(lineage); seq > 0 {
 		return seq
-	} else if slices.ContainsFunc(found[:len(found)-1], func(m Matches) bool { return m.in(lineage) == 0 }) {
+	}
+	if slices.ContainsFunc(found[:len(found)-1], func(m Matches) bool { return m.in(lineage) == 0 }) {
 		return 0
 	}
 	return found[0].in(lineage)

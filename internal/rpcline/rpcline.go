@@ -161,7 +161,8 @@ func (c *Conn) write(message []byte) (int, error) {
 func (c *Conn) owe(more int) (owed int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.owed += more; more < 0 {
+	c.owed += more
+	if more < 0 {
 		sleep.Wake(c.answered)
 	}
 	return c.owed

@@ -68,7 +68,8 @@ func (r *runner) look(ctx context.Context, changed bool) (again time.Time, _ err
 	for id, wake := range r.wakes {
 		if wake.IsZero() {
 			continue
-		} else if !wake.After(now) && !r.busy[id] && len(r.busy) < firingAtOnce {
+		}
+		if !wake.After(now) && !r.busy[id] && len(r.busy) < firingAtOnce {
 			r.busy[id] = true
 			r.work.Go(func() { r.attend(ctx, id) })
 		}
@@ -93,7 +94,8 @@ func (r *runner) attend(ctx context.Context, id string) {
 		delete(r.trouble, id)
 		return
 	}
-	if r.wakes[id] = r.now().Add(retryAfter); !troubled {
+	r.wakes[id] = r.now().Add(retryAfter)
+	if !troubled {
 		r.trouble[id] = time.Now()
 		r.report(e, errors.Join(err, errRead))
 	}
@@ -115,7 +117,8 @@ func (s *Schedules) tick(ctx context.Context, id string, giveUp bool) error {
 	}
 	news, thread := false, e.Thread
 	e, err = s.table.Update(ctx, id, func(e *timetable.Entry) error {
-		if news = e.Record(run); run.Outcome == timetable.Started && thread != "" && e.Thread == thread {
+		news = e.Record(run)
+		if run.Outcome == timetable.Started && thread != "" && e.Thread == thread {
 			e.Session, e.Thread, e.Worktree = run.Session, "", false
 		}
 		return nil
@@ -144,7 +147,8 @@ func (s *Schedules) fire(ctx context.Context, e timetable.Entry, run *timetable.
 		run.Outcome = timetable.Skipped
 		return err
 	}
-	key, wish := e.ID+"-"+e.Firing.Due.UTC().Format("20060102T150405.999999Z"), wishOf(e)
+	key := e.ID + "-" + e.Firing.Due.UTC().Format("20060102T150405.999999Z")
+	wish := wishOf(e)
 	session, err := s.sessionFor(ctx, c, e, wish, key)
 	if err != nil {
 		return err

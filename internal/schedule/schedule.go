@@ -89,7 +89,8 @@ func (s *Schedules) Add(ctx context.Context, c access.Caller, wish resource.NewS
 	e := timetable.Entry{ID: backend.NewID("sch"), Created: s.now()}
 	if err := e.Set(wish.When, e.Created); err != nil {
 		return resource.Schedule{}, resource.Invalidf("%v", err)
-	} else if err := s.adopt(ctx, c, &e, wish); err != nil {
+	}
+	if err := s.adopt(ctx, c, &e, wish); err != nil {
 		return resource.Schedule{}, err
 	}
 	release, err := s.adding.Hold(ctx, s.hub.DB, "schedules")
@@ -112,7 +113,8 @@ func (s *Schedules) Replace(ctx context.Context, c access.Caller, id string, wis
 				return resource.Invalidf("%v", err)
 			}
 		}
-		if e.Like = nil; wish.Session == "" {
+		e.Like = nil
+		if wish.Session == "" {
 			wish.Project = cmp.Or(wish.Project, e.Owner.Project)
 		}
 		return s.adopt(ctx, c, e, wish)
@@ -184,17 +186,22 @@ func (s *Schedules) adopt(ctx context.Context, c access.Caller, e *timetable.Ent
 	}
 	if p, ok := errors.AsType[*resource.Problem](err); ok && p.Code == "forbidden" && wasSignedIn {
 		return resource.Forbiddenf("a schedule is never signed in: %v", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if e.Prompt, err = json.Marshal(wish.Prompt); err != nil || len(e.Prompt) > timetable.MaxPrompt {
 		return resource.Invalidf("a schedule's prompt has at most %d KiB with its attachments: put the rest in a file, and name that", timetable.MaxPrompt>>10)
 	}
-	e.Name, e.Worktree, e.Session, e.Thread = wish.Name, wish.Worktree, session.ID, ""
+	e.Name = wish.Name
+	e.Worktree = wish.Worktree
+	e.Session = session.ID
+	e.Thread = ""
 	if session.ID == "" {
 		e.Thread = wish.Session
 	}
-	if e.Owner = (event.Owner{Project: session.Settings.Owner.Project, User: c.User, Key: c.Key}); e.Firing != nil {
+	e.Owner = event.Owner{Project: session.Settings.Owner.Project, User: c.User, Key: c.Key}
+	if e.Firing != nil {
 		e.Firing.For = e.Owner
 	}
 	return nil
@@ -223,7 +230,8 @@ func (s *Schedules) preview(ctx context.Context, c access.Caller, like *event.Se
 		session, err := s.hub.Find(ctx, c, wish.Session)
 		if err == nil {
 			return session, s.checkStanding(ctx, c, session, wish)
-		} else if !errors.Is(err, store.ErrNotFound) || strings.HasPrefix(wish.Session, "s_") { // an id, which is not for a new one to have
+		}
+		if !errors.Is(err, store.ErrNotFound) || strings.HasPrefix(wish.Session, "s_") { // an id, which is not for a new one to have
 			return session, err
 		}
 	}

@@ -77,7 +77,8 @@ type parser struct {
 func (p *parser) doubt(why string) { p.Doubt = cmp.Or(p.Doubt, why) }
 
 func (p *parser) parse(text string) {
-	if p.size += len(text); p.size > maxText {
+	p.size += len(text)
+	if p.size > maxText {
 		p.doubt("it is too long")
 		return
 	}
@@ -199,7 +200,8 @@ func (p *parser) redirect(r *syntax.Redirect, c *Command) {
 
 // add records a command, and those that it would run.
 func (p *parser) add(c Command) {
-	if p.words += len(c.Assigns) + len(c.Args); p.words > maxWords || p.wrappers > maxWrappers {
+	p.words += len(c.Assigns) + len(c.Args)
+	if p.words > maxWords || p.wrappers > maxWrappers {
 		p.doubt("it has too many parts")
 		return
 	}

@@ -90,7 +90,8 @@ func (b *builder) literal(text string, inQuotes bool) {
 		escapes := text[i] == '\\' && i+1 < len(text) && (!inQuotes || strings.IndexByte("$`\"\\\n", text[i+1]) >= 0)
 		switch {
 		case escapes:
-			if i++; text[i] != '\n' {
+			i++
+			if text[i] != '\n' {
 				b.quoted(text[i : i+1])
 			}
 		case inQuotes:
@@ -110,7 +111,8 @@ func unescape(text string) (string, bool) {
 		if err != nil || r == 0 {
 			return "", false
 		}
-		if text = rest; multibyte {
+		text = rest
+		if multibyte {
 			out = append(out, string(r)...)
 		} else {
 			out = append(out, byte(r))

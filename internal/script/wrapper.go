@@ -151,7 +151,8 @@ func (p *parser) wrapped(outer Command, w wrapper) {
 			inner, args = Command{}, append(fill(args, placeholder(own)), Word{"…", Unknown})
 		}
 	}
-	if inner.Args = args; len(args) > 0 {
+	inner.Args = args
+	if len(args) > 0 {
 		p.add(inner)
 	}
 }
@@ -172,7 +173,8 @@ func placeholder(options []Word) string {
 	for i, w := range options {
 		value, ok := strings.CutPrefix(w.Text, "--replace=")
 		if at := strings.IndexAny(w.Text, "IJi"); at > 0 && w.Text[0] == '-' && w.Text[1] != '-' {
-			if value, ok = w.Text[at+1:], true; value == "" && w.Text[at] != 'i' && i+1 < len(options) {
+			value, ok = w.Text[at+1:], true
+			if value == "" && w.Text[at] != 'i' && i+1 < len(options) {
 				value = options[i+1].Text
 			}
 		}

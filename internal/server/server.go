@@ -50,7 +50,8 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	figures := metrics.New(o.API.Version, o.Hub.Workers)
 	observe := o.Hub.App.Observe
 	o.Hub.App.Observe = func(e event.Event) {
-		if figures.Event(e); observe != nil {
+		figures.Event(e)
+		if observe != nil {
 			observe(e)
 		}
 	}

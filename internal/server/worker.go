@@ -27,7 +27,8 @@ func OpenWorker(ctx context.Context, o hub.Options, version string, peers *peer.
 	h, err := hub.Open(ctx, o)
 	if err != nil {
 		return nil, err
-	} else if err := h.Join(ctx, version, false); err != nil {
+	}
+	if err := h.Join(ctx, version, false); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
 	if peers != nil {
@@ -46,7 +47,8 @@ func (w *Worker) Run(taking, patient context.Context) error {
 	jobs.Go(func() { _ = w.Hub.Join(patient, w.version, true) }) // it only informs
 	err := w.Hub.App.WindDown(patient)
 	jobs.Wait()
-	if w.Hub.Drain(); w.peers != nil {
+	w.Hub.Drain()
+	if w.peers != nil {
 		w.peers.Close()
 	}
 	return errors.Join(err, w.Hub.Close())

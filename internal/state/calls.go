@@ -85,7 +85,8 @@ func (t *Turn) Call(id string) *Call {
 
 func (c *Call) screened(d event.ToolScreened) {
 	_, c.editScreened = c.Approval()
-	if c.Screened = &d; d.Args != nil {
+	c.Screened = &d
+	if d.Args != nil {
 		c.Call = &event.Call{ID: c.ID, Name: cmp.Or(d.Name, c.Name), Args: d.Args}
 	}
 }
@@ -109,7 +110,10 @@ func (s *State) toolFinished(d event.ToolFinished, at time.Time) {
 	if c == nil {
 		return
 	}
-	c.result, c.resultSeq, c.Running, c.awaits = &d, s.Seq, false, ""
+	c.result = &d
+	c.resultSeq = s.Seq
+	c.Running = false
+	c.awaits = ""
 	t.remember(c.Call, d.Text)
 	s.addSpans(c, d, at)
 	s.setNotes(d.Notes)

@@ -84,7 +84,8 @@ func (s *State) foldChild(data event.Data) {
 		s.changeChild(d.Session, func(c *Child) { c.Status, c.Cancelling, c.Orders = event.Queued, true, c.Orders+1 })
 	case event.ChildStopped:
 		s.changeChild(d.Session, func(c *Child) {
-			if c.Status, c.Stopped = d.Status, d; !d.Status.Open() {
+			c.Status, c.Stopped = d.Status, d
+			if !d.Status.Open() {
 				s.childEnded(c)
 			}
 		})
@@ -97,7 +98,9 @@ func (s *State) foldChild(data event.Data) {
 				s.changeChild(child.Session, func(c *Child) {
 					passed := d
 					passed.ID = ChildRequest(d.ID)
-					c.Status, c.Decisions, c.Orders = event.Queued, append(slices.Clip(c.Decisions), passed), c.Orders+1
+					c.Status = event.Queued
+					c.Decisions = append(slices.Clip(c.Decisions), passed)
+					c.Orders++
 					c.requests = slices.DeleteFunc(slices.Clone(c.requests), is)
 				})
 			}
@@ -159,7 +162,8 @@ func (c *Child) Relay(open []event.RequestOpened, stopped *event.ChildStopped) (
 			continue
 		}
 		r.ID, r.Child = strings.TrimSuffix(r.ID, relayMark), c.Session
-		if wanted = append(wanted, r.ID); !slices.ContainsFunc(c.requests, func(have event.RequestOpened) bool { return have.ID == r.ID }) {
+		wanted = append(wanted, r.ID)
+		if !slices.ContainsFunc(c.requests, func(have event.RequestOpened) bool { return have.ID == r.ID }) {
 			events = append(events, r)
 		}
 	}

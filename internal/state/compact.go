@@ -85,7 +85,8 @@ func (s *State) room(env Env) int {
 func (s *State) incoming(room int) (size, clip int) {
 	answers, inAnswers := 0, 0
 	for _, n := range s.notices {
-		if size += len(n.text); n.child != "" {
+		size += len(n.text)
+		if n.child != "" {
 			answers, inAnswers = answers+1, inAnswers+len(n.text)
 		}
 	}
@@ -126,13 +127,15 @@ func (s *State) Compaction(env Env) (c Compact, due bool) {
 	if recent < len(s.Messages) {
 		boundary = s.origins[recent].seq
 	}
-	if c.Event.Clear = boundary; s.wish == nil && s.after(&c.Event).size-s.kept() <= share(clearedShare) {
+	c.Event.Clear = boundary
+	if s.wish == nil && s.after(&c.Event).size-s.kept() <= share(clearedShare) {
 		c.Event = s.Measured(c.Event, env)
 		return c, true
 	}
 	clearing := s.Measured(c.Event, env)
 	c.Event.Keep, c.Event.Verbatim = boundary, s.verbatim(recent, min(share(verbatimShare), maxSummary))
-	if s.after(&c.Event); c.Event.Summarised == 0 && s.wish == nil { // a summary would only add to it
+	s.after(&c.Event)
+	if c.Event.Summarised == 0 && s.wish == nil { // a summary would only add to it
 		c.Event = clearing
 		return c, clearing.Cleared > 0
 	}
@@ -162,7 +165,8 @@ func (s *State) recent(most, mostOfLast int) (first, clip int) {
 	size, inResults, results := 0, 0, 0
 	for i, m := range slices.Backward(s.Messages) {
 		n := SizeOf(m)
-		if size += n; m.Role == model.Result {
+		size += n
+		if m.Role == model.Result {
 			inResults, results = inResults+n, results+1
 			continue
 		}
@@ -236,7 +240,8 @@ func (s *State) after(d *event.ContextCompacted) history {
 	for i := first; i < len(s.Messages); i++ {
 		m, from := s.Messages[i], s.origins[i]
 		if short := shorten(m, from.seq, d); short != nil {
-			m, d.Cleared = &model.Message{Role: m.Role, Call: m.Call, Failed: m.Failed, Parts: short}, d.Cleared+1
+			m = &model.Message{Role: m.Role, Call: m.Call, Failed: m.Failed, Parts: short}
+			d.Cleared++
 		}
 		h.add(m, from)
 	}

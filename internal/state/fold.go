@@ -206,7 +206,8 @@ func (s *State) feedback(d event.TurnFeedback) {
 
 func (s *State) checked(d event.TurnChecked) {
 	t := &s.Turn
-	if t.verdict = &d; d.Text != nil {
+	t.verdict = &d
+	if d.Text != nil {
 		t.Text = *d.Text
 	}
 	if d.Feedback != "" {
@@ -262,7 +263,10 @@ func (s *State) stepFailed(d event.StepFailed) {
 	case event.Retry:
 		t.attempts++
 	case event.FallBack:
-		t.model, t.attempts, t.ceiling, t.tooLong = t.model+1, 0, 0, 0
+		t.model++
+		t.attempts = 0
+		t.ceiling = 0
+		t.tooLong = 0
 	case event.Compact:
 		s.refusedAsTooLong()
 	case event.DropReasoning:
@@ -303,7 +307,8 @@ func (s *State) stepFinished(d event.StepFinished) {
 		text = t.Text + text
 	}
 	t.Text, t.cutText = text, d.Stop == event.StopLength && len(t.Calls) == 0
-	if t.strikes++; !empty && d.Stop != event.StopLength {
+	t.strikes++
+	if !empty && d.Stop != event.StopLength {
 		t.strikes = 0
 	}
 }

@@ -22,7 +22,8 @@ func (s *State) Admits(data event.Data) error {
 	reply, ok := data.(event.StepFinished)
 	if !ok {
 		return nil
-	} else if len(s.Messages) == 0 {
+	}
+	if len(s.Messages) == 0 {
 		return errors.New("a reply comes before any prompt")
 	}
 	if !slices.EqualFunc(reply.Parts, s.Settle(reply.Parts), func(p, settled event.Part) bool {
@@ -40,5 +41,8 @@ func (s *State) distrust() {
 	for i := range turns {
 		turns[i].Spans, turns[i].turns = 0, turns[:i:i]
 	}
-	s.Past, s.Allowed, s.Notes, s.wish = Past{Turns: turns}, nil, maps.Clone(s.pins), nil
+	s.Past = Past{Turns: turns}
+	s.Allowed = nil
+	s.Notes = maps.Clone(s.pins)
+	s.wish = nil
 }

@@ -109,11 +109,13 @@ func (s *State) SpansSince(mark Mark) (spans []event.Change) {
 		for i, earlier := range slices.Backward(spans) {
 			if !isWhole(earlier) {
 				continue
-			} else if !isWhole(next) || next.From.IsZero() || !earlier.To.After(next.From) {
+			}
+			if !isWhole(next) || next.From.IsZero() || !earlier.To.After(next.From) {
 				break
 			}
 			// What was foreign to one may be the work of the other, so those stay apart.
-			if at = i; next.To.After(earlier.From) && earlier.Foreign == nil && next.Foreign == nil {
+			at = i
+			if next.To.After(earlier.From) && earlier.Foreign == nil && next.Foreign == nil {
 				next, spans = merge(earlier, next), slices.Delete(spans, i, i+1)
 			}
 		}

@@ -23,7 +23,8 @@ type measure struct{ tokens, size int }
 func SizeOf(m *model.Message) int {
 	size := messageSize
 	for _, p := range m.Parts {
-		switch size += len(p.Text) + len(p.Reasoning); {
+		size += len(p.Text) + len(p.Reasoning)
+		switch {
 		case p.Call != nil:
 			size += messageSize + len(p.Call.Name) + len(p.Call.Args)
 		case p.File != nil && p.File.Type == "application/pdf":

@@ -113,7 +113,8 @@ func (h *Highlighter) through(r *region, text string, from int) (int, Kind) {
 	for i := from; r.close != "" && i < len(text); i++ {
 		if strings.HasPrefix(text[i:], r.close) {
 			return i + len(r.close), r.kind
-		} else if text[i] == '\\' && r.traits&escapes != 0 {
+		}
+		if text[i] == '\\' && r.traits&escapes != 0 {
 			i++
 		}
 	}

@@ -85,7 +85,8 @@ func keep() error {
 		return err
 	}
 	wait, err := k.Command.StartOn(tty)
-	if _ = tty.Close(); err != nil {
+	_ = tty.Close()
+	if err != nil {
 		return err
 	}
 	k.screen = screen.New(k.Size)

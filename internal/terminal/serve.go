@@ -38,7 +38,8 @@ func (k *kept) serve(ctx context.Context, conn *net.UnixConn) {
 		<-k.ended
 		k.Terminal.remove()
 	}
-	if a.Status = (Status{k.screen.State(), k.code.Load()}); r.Text {
+	a.Status = Status{k.screen.State(), k.code.Load()}
+	if r.Text {
 		a.Text = k.screen.Text(r.Scrollback)
 	}
 	if out.Encode(a) != nil || !r.Watch {
@@ -55,7 +56,8 @@ func (k *kept) serve(ctx context.Context, conn *net.UnixConn) {
 	showing.Go(func() { k.show(ctx, out) })
 	for {
 		var input screen.Input
-		if limited.N = maxRequest; in.Decode(&input) != nil {
+		limited.N = maxRequest
+		if in.Decode(&input) != nil {
 			return
 		}
 		_ = k.take(input)

@@ -80,7 +80,10 @@ func (p *Process) start(cmd *exec.Cmd) (err error) {
 		return err
 	}
 	defer stdout.Close()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, stdout, &p.stderr, grace/5
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &p.stderr
+	cmd.WaitDelay = grace / 5
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.group}
 	return cmd.Start()
 }

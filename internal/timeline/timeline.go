@@ -131,9 +131,12 @@ func (t *Turn) addModel(e event.Event) {
 		end(&t.model, e.Time)
 	case event.StepFailed:
 		if t.model != nil {
-			t.model.Usage, t.model.Failed, t.model.Detail = t.model.Usage.Add(d.Usage), true, fmt.Sprintf("%.1000s", d.Error)
+			t.model.Usage = t.model.Usage.Add(d.Usage)
+			t.model.Failed = true
+			t.model.Detail = fmt.Sprintf("%.1000s", d.Error)
 		}
-		if end(&t.model, e.Time); d.Remedy != event.GiveUp {
+		end(&t.model, e.Time)
+		if d.Remedy != event.GiveUp {
 			t.idle = t.begin(e, resource.RetrySpan, d.Fault, string(d.Remedy))
 		}
 	case event.UsageSpent:
@@ -148,7 +151,8 @@ func (t *Turn) addModel(e event.Event) {
 
 func gist(d event.StepFinished) (text string) {
 	for _, part := range d.Parts {
-		if text += part.Text; part.Call != nil {
+		text += part.Text
+		if part.Call != nil {
 			text += " → " + part.Call.Name
 		}
 	}

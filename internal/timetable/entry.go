@@ -104,7 +104,9 @@ func (e *Entry) Set(when calendar.When, now time.Time) error {
 func (e *Entry) Resume(now time.Time) error {
 	if !e.Paused {
 		return nil
-	} else if e.Paused = false; e.When.Once() || e.Next.After(now) {
+	}
+	e.Paused = false
+	if e.When.Once() || e.Next.After(now) {
 		return nil
 	}
 	return e.reach(now)
@@ -137,7 +139,8 @@ func (e *Entry) setBack(now time.Time) bool { return !e.When.Once() && e.Reached
 func (e *Entry) Claim(now time.Time) error {
 	if e.Firing != nil || e.Paused {
 		return nil
-	} else if e.setBack(now) {
+	}
+	if e.setBack(now) {
 		return e.reach(now)
 	}
 	due := e.Next
@@ -153,7 +156,8 @@ func (e *Entry) Claim(now time.Time) error {
 
 // Record ends the firing, and reports whether its run is other than the one before.
 func (e *Entry) Record(r Run) (news bool) {
-	if e.Firing = nil; r.Outcome == Started {
+	e.Firing = nil
+	if r.Outcome == Started {
 		e.Started = r
 	} else if len(e.Runs) > 0 && e.Runs[0].Outcome == r.Outcome && e.Runs[0].Reason == r.Reason && !r.Manual && !e.Runs[0].Manual {
 		r.Repeats = e.Runs[0].Repeats + 1

@@ -37,7 +37,8 @@ func (t Timetable) Add(ctx context.Context, e Entry) error {
 		if err != nil {
 			return err
 		}
-		if all.add(other); other.Owner.User == e.Owner.User && other.Owner.Key == e.Owner.Key {
+		all.add(other)
+		if other.Owner.User == e.Owner.User && other.Owner.Key == e.Owner.Key {
 			owned.add(other)
 		}
 		if e.MadeIn != "" && other.MadeIn == e.MadeIn && !other.Finished() {
@@ -68,7 +69,8 @@ type tally struct {
 }
 
 func (t *tally) add(e Entry) {
-	if t.n++; e.Finished() && (t.spare.ID == "" || e.Created.Before(t.spare.Created)) {
+	t.n++
+	if e.Finished() && (t.spare.ID == "" || e.Created.Before(t.spare.Created)) {
 		t.spare = e
 	}
 }
@@ -76,7 +78,8 @@ func (t *tally) add(e Entry) {
 func (t Timetable) drop(ctx context.Context, full tally, whose string) error {
 	if full.spare.ID == "" {
 		return fmt.Errorf("%w: %s has %d and can have no more, so delete one", ErrFull, whose, full.n)
-	} else if err := t.Delete(ctx, full.spare.ID); !errors.Is(err, store.ErrNotFound) {
+	}
+	if err := t.Delete(ctx, full.spare.ID); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil

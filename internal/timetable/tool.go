@@ -93,7 +93,8 @@ func (r request) fill(ctx context.Context, e *Entry, heir Heir) error {
 	if strings.TrimSpace(r.Prompt) == "" || len(e.Prompt) > MaxPrompt {
 		return fmt.Errorf("give a prompt, of at most %d KiB", MaxPrompt>>10)
 	}
-	if e.Owner, s.Limits = s.Owner, (event.Limits{}); r.NewSession {
+	e.Owner, s.Limits = s.Owner, (event.Limits{})
+	if r.NewSession {
 		e.Like = &s
 	} else {
 		e.Session = e.MadeIn
@@ -102,7 +103,8 @@ func (r request) fill(ctx context.Context, e *Entry, heir Heir) error {
 }
 
 func (r request) when(now time.Time) (w calendar.When, err error) {
-	if w.Cron, w.Every = r.Cron, r.Every; w.Cron != "" {
+	w.Cron, w.Every = r.Cron, r.Every
+	if w.Cron != "" {
 		w.Zone = cmp.Or(r.Zone, calendar.LocalZone())
 	}
 	if wait, err := calendar.Interval(r.At); err == nil {
@@ -132,7 +134,8 @@ func (t Timetable) remove(ctx context.Context, id string) (string, error) {
 	e, err := t.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && e.MadeIn != tool.CallOf(ctx).Session { // or the call runs again after a crash
 		return fmt.Sprintf("This session has no schedule %q now.", id), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	return "Deleted " + id + ".", t.Delete(ctx, id)

@@ -102,7 +102,8 @@ func (p page) event(e event.Event) {
 func (p page) reply(d event.StepFinished) {
 	p.line("### Assistant, %s", code(d.Model))
 	for _, part := range d.Parts {
-		if p.block("markdown", part.Text); part.Call != nil {
+		p.block("markdown", part.Text)
+		if part.Call != nil {
 			var args bytes.Buffer
 			_ = json.Indent(&args, part.Call.Args, "", "  ") // the log holds only JSON
 			p.line("Call of %s:", code(part.Call.Name))
@@ -137,7 +138,8 @@ func code(text string) string {
 func fence(text string, least int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

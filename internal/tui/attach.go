@@ -51,14 +51,20 @@ func (m *model) attach(session front.Session) {
 	m.view.Abandon()
 	m.print()
 	from := m.reading.ID
-	m.session, m.reading, m.driving, m.ours, m.told, m.offered = session, reading{served: m.options.Server != nil}, nil, false, nil, nil
+	m.session = session
+	m.reading = reading{served: m.options.Server != nil}
+	m.driving = nil
+	m.ours = false
+	m.told = nil
+	m.offered = nil
 	m.queued, m.lost = nil, false
 	m.view = conversation.New(m.theme, m.width)
 	info, err := m.describe(session)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		m.fail(err)
 	}
-	if m.reading.Session = info; info.ID != "" {
+	m.reading.Session = info
+	if info.ID != "" {
 		m.recall(info, from)
 		m.watch()
 	}
@@ -86,7 +92,8 @@ func (m *model) recall(info store.Session, from string) {
 		if err != nil || e.Seq > info.Seq {
 			break
 		}
-		if m.reading.add(e); !fresh {
+		m.reading.add(e)
+		if !fresh {
 			m.view.Add(e)
 		}
 	}
@@ -224,7 +231,8 @@ func (m *model) checkHolder() {
 	if r.served {
 		m.checkServer()
 		return
-	} else if r.Status != event.Running || m.driving != nil || time.Since(r.checked) < time.Second {
+	}
+	if r.Status != event.Running || m.driving != nil || time.Since(r.checked) < time.Second {
 		return
 	}
 	r.checked = time.Now()

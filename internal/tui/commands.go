@@ -109,7 +109,8 @@ func (m *model) command(text string) bool {
 	}
 	var names []string
 	for _, c := range m.completions() {
-		if names = append(names, c.Name); strings.EqualFold(c.Name, name) || strings.HasSuffix(c.Name, ":"+name) {
+		names = append(names, c.Name)
+		if strings.EqualFold(c.Name, name) || strings.HasSuffix(c.Name, ":"+name) {
 			return false
 		}
 	}
@@ -146,7 +147,8 @@ func (m *model) table(rows [][2]string) {
 	for _, row := range rows {
 		name := look.Fit(look.Clean(row[0]), column)
 		for _, text := range look.Wrap(look.Clean(row[1]), m.width-column-4) {
-			lines, name = append(lines, strings.TrimRight("  "+m.theme.Accent(name)+strings.Repeat(" ", column-look.Width(name)+2)+text, " ")), ""
+			lines = append(lines, strings.TrimRight("  "+m.theme.Accent(name)+strings.Repeat(" ", column-look.Width(name)+2)+text, " "))
+			name = ""
 		}
 	}
 	m.print(lines...)
@@ -180,7 +182,8 @@ func (m *model) review(base string) {
 	if m.options.Home == nil {
 		m.say("/review reads the change on this machine, and the session is on a server. Ask for a review in a prompt.")
 		return
-	} else if !m.mayLeave() {
+	}
+	if !m.mayLeave() {
 		return
 	}
 	m.do("Reading the change", func(ctx context.Context) then {

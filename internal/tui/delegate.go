@@ -35,7 +35,8 @@ func (m *model) delegate(name, usual string) func(string) {
 		} else if c != nil {
 			server, args = c.URL(), append([]string{"--project", c.Project()}, args...)
 		}
-		argv, dir := append([]string{self, "--server", server, name}, args...), m.sharedDir()
+		argv := append([]string{self, "--server", server, name}, args...)
+		dir := m.sharedDir()
 		if len(args) > 0 && slices.Contains([]string{"login", "install", "update"}, args[0]) {
 			cmd := exec.Command(argv[0], argv[1:]...)
 			cmd.Dir = dir

@@ -108,7 +108,8 @@ func (m *model) pickServersModel() {
 			}
 			o := pick.Options{Title: "The server's models", Hint: "type to search"}
 			for i, name := range names {
-				if o.Items = append(o.Items, pick.Item{Label: name, Value: name}); name == m.next.Model {
+				o.Items = append(o.Items, pick.Item{Label: name, Value: name})
+				if name == m.next.Model {
 					o.Selected = i
 				}
 			}

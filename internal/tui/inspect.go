@@ -148,7 +148,8 @@ func (m *model) jobs(string) {
 		if err != nil {
 			m.fail(err)
 			return
-		} else if len(jobs) == 0 {
+		}
+		if len(jobs) == 0 {
 			m.say("No command of this session is running.")
 			return
 		}

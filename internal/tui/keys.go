@@ -42,7 +42,8 @@ func (m *model) input(msg tea.Msg) {
 
 func (m *model) compose(msg tea.Msg) {
 	submitted, cmd := m.composer.Update(msg)
-	if m.run(cmd); submitted != nil {
+	m.run(cmd)
+	if submitted != nil {
 		m.submit(submitted.Text, submitted.Later)
 	}
 }

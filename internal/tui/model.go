@@ -161,7 +161,8 @@ func (m *model) fail(err error)   { m.notice(m.theme.Bad, err.Error()) }
 
 // flush prints one batch at a time, since commands run in no order, and none while the lines would be lost.
 func (m *model) flush() {
-	if m.print(); m.printing || m.pager != nil || m.lent.Load() || !m.started {
+	m.print()
+	if m.printing || m.pager != nil || m.lent.Load() || !m.started {
 		return
 	}
 	switch lines := m.unprinted; {

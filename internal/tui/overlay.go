@@ -35,7 +35,8 @@ func (m *model) pick(o pick.Options, chosen func(pick.Choice)) *picker {
 func (p *picker) update(msg tea.Msg) {
 	query := p.Query()
 	if choice := p.Update(msg); choice != nil {
-		if p.m.overlay = nil; !choice.Cancelled {
+		p.m.overlay = nil
+		if !choice.Cancelled {
 			p.chosen(*choice)
 		}
 	} else if p.typed != nil && p.Query() != query {
@@ -82,10 +83,12 @@ func (m *model) chooseModel(firstRun bool) {
 
 func (c chooser) update(msg tea.Msg) {
 	result, cmd := c.Update(msg)
-	if c.m.run(cmd); result == nil {
+	c.m.run(cmd)
+	if result == nil {
 		return
 	}
-	if c.m.overlay = nil; !result.Cancelled {
+	c.m.overlay = nil
+	if !result.Cancelled {
 		c.m.setModel(event.ModelChanged{Model: result.Model, BaseURL: result.BaseURL})
 	}
 	if result.Saved {
@@ -104,7 +107,8 @@ func (m *model) openPager(session front.Session) {
 	if errors.Is(err, store.ErrNotFound) {
 		m.hint = "There is nothing to look back on yet."
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		m.fail(err)
 		return
 	}
@@ -112,7 +116,8 @@ func (m *model) openPager(session front.Session) {
 	p := conversation.NewPager(m.theme, info.Title)
 	m.pager = &pager{p, stop}
 	m.follow(ctx, session.Events(ctx, 0), func(e event.Event) {
-		if p.Add(e); e.Seq == info.Seq && info.Status == event.Interrupted {
+		p.Add(e)
+		if e.Seq == info.Seq && info.Status == event.Interrupted {
 			p.Abandon()
 		}
 	})

@@ -16,7 +16,8 @@ func (m *model) runOwn(command string) {
 		account, err := m.options.Home.RunOwn(ctx, dir, command)
 		if errors.Is(err, context.Canceled) {
 			return func() { m.say("The command was stopped.") }
-		} else if err != nil {
+		}
+		if err != nil {
 			return m.failure(err)
 		}
 		return func() { m.tell(session, account) }

@@ -44,7 +44,10 @@ func (r *reading) add(e event.Event) {
 	case event.MessageRecalled:
 		drop(func(m pawl.Pending) bool { return m.Seq == d.Seq })
 	case event.SessionForked, event.SessionImported:
-		r.pending, r.requests, r.spent, r.children = nil, nil, event.Usage{}, nil
+		r.pending = nil
+		r.requests = nil
+		r.spent = event.Usage{}
+		r.children = nil
 	case event.TurnSteered:
 		r.pend(pawl.Pending{Seq: e.Seq, Text: d.Text})
 	case event.PromptHeld:

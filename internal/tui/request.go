@@ -51,7 +51,8 @@ type choice struct {
 func (m *model) syncDialog() {
 	requests := m.reading.requests
 	if d := m.dialog; d != nil && (len(requests) == 0 || requests[0].ID != d.ID) {
-		if m.dialog = nil; !d.decided {
+		m.dialog = nil
+		if !d.decided {
 			m.composer.Prepend(d.field.Text())
 		}
 	}
@@ -67,7 +68,8 @@ func (m *model) syncDialog() {
 		m.print(append([]string{""}, m.body(d)...)...)
 	}
 	if m.composer.Text() != "" || m.overlay != nil || m.pager != nil || m.lent.Load() {
-		if d.armed, d.shown, d.digit = false, time.Now(), ""; d.field.Text() == "" {
+		d.armed, d.shown, d.digit = false, time.Now(), ""
+		if d.field.Text() == "" {
 			d.chosen = 0
 		}
 		return
@@ -100,7 +102,8 @@ func choicesFor(r event.RequestOpened) (choices []choice) {
 		add("Carry it out, and ask before each change", resource.Decision{Decision: event.Approve, Mode: string(policy.Ask)})
 		return append(choices, choice{"Plan on; what to change:", deny})
 	}
-	if add("Allow once", resource.Decision{Decision: event.Approve}); len(r.Remember) > 0 {
+	add("Allow once", resource.Decision{Decision: event.Approve})
+	if len(r.Remember) > 0 {
 		add("Always in this session", resource.Decision{Decision: event.Approve, Always: "session"})
 		add("Always in this project", resource.Decision{Decision: event.Approve, Always: "project"})
 	}
@@ -133,7 +136,8 @@ func (m *model) answer(key string, msg tea.Msg) bool {
 		return false // to the composer, which then has the keyboard
 	default:
 		// The number of this very choice is no part of the words, unless a space follows it.
-		if d.chosen = last; digit != "" && (digit != strconv.Itoa(last+1) || key == "space") {
+		d.chosen = last
+		if digit != "" && (digit != strconv.Itoa(last+1) || key == "space") {
 			d.field.Update(tea.PasteMsg{Content: digit})
 		}
 		d.field.Update(msg)
@@ -147,7 +151,8 @@ func (m *model) decide(d *dialog) {
 	m.do("Deciding", func(ctx context.Context) then {
 		err := m.host.Decide(ctx, d.ID, chosen.decide(words))
 		return func() {
-			switch d.decided = err == nil; {
+			d.decided = err == nil
+			switch {
 			case errors.Is(err, pawl.ErrDecided):
 				m.say("It had been decided elsewhere.")
 			case err != nil:
@@ -234,7 +239,8 @@ func (m *model) viewDialog(d *dialog) (lines []string, cursor *tea.Cursor) {
 	if d.printed {
 		title += ": read it above"
 	}
-	if lines = []string{t.Warn(t.Bold(look.Fit("? "+title, m.width)))}; !d.printed {
+	lines = []string{t.Warn(t.Bold(look.Fit("? "+title, m.width)))}
+	if !d.printed {
 		lines = append(lines, m.body(d)...)
 	}
 	most := max(m.height-len(lines)-8, 3)
@@ -248,7 +254,8 @@ func (m *model) viewDialog(d *dialog) (lines []string, cursor *tea.Cursor) {
 			mark, paint = t.Accent("❯ "), t.Accent
 		}
 		label := look.Wrap(fmt.Sprintf("%d. %s", i+1, look.Clean(strings.Join(strings.Fields(c.label), " "))), m.width-4)
-		if lines = append(lines, mark+paint(label[0])); i == d.chosen {
+		lines = append(lines, mark+paint(label[0]))
+		if i == d.chosen {
 			lines = append(lines, look.Paint("    ", label[1:min(len(label), 4)], paint)...)
 		}
 		if i == len(d.choices)-1 && i == d.chosen && d.armed {

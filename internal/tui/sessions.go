@@ -36,10 +36,19 @@ func (m *model) mayLeave() bool {
 func (m *model) switchTo(session front.Session) {
 	s := &m.wish.Settings
 	if info, err := m.describe(session); err == nil {
-		m.wish.Worktree, s.Dir, s.Agent, s.Mode, s.Sandbox, s.Network, s.AddDirs = false, info.Settings.Dir, "", "", "", "", nil
+		m.wish.Worktree = false
+		s.Dir = info.Settings.Dir
+		s.Agent = ""
+		s.Mode = ""
+		s.Sandbox = ""
+		s.Network = ""
+		s.AddDirs = nil
 	} else {
 		flags := m.options.Wish
-		m.wish.Worktree, s.Dir, s.Agent, s.AddDirs = flags.Worktree, cmp.Or(m.reading.Settings.Origin, s.Dir), flags.Settings.Agent, flags.Settings.AddDirs
+		m.wish.Worktree = flags.Worktree
+		s.Dir = cmp.Or(m.reading.Settings.Origin, s.Dir)
+		s.Agent = flags.Settings.Agent
+		s.AddDirs = flags.Settings.AddDirs
 		s.Mode, s.Sandbox, s.Network = m.next.Mode, m.next.Sandbox, m.next.Network
 	}
 	if m.offered == nil || m.reading.ID != "" {
@@ -53,7 +62,8 @@ func (m *model) newSession(prompt string) {
 		return
 	}
 	m.switchTo(m.host.NewSession())
-	if m.say("A new session."); prompt != "" {
+	m.say("A new session.")
+	if prompt != "" {
 		m.send(message{text: prompt})
 	}
 }
@@ -147,7 +157,8 @@ func (m *model) rewind(args string) {
 	if args == "undo" {
 		m.takeBackTurns(pawl.Rewind{Undo: true}, "")
 		return
-	} else if args != "" {
+	}
+	if args != "" {
 		m.say("/rewind offers the turns, and /rewind undo takes back the latest rewind.")
 		return
 	}
@@ -183,7 +194,8 @@ func (m *model) takeBackTurns(r pawl.Rewind, prompt string) {
 					}
 				}, [2]string{"keep", "rewind nothing"}, [2]string{"overwrite", "/rewind undo brings them back"})
 				return
-			} else if err != nil {
+			}
+			if err != nil {
 				m.fail(err)
 				return
 			}

@@ -26,7 +26,8 @@ func (m *model) choose(typed, title, current string, set func(string), options .
 	}
 	o := pick.Options{Title: title}
 	for i, option := range options {
-		if o.Items = append(o.Items, pick.Item{Label: option[0], Detail: option[1], Value: option[0]}); option[0] == current {
+		o.Items = append(o.Items, pick.Item{Label: option[0], Detail: option[1], Value: option[0]})
+		if option[0] == current {
 			o.Selected = i
 		}
 	}
@@ -37,7 +38,8 @@ func (m *model) model(name string) {
 	if name == "" && m.options.Server != nil {
 		m.pickServersModel()
 		return
-	} else if name == "" {
+	}
+	if name == "" {
 		m.chooseModel(false)
 		return
 	}
@@ -106,7 +108,8 @@ func (m *model) setMode(mode policy.Mode) {
 	m.queue = append(m.queue, &task{what: "Working", prepare: func() func(context.Context) then {
 		session, exists := m.session, m.reading.ID != ""
 		// Between turns it is only a wish, so that cycling through the modes leaves no trail.
-		if m.wish.Settings.Mode = string(mode); !exists || !m.reading.Status.Open() && m.driving == nil {
+		m.wish.Settings.Mode = string(mode)
+		if !exists || !m.reading.Status.Open() && m.driving == nil {
 			return func(context.Context) then { return nil }
 		}
 		m.wish.Settings.Mode = ""
@@ -123,7 +126,8 @@ func (m *model) sandbox(args string) {
 			m.fail(err)
 			return
 		}
-		m.wish.Settings.Sandbox, m.wish.Settings.Network = string(writes), strings.TrimSpace(second)
+		m.wish.Settings.Sandbox = string(writes)
+		m.wish.Settings.Network = strings.TrimSpace(second)
 		m.foresee()
 		m.say(fmt.Sprintf("From the next turn on, the sandbox is %s and the network is %s.", m.next.Sandbox, m.next.Network))
 	}, [2]string{"workspace off", "the workspace; no network"}, [2]string{"workspace local", "the workspace; this machine's services"},
@@ -186,7 +190,8 @@ func (m *model) limits(args string) {
 	m.say(fmt.Sprintf("Limits, with 0 for none: steps %d, calls %d, tokens %d, cost %g, timeout %gs, rounds %d. Set one as in: /limits cost 5",
 		limits.Steps, limits.Calls, limits.Tokens, limits.Cost, limits.Seconds, limits.Rounds))
 	if session := m.session; r.Status.Open() && limits != r.Settings.Limits {
-		if m.try(func(ctx context.Context) error { return unlessEnded(session.SetLimits(ctx, limits)) }); r.Paused == event.Limit {
+		m.try(func(ctx context.Context) error { return unlessEnded(session.SetLimits(ctx, limits)) })
+		if r.Paused == event.Limit {
 			m.resume()
 		}
 	}

@@ -57,7 +57,8 @@ func (m *model) launch(t *task, done func()) {
 		defer cancel()
 		finish := work(ctx)
 		return func() {
-			if done(); finish != nil {
+			done()
+			if finish != nil {
 				finish()
 			}
 		}

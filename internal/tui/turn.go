@@ -153,10 +153,12 @@ func images(p front.Prompt, dir string) ([]event.File, error) {
 func (m *model) began(turn *front.Turn, asked event.Settings) {
 	s := &m.wish.Settings
 	info, _ := m.describe(m.session)
-	if s.Dir, m.options.Typed = cmp.Or(info.Settings.Dir, s.Dir), (app.Wish{}); s.Mode == asked.Mode {
+	s.Dir, m.options.Typed = cmp.Or(info.Settings.Dir, s.Dir), (app.Wish{})
+	if s.Mode == asked.Mode {
 		s.Mode = ""
 	}
-	if m.told = nil; m.reading.ID == "" {
+	m.told = nil
+	if m.reading.ID == "" {
 		m.reading.ID = turn.Session
 		m.watch()
 	}
@@ -174,7 +176,8 @@ func (m *model) drive(turn *front.Turn) {
 			if m.driving != turn {
 				return
 			}
-			if m.driving = nil; err != nil {
+			m.driving = nil
+			if err != nil {
 				m.fail(err)
 			} else if m.reading.Status == event.Queued { // a decision came while it was stopping
 				m.resume()
@@ -185,7 +188,8 @@ func (m *model) drive(turn *front.Turn) {
 
 func (m *model) resume() {
 	session, typed, was := m.session, m.options.Typed, m.reading.Settings
-	if m.options.Typed = (app.Wish{}); typed.Settings.Sandbox != "" || typed.Settings.Network != "" {
+	m.options.Typed = app.Wish{}
+	if typed.Settings.Sandbox != "" || typed.Settings.Network != "" {
 		m.warn("A turn keeps the sandbox that it began with. The one that you asked for holds from the next turn on.")
 	}
 	m.do("Resuming", func(ctx context.Context) then {
@@ -195,7 +199,8 @@ func (m *model) resume() {
 		turn, err := session.Resume(ctx)
 		if _, taken := errors.AsType[*pawl.BusyError](err); taken {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return m.failure(err)
 		}
 		return func() { m.drive(turn) }
@@ -226,7 +231,8 @@ func (m *model) cancel() {
 		recalled := m.recallAll(m.ctx, session, mine)
 		err := unlessEnded(session.Cancel(m.ctx))
 		return func() {
-			if recalled(); err != nil {
+			recalled()
+			if err != nil {
 				m.fail(err)
 			}
 		}

@@ -31,7 +31,8 @@ func (m *model) View() tea.View {
 	case m.quitting || !m.started:
 		return v
 	case m.pager != nil:
-		v.Content, v.AltScreen = strings.Join(m.pager.View(now, m.width, m.height), "\n"), true
+		v.Content = strings.Join(m.pager.View(now, m.width, m.height), "\n")
+		v.AltScreen = true
 		return v
 	}
 
@@ -64,7 +65,8 @@ func (m *model) View() tea.View {
 	}
 	lines = append(live, lines...)
 	cut := max(len(lines)-(m.height-2), 0)
-	if v.Content = strings.Join(lines[cut:], "\n"); v.Cursor != nil {
+	v.Content = strings.Join(lines[cut:], "\n")
+	if v.Cursor != nil {
 		v.Cursor.Y = max(v.Cursor.Y+len(live)-cut, 0)
 	}
 	return v
@@ -82,7 +84,8 @@ func (m *model) viewActivity(now time.Time) []string {
 	case m.away.Load():
 		text = "Waiting for the server"
 	case r.trouble != "" && r.Status != event.Running:
-		text, since = "The server cannot take the turn up: "+plain.Line(r.trouble, m.width), time.Time{}
+		text = "The server cannot take the turn up: " + plain.Line(r.trouble, m.width)
+		since = time.Time{}
 	case r.Status != event.Running:
 		text, since = "Queued", time.Time{}
 	case retrying:
@@ -109,7 +112,8 @@ func (m *model) viewPending() (lines []string) {
 		return lines
 	}
 	if hidden := len(pending) - maxPendingRows; hidden > 0 {
-		lines, pending = append(lines, m.theme.Dim(fmt.Sprintf("  … %d more", hidden))), pending[hidden:]
+		lines = append(lines, m.theme.Dim(fmt.Sprintf("  … %d more", hidden)))
+		pending = pending[hidden:]
 	}
 	for _, p := range pending {
 		kind := "  ↳ steering: "

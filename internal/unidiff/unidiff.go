@@ -90,7 +90,8 @@ func parseHunk(line string, before, after *side) bool {
 	for i, s := range []*side{before, after} {
 		start, size, sized := strings.Cut(fields[i+1][1:], ",")
 		s.number, _ = strconv.Atoi(start)
-		if s.left, _ = strconv.Atoi(size); !sized {
+		s.left, _ = strconv.Atoi(size)
+		if !sized {
 			s.left = 1
 		}
 	}
@@ -98,7 +99,8 @@ func parseHunk(line string, before, after *side) bool {
 }
 
 func fileOf(minus, plus string) Row {
-	from, to := strings.TrimPrefix(unquote(minus[4:]), "a/"), strings.TrimPrefix(unquote(plus[4:]), "b/")
+	from := strings.TrimPrefix(unquote(minus[4:]), "a/")
+	to := strings.TrimPrefix(unquote(plus[4:]), "b/")
 	switch {
 	case from == "/dev/null":
 		return Row{Sign: File, Path: to, Text: " (new)"}

@@ -200,7 +200,8 @@ func (v Vault) update(change func(map[string]string) error) error {
 		}
 		if err != nil || len(secrets) == 0 { // an empty vault needs no key to open
 			return nil, err
-		} else if err := v.checkKey(); err != nil {
+		}
+		if err := v.checkKey(); err != nil {
 			return nil, err
 		}
 		aead, err := v.cipher()

@@ -33,11 +33,15 @@ func (w *Webhooks) eventOf(ctx context.Context, c access.Caller, change backend.
 	var open []store.Request
 	switch d := e.Data.(type) {
 	case event.TurnFinished:
-		t.Status, t.Text, t.Reason, t.Usage = d.Status, d.Text, cmp.Or(d.Error, d.Stopped), d.Usage
+		t.Status = d.Status
+		t.Text = d.Text
+		t.Reason = cmp.Or(d.Error, d.Stopped)
+		t.Usage = d.Usage
 	case event.TurnPaused:
 		t.Status, t.Reason, t.Paused = event.Paused, d.Message, d.Reason
 	case event.TurnWaiting:
-		if t.Status = event.Waiting; s.Turn == e.Turn {
+		t.Status = event.Waiting
+		if s.Turn == e.Turn {
 			open, _, err = w.hub.DB.Requests(ctx, c.Scope(), s.ID, "", maxRequests+1)
 		}
 	}

@@ -41,7 +41,8 @@ func checkURL(text string) error {
 	}
 	if _, err := strconv.ParseUint("0"+u.Port(), 10, 16); err != nil {
 		return fmt.Errorf("%s is no port", u.Port())
-	} else if addr, err := netip.ParseAddr(u.Hostname()); err == nil {
+	}
+	if addr, err := netip.ParseAddr(u.Hostname()); err == nil {
 		return checkAddress(addr)
 	}
 	return nil

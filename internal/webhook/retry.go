@@ -31,7 +31,8 @@ func (r *record) settle(change int64, a answer, now time.Time) (report error) {
 	case http.StatusGone:
 		return r.disable(a.err, now)
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		if r.Refusals++; r.Refusals >= maxRefusals {
+		r.Refusals++
+		if r.Refusals >= maxRefusals {
 			return r.drop(change, a.err, now)
 		}
 	default:
@@ -51,7 +52,11 @@ func (r *record) disable(why error, now time.Time) (report error) {
 }
 
 func (r *record) pass(change int64) {
-	r.Cursor, r.Attempts, r.Refusals, r.Refused, r.RetryAt = change, 0, 0, time.Time{}, time.Time{}
+	r.Cursor = change
+	r.Attempts = 0
+	r.Refusals = 0
+	r.Refused = time.Time{}
+	r.RetryAt = time.Time{}
 	r.Skip = slices.DeleteFunc(r.Skip, func(s span) bool { return s.Last <= change })
 }
 
@@ -62,7 +67,8 @@ func (r *record) drop(change int64, why error, now time.Time) (report error) {
 }
 
 func (r *record) fail(err error, now time.Time) (report error) {
-	if r.LastError, r.Failed = err.Error(), now; now.Sub(r.Reported).Abs() < reportEvery {
+	r.LastError, r.Failed = err.Error(), now
+	if now.Sub(r.Reported).Abs() < reportEvery {
 		return nil
 	}
 	r.Reported = now

@@ -113,15 +113,18 @@ func (w *Webhooks) attempt(ctx context.Context, client *http.Client, id string, 
 	r, err := w.table.Get(ctx, id)
 	if err != nil {
 		return r, err
-	} else if r.Disabled {
+	}
+	if r.Disabled {
 		return r, errDisabled
-	} else if r.Cursor >= c.ID || r.skips(c.ID) { // pawl migrate has been here
+	}
+	if r.Cursor >= c.ID || r.skips(c.ID) { // pawl migrate has been here
 		return r, nil
 	}
 	maker, err := w.hub.Access.Actor(ctx, r.Owner.User, r.Owner.Key)
 	if err != nil && resource.ProblemOf(err).Status == http.StatusUnauthorized {
 		return w.update(ctx, id, func(r *record) error { return r.disable(err, time.Now().UTC()) })
-	} else if err != nil {
+	}
+	if err != nil {
 		return r, err
 	}
 	e, err := w.eventOf(ctx, maker, c)
@@ -134,7 +137,8 @@ func (w *Webhooks) attempt(ctx context.Context, client *http.Client, id string, 
 	}
 	if a.err != nil && ctx.Err() != nil {
 		return r, context.Cause(ctx)
-	} else if a.err != nil {
+	}
+	if a.err != nil {
 		w.hub.Log.Info("webhook not delivered", "webhook", id, "message", r.messageID(c.ID), "attempt", r.Attempts+1, "error", a.err)
 	}
 	return w.update(context.WithoutCancel(ctx), id, func(r *record) error { return r.settle(c.ID, a, time.Now().UTC()) })

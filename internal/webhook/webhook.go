@@ -146,7 +146,8 @@ func (w *Webhooks) List(ctx context.Context) (list []resource.Webhook, _ error) 
 	slices.SortFunc(records, func(a, b record) int { return a.Created.Compare(b.Created) })
 	for _, r := range records {
 		v, err := w.view(ctx, r)
-		if list = append(list, v); err != nil {
+		list = append(list, v)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -164,7 +165,8 @@ func (w *Webhooks) Get(ctx context.Context, id string) (resource.Webhook, error)
 
 func (w *Webhooks) view(ctx context.Context, r record) (resource.Webhook, error) {
 	v := r.Webhook
-	if v.State = "active"; r.Disabled {
+	v.State = "active"
+	if r.Disabled {
 		v.State = "disabled"
 	} else if r.Attempts > 0 {
 		v.State = "retrying"

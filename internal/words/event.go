@@ -27,7 +27,8 @@ func Of(data event.Data) string {
 	case event.StepFinished:
 		var text strings.Builder
 		for _, p := range d.Parts {
-			if text.WriteString(p.Text + "\n"); p.Call != nil {
+			text.WriteString(p.Text + "\n")
+			if p.Call != nil {
 				writeValues(&text, p.Call.Args)
 			}
 		}

@@ -53,7 +53,8 @@ func parseManifest(data []byte) (m Manifest, err error) {
 	if err := decoder.Decode(&m); err != nil {
 		return m, fmt.Errorf("%w; it is an object with the strings title, description, entry, show and run", err)
 	}
-	m.Entry, m.Show = path.Clean(cmp.Or(m.Entry, "index.html")), strings.ToLower(cmp.Or(m.Show, Page))
+	m.Entry = path.Clean(cmp.Or(m.Entry, "index.html"))
+	m.Show = strings.ToLower(cmp.Or(m.Show, Page))
 	switch {
 	case decoder.More():
 		return m, errors.New("there is more after its object")
@@ -91,7 +92,8 @@ func (files Files) Check() (Manifest, error) {
 	m, err := parseManifest(file.Data)
 	if err != nil {
 		return m, fmt.Errorf("%s: %w", manifestFile, err)
-	} else if _, ok := files[m.Entry]; !ok {
+	}
+	if _, ok := files[m.Entry]; !ok {
 		return m, fmt.Errorf("there is no %s, which is the entry", m.Entry)
 	}
 	// Only imports that begin a line count, so that one in a comment or a string refuses nothing.
@@ -101,7 +103,8 @@ func (files Files) Check() (Manifest, error) {
 			name, err := files.resolve(queue[i], ref)
 			if err != nil {
 				return m, fmt.Errorf("%s loads %.200q, %w", queue[i], ref, err)
-			} else if name != "" && !slices.Contains(queue, name) {
+			}
+			if name != "" && !slices.Contains(queue, name) {
 				queue = append(queue, name)
 			}
 		}
@@ -121,7 +124,8 @@ func (files Files) resolve(from, ref string) (string, error) {
 	name := path.Join(path.Dir(from), u.Path)
 	if _, ok := fromKit(name); ok {
 		return "", nil
-	} else if _, ok := files[name]; !ok {
+	}
+	if _, ok := files[name]; !ok {
 		return "", errors.New("which is not in the folder")
 	}
 	return name, nil

@@ -39,7 +39,8 @@ func (f Folder) walk(visit func(fsys disk.FS, name string, info fs.FileInfo) err
 			return err
 		}
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isLitter(e.Name()) })
-		if seen += len(entries); more || seen > maxEntries {
+		seen += len(entries)
+		if more || seen > maxEntries {
 			return fmt.Errorf("a workbench has at most %d files and directories", maxEntries)
 		}
 		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
@@ -48,7 +49,8 @@ func (f Folder) walk(visit func(fsys disk.FS, name string, info fs.FileInfo) err
 			info, err := fsys.Lstat(filepath.Join(f.Dir, name))
 			if err != nil {
 				return err
-			} else if info.IsDir() {
+			}
+			if info.IsDir() {
 				dirs = append(dirs, name)
 			} else if err := visit(fsys, name, info); err != nil {
 				return err
@@ -85,11 +87,13 @@ func (f Folder) Read(hides func(path string) bool) (Files, error) {
 		path := filepath.Join(f.Dir, name)
 		if hides(path) {
 			return nil
-		} else if err := disk.Regular(info.Mode()); err != nil {
+		}
+		if err := disk.Regular(info.Mode()); err != nil {
 			return fmt.Errorf("%s %w: put a copy in its place", name, err)
 		}
 		data, _, err := disk.Head(fsys, path, room+1)
-		if room -= int64(len(data)); room < 0 {
+		room -= int64(len(data))
+		if room < 0 {
 			return fmt.Errorf("with %s the files are over the limit of %d MiB", name, maxBytes>>20)
 		}
 		files[name] = File{data, info.Mode()&0o100 != 0}

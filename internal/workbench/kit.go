@@ -57,7 +57,8 @@ func (s *Shelf) Serve(id string, v Version, name string) (data []byte, mediaType
 	}
 	if mediaType = mime.TypeByExtension(path.Ext(name)); mediaType == "" {
 		return data, "application/octet-stream", nil
-	} else if !strings.HasPrefix(mediaType, "text/") {
+	}
+	if !strings.HasPrefix(mediaType, "text/") {
 		return data, mediaType, nil
 	}
 	text := asText(data)

@@ -59,7 +59,8 @@ func (l Launch) Probe(ctx context.Context) error {
 	}
 	if said := output.String(); err != nil && said != "" {
 		return fmt.Errorf("%s: %w; it printed:\n%s", l.Command, err, said)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", l.Command, err)
 	}
 	return nil
@@ -84,7 +85,8 @@ func (l Launch) start(output io.Writer) (_ *process, err error) {
 	}
 	var ours, theirs [3]*os.File
 	defer func() {
-		if closeAll(theirs[:]); err != nil {
+		closeAll(theirs[:])
+		if err != nil {
 			closeAll(ours[:])
 			_ = group.Close()
 		}
@@ -97,7 +99,10 @@ func (l Launch) start(output io.Writer) (_ *process, err error) {
 	ours[0], theirs[0] = theirs[0], ours[0]
 
 	cmd := exec.Command("/bin/sh", "-c", l.Command)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Dir, theirs[0], theirs[1], theirs[2]
+	cmd.Dir = l.Dir
+	cmd.Stdin = theirs[0]
+	cmd.Stdout = theirs[1]
+	cmd.Stderr = theirs[2]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: idle.SysProcAttr.Pgid}
 	cmd.Env = l.env()
 	wait, release, err := l.confine(cmd)
@@ -113,7 +118,8 @@ func (l Launch) start(output io.Writer) (_ *process, err error) {
 	go func() {
 		defer close(p.ended)
 		status := wait()
-		if p.why = fmt.Errorf("it exited with code %d", status.ExitStatus()); status.Signaled() {
+		p.why = fmt.Errorf("it exited with code %d", status.ExitStatus())
+		if status.Signaled() {
 			p.why = fmt.Errorf("it was ended (%v)", status.Signal())
 		}
 		end()

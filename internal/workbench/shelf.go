@@ -108,7 +108,8 @@ func (s *Shelf) Offer(ctx context.Context, o Offer) (History, error) {
 		}
 	}
 	h, err := s.change(ctx, id, func(h *History) error {
-		if h.Stamp, h.Digest, h.Problem = stamp, v.Digest, ""; problem == nil {
+		h.Stamp, h.Digest, h.Problem = stamp, v.Digest, ""
+		if problem == nil {
 			h.promote(v)
 		} else {
 			h.Problem = digest.Clip(problem.Error(), maxProblem, " […] ")
@@ -196,7 +197,8 @@ func (s *Shelf) Rollback(ctx context.Context, id string, version int) (History, 
 		if v == nil {
 			return errNoVersion(version)
 		}
-		if h.promote(*v); v.Digest == h.Digest {
+		h.promote(*v)
+		if v.Digest == h.Digest {
 			h.Problem = ""
 		}
 		return nil
@@ -213,7 +215,8 @@ func (s *Shelf) Report(ctx context.Context, id string, version int, problem stri
 		case problem == "":
 			v.Loaded = v.Problem == ""
 		case !v.Loaded:
-			if v.Problem = "in the browser: " + digest.Clip(problem, maxProblem, " […] "); v.Digest == h.Digest {
+			v.Problem = "in the browser: " + digest.Clip(problem, maxProblem, " […] ")
+			if v.Digest == h.Digest {
 				h.Problem = v.Problem
 			}
 			if h.Live == version {
@@ -233,7 +236,8 @@ func (s *Shelf) Sweep(ctx context.Context, exists func(id string) bool, grace ti
 		switch gone := !exists(h.ID); {
 		case gone == h.Missed.IsZero():
 			_, err = s.change(ctx, h.ID, func(h *History) error {
-				if h.Missed = (time.Time{}); gone {
+				h.Missed = time.Time{}
+				if gone {
 					h.Missed = time.Now()
 				}
 				return nil

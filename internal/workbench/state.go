@@ -60,7 +60,9 @@ func (s *Shelf) Put(ctx context.Context, id, key string, value json.RawMessage, 
 		}
 		if seen != nil && *seen != revision {
 			return fmt.Errorf("%s: %w", key, ErrStale)
-		} else if all.Revision++; value == nil {
+		}
+		all.Revision++
+		if value == nil {
 			return nil
 		}
 		all.Values = slices.Insert(all.Values, i, Stored{key, value, all.Revision})

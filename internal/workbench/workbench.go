@@ -83,7 +83,8 @@ func InPlugin(place, plugin, root string) []Folder {
 	folders := find(place, root, "workbenches")
 	for i := range folders {
 		f := &folders[i]
-		if f.Plugin, f.Name = plugin, plugin+":"+f.Name; f.Agent != builtIn {
+		f.Plugin, f.Name = plugin, plugin+":"+f.Name
+		if f.Agent != builtIn {
 			f.Agent = plugin + ":" + f.Agent
 		}
 	}

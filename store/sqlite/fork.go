@@ -57,11 +57,13 @@ func (s *Store) prune(id int64) (purge bool, _ error) {
 			FROM logs WHERE id = ?1 AND session = 'deleted:' || id`, id, &parent, &needed)
 		if errors.Is(err, store.ErrNotFound) {
 			return purge, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return purge, err
 		}
 		hid, err := s.unread(id, needed)
-		if purge = purge || hid; err != nil {
+		purge = purge || hid
+		if err != nil {
 			return purge, err
 		}
 		if err := s.exec("DELETE FROM events WHERE id > ? AND id <= ?", eventID(id, needed), eventID(id, maxSeq)); err != nil || needed > 0 {

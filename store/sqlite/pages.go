@@ -72,14 +72,17 @@ func (b server) page(q backend.Query, project string, from place, found *[]place
 	if status == event.Interrupted {
 		status = event.Running
 	}
-	where, args, index := "shelf = ? AND (active, log) < (?, ?)", []any{shelf, from.active, from.log}, "shelf"
+	where := "shelf = ? AND (active, log) < (?, ?)"
+	args := []any{shelf, from.active, from.log}
+	index := "shelf"
 	// The last of these that has an index is taken to be the narrowest.
 	for _, f := range []struct{ column, value, index string }{
 		{"dir", q.Dir, ""}, {"whole ->> '$.settings.owner.user'", q.User, ""}, {"source", q.Source, "source"},
 		{"status", string(status), "status"}, {"project", project, "project"}, {"api_key", q.Key, "key"},
 	} {
 		if f.value != "" {
-			where, args, index = where+" AND "+f.column+" = ?", append(args, f.value), cmp.Or(f.index, index)
+			where, args = where+" AND "+f.column+" = ?", append(args, f.value)
+			index = cmp.Or(f.index, index)
 		}
 	}
 	if q.Open {
@@ -97,7 +100,8 @@ func (b server) page(q backend.Query, project string, from place, found *[]place
 			return err
 		}
 		*found = append(*found, one)
-		if room--; room == 0 {
+		room--
+		if room == 0 {
 			return errEnough
 		}
 		return nil

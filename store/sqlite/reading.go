@@ -89,7 +89,8 @@ func (s *Store) readPage(r lazyTable, log int64) (mark int64, err error) {
 	const setMark = "INSERT OR REPLACE INTO marks VALUES (?, ?, ?)"
 	if err != nil {
 		return 0, err
-	} else if count < page {
+	}
+	if count < page {
 		return maxSeq, s.exec(setMark, log, r.table, l.head)
 	}
 	return mark, s.exec(setMark, log, r.table, mark)

@@ -94,13 +94,16 @@ func (s *Store) locate(hit *store.Hit, found []reading.Matches, first words.Term
 	own, err := s.log(hit.ID)
 	var lineage []reading.Stretch
 	for l, top := own, own.head; err == nil; l, err = s.logByID(l.parent) {
-		if lineage, top = slices.Insert(lineage, 0, reading.Stretch{Log: l.id, Top: top}), l.base; l.parent == 0 {
+		lineage = slices.Insert(lineage, 0, reading.Stretch{Log: l.id, Top: top})
+		top = l.base
+		if l.parent == 0 {
 			break
 		}
 	}
 	if err != nil {
 		return err
-	} else if hit.Event = reading.Locate(found, lineage); hit.Event == 0 {
+	}
+	if hit.Event = reading.Locate(found, lineage); hit.Event == 0 {
 		return store.ErrNotFound
 	}
 	e, err := reading.Only(s.read(hit.ID, own, hit.Event-1, 1))

@@ -39,7 +39,8 @@ func (v *snapshot) open(ctx context.Context) (err error) {
 	}
 	if s.conn, err = s.db.Conn(ctx); err != nil {
 		return err
-	} else if err := s.exec("BEGIN"); err != nil {
+	}
+	if err := s.exec("BEGIN"); err != nil {
 		return err
 	}
 	return s.row("SELECT tstamp || ' ' || ?, data_version FROM goose_db_version, pragma_data_version ORDER BY id LIMIT 1", s.path, &v.home, &v.version)
@@ -106,17 +107,21 @@ func (v *snapshot) Events(ctx context.Context, log, after, upTo int64) (events [
 				var id, micros int64
 				if err := r.Scan(&id, &micros, &e.Type, &e.Turn, &e.Data); err != nil {
 					return err
-				} else if e.Seq, e.Time = id&maxSeq, time.UnixMicro(micros).UTC(); e.Seq != after+int64(len(events))+1 {
+				}
+				e.Seq, e.Time = id&maxSeq, time.UnixMicro(micros).UTC()
+				if e.Seq != after+int64(len(events))+1 {
 					return errEnough
 				}
-				if events, size = append(events, e), size+len(e.Data); size >= pageBytes {
+				events, size = append(events, e), size+len(e.Data)
+				if size >= pageBytes {
 					return errEnough
 				}
 				return nil
 			})
 		if err != nil {
 			return fmt.Errorf("%w: %w", err, reading.ErrDamaged)
-		} else if events == nil {
+		}
+		if events == nil {
 			return fmt.Errorf("event %d is missing: %w", after+1, reading.ErrDamaged)
 		}
 		return nil

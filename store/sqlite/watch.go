@@ -63,7 +63,8 @@ func (s *Store) poll(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		if quiet++; changed() {
+		quiet++
+		if changed() {
 			quiet = 0
 		} else if quiet >= quietPolls && s.watch.maySleep.Load() {
 			s.sleep(ctx, changed)
@@ -134,7 +135,8 @@ func (w *watchers) add(session string, poll func(context.Context)) (_ <-chan int
 	defer w.mu.Unlock()
 	if w.Len() == 0 {
 		ctx, cancel := context.WithCancel(context.Background())
-		if w.stopPolling = cancel; !w.closed {
+		w.stopPolling = cancel
+		if !w.closed {
 			w.pollers.Go(func() { poll(ctx) })
 		}
 	}
@@ -142,7 +144,8 @@ func (w *watchers) add(session string, poll func(context.Context)) (_ <-chan int
 	return latest, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if remove(); w.Len() == 0 {
+		remove()
+		if w.Len() == 0 {
 			w.stopPolling()
 		}
 	}

@@ -86,7 +86,8 @@ func eachModelCallCountsOnce(s *suite) {
 	}
 	var always time.Time
 	u := event.Usage{Input: 1, Output: 2, CacheRead: 3, CacheWrite: 4, Reasoning: 1, Cost: 0.5}
-	unpriced, step := event.Usage{Input: 7, Unpriced: true}, event.StepFinished{Model: "m", Usage: u}
+	unpriced := event.Usage{Input: 7, Unpriced: true}
+	step := event.StepFinished{Model: "m", Usage: u}
 	s.add("a", event.SessionCreated{}, event.StepFailed{Model: "m", Usage: u}, step, event.UsageSpent{Model: "n", Usage: unpriced},
 		event.ChildStopped{Spent: event.Spent{Usage: u}}, event.TurnFinished{Status: event.Completed, Usage: u})
 	s.equal(spent(always, always), map[string]event.Usage{"a m": u.Add(u), "a n": unpriced})

@@ -63,7 +63,8 @@ func (o Options) delegate(ctx context.Context, t task) (tool.Result, error) {
 	session, err := pawl.Delegate(ctx, pawl.Task{Prompt: t.Prompt, Adjust: func(s *event.Settings) (err error) {
 		if err = o.become(t.Agent, s); err != nil || !t.Worktree {
 			return err
-		} else if o.Worktree == nil {
+		}
+		if o.Worktree == nil {
 			return errors.New("children cannot have worktrees here")
 		}
 		where, err = o.Worktree(ctx, s)
@@ -133,7 +134,8 @@ func direct(ctx context.Context, o order) (tool.Result, error) {
 	// A child that has only just finished is still at work as far as this log says.
 	if _, err = pawl.Delegate(ctx, pawl.Task{Session: o.ID, Prompt: o.Message}); err == nil {
 		return await(ctx, o.ID, "")
-	} else if _, busy := errors.AsType[*pawl.BusyError](err); busy {
+	}
+	if _, busy := errors.AsType[*pawl.BusyError](err); busy {
 		_, err = pawl.Await(ctx, o.ID)
 	}
 	return tool.Result{}, err

@@ -121,7 +121,8 @@ func (w workspace) commit(jobs []job) {
 			default:
 				err = j.draft.Commit()
 			}
-			if j.landed = err == nil; err != nil {
+			j.landed = err == nil
+			if err != nil {
 				j.err = j.fault(err)
 			}
 		}

@@ -24,7 +24,8 @@ func (d *diff) add(o outcome) {
 	if d.text.Len() > maxDiff || o.derive == nil && d.moved[o.path] {
 		return
 	}
-	from, to := "a/"+strings.TrimPrefix(o.source.name, "/"), "b/"+strings.TrimPrefix(o.name, "/")
+	from := "a/" + strings.TrimPrefix(o.source.name, "/")
+	to := "b/" + strings.TrimPrefix(o.name, "/")
 	if o.old.hash == "" {
 		from = "/dev/null"
 	}

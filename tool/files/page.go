@@ -40,10 +40,12 @@ func (p page) fill(r *bufio.Reader) (string, error) {
 		tooFar := errors.Is(err, errTooFar)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil && !tooFar {
+		}
+		if err != nil && !tooFar {
 			return "", err
 		}
-		if lines++; lines >= p.first && !full {
+		lines++
+		if lines >= p.first && !full {
 			longer := appendLine(out, lines, line, size)
 			if full = lines-p.first >= p.limit || len(longer) > p.room && last > 0; !full {
 				out, last = longer, lines

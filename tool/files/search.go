@@ -130,7 +130,8 @@ func (s *search) finish(out *listing, late bool, unread int) string {
 	case out.count == 0:
 		out.note("No matches.")
 	}
-	if unread += s.unread; unread > 0 && !out.full {
+	unread += s.unread
+	if unread > 0 && !out.full {
 		out.note("%s could not be read.", plain.Count(unread, "file or directory", "files or directories"))
 	}
 	return out.String()

@@ -69,7 +69,8 @@ func (s Scope) notes() (notes []Note, _ error) {
 	paths, err := s.files()
 	for _, path := range paths {
 		n, problem := s.load(path)
-		if err = errors.Join(err, problem); problem == nil {
+		err = errors.Join(err, problem)
+		if problem == nil {
 			notes = append(notes, n)
 		}
 	}
@@ -80,7 +81,8 @@ func (s Scope) notes() (notes []Note, _ error) {
 func (m Memory) locate(id string) (_ Scope, path string, exists bool, err error) {
 	scopes, name := m, id
 	if scope, rest, ok := strings.Cut(id, "/"); ok {
-		scopes, name = slices.DeleteFunc(slices.Clone(m), func(s Scope) bool { return !strings.EqualFold(s.Name, scope) }), rest
+		scopes = slices.DeleteFunc(slices.Clone(m), func(s Scope) bool { return !strings.EqualFold(s.Name, scope) })
+		name = rest
 	}
 	if len(scopes) == 0 {
 		return Scope{}, "", false, invalid("%.80q is in none of the scopes (%s)", id, m.names())
@@ -89,7 +91,8 @@ func (m Memory) locate(id string) (_ Scope, path string, exists bool, err error)
 		paths, err := s.files()
 		if err != nil {
 			return s, "", false, err
-		} else if i := slices.IndexFunc(paths, func(path string) bool { return strings.EqualFold(nameOf(path), name) }); i >= 0 {
+		}
+		if i := slices.IndexFunc(paths, func(path string) bool { return strings.EqualFold(nameOf(path), name) }); i >= 0 {
 			return s, paths[i], true, nil
 		}
 	}
@@ -112,7 +115,8 @@ func (m Memory) Read(id string) (Note, error) {
 	scope, path, exists, err := m.locate(id)
 	if err != nil {
 		return Note{}, err
-	} else if !exists {
+	}
+	if !exists {
 		return Note{}, invalid("there is no note %q", id)
 	}
 	return scope.load(path)
@@ -163,7 +167,8 @@ func (m Memory) Forget(id string) error {
 	scope, path, exists, err := m.locate(id)
 	if err = cmp.Or(err, scope.writable()); err != nil {
 		return err
-	} else if !exists {
+	}
+	if !exists {
 		return invalid("there is no note %q", id)
 	}
 	return os.Remove(path)

@@ -95,7 +95,8 @@ func (s *Shell) run(ctx context.Context, call tool.Call, in bashInput) (tool.Res
 	}
 	if errors.Is(err, os.ErrNotExist) {
 		return report(ctx, record, keeper.Status{}) // the command removed its own record
-	} else if err != nil {
+	}
+	if err != nil {
 		return tool.Result{}, err
 	}
 	return report(ctx, record, status)

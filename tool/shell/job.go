@@ -55,7 +55,8 @@ func job(ctx context.Context, in jobInput) (tool.Result, error) {
 	status, err := record.Status()
 	if errors.Is(err, os.ErrNotExist) || record.Name() != in.ID {
 		return tool.Result{}, fmt.Errorf("this session has no job %q. Its running jobs are: %s", in.ID, runningJobs(dir))
-	} else if err != nil {
+	}
+	if err != nil {
 		return tool.Result{}, err
 	}
 
@@ -63,7 +64,8 @@ func job(ctx context.Context, in jobInput) (tool.Result, error) {
 		switch {
 		case !status.Alive:
 			result, err := report(ctx, record, status)
-			result.Text, result.Failed = "[The input was not sent: the job has ended.]\n"+result.Text, true
+			result.Text = "[The input was not sent: the job has ended.]\n" + result.Text
+			result.Failed = true
 			return result, err
 		case !status.Input:
 			return tool.Result{}, errors.New("this job has no standard input; only one started with background set has")
@@ -74,7 +76,8 @@ func job(ctx context.Context, in jobInput) (tool.Result, error) {
 		first := false
 		if _, err := tool.Once(ctx, "sending", func() (bool, error) { first = true; return true, nil }); err != nil {
 			return tool.Result{}, err
-		} else if !first {
+		}
+		if !first {
 			return tool.Result{Text: "The runtime was stopped, and the input may or may not have been sent. Read the job to see.", Lost: true}, nil
 		}
 		if err := record.Send(in.Input, in.EOF); err != nil {
@@ -104,7 +107,8 @@ func enough(ctx context.Context, record keeper.Record, seconds float64) func(kee
 	var first, latest time.Time // when output came
 	return func(keeper.Status) bool {
 		if _, end, _ := record.Output(seen, 0); end > seen {
-			if seen, latest = end, time.Now(); first.IsZero() {
+			seen, latest = end, time.Now()
+			if first.IsZero() {
 				first = latest
 			}
 		}

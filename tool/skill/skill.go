@@ -120,7 +120,8 @@ func New(skills []Skill) tool.Tool {
 func missing(skills []Skill, name string) error {
 	var names, near []string
 	for _, s := range skills {
-		if names = append(names, s.Name); strings.Contains(strings.ToLower(s.Name+" "+s.Description), strings.ToLower(name)) {
+		names = append(names, s.Name)
+		if strings.Contains(strings.ToLower(s.Name+" "+s.Description), strings.ToLower(name)) {
 			near = append(near, s.Name)
 		}
 	}
@@ -139,7 +140,8 @@ func (s Skill) text(hides func(string) bool) string {
 	var files []string
 	looked := 0
 	_ = filepath.WalkDir(s.Dir, func(path string, e fs.DirEntry, err error) error {
-		switch looked++; {
+		looked++
+		switch {
 		case len(files) == maxFiles || looked > 10*maxFiles:
 			files = append(files, "and perhaps more")
 			return fs.SkipAll

@@ -42,7 +42,8 @@ func cutCache(data string, depth int) (entries []Entry, rest string, ok bool) {
 		if rest, ok = e.cut(rest); !ok || len(rest) < stampSize {
 			return nil, "", false
 		}
-		e.stamp, rest = stamp{number(rest), number(rest[8:]), number(rest[16:]), number(rest[24:])}, rest[stampSize:]
+		e.stamp = stamp{number(rest), number(rest[8:]), number(rest[16:]), number(rest[24:])}
+		rest = rest[stampSize:]
 		if e.Kind == Dir {
 			e.dir = new(listing)
 			if e.dir.entries, rest, ok = cutCache(rest, depth+1); !ok {

@@ -89,7 +89,8 @@ func readFile(dir int, name string, size int64) ([]byte, error) {
 		n, err := unix.Pread(fd, data[len(data):cap(data)], int64(len(data)))
 		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if n <= 0 {
+		}
+		if n <= 0 {
 			return data, err
 		}
 		data = data[:len(data)+n]

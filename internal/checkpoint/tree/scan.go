@@ -159,7 +159,8 @@ func (s *scan) descend(dir int, l *listing, old []Entry, v visit) {
 		if e.Kind != Dir {
 			continue
 		}
-		was, below := seek(&old, e.Name), visit{join(v.path, e.Name), v.depth + 1, l.rules, v.all}
+		was := seek(&old, e.Name)
+		below := visit{join(v.path, e.Name), v.depth + 1, l.rules, v.all}
 		if !v.all {
 			s.enter(dir, e, was, below) // most likely clean, and not worth a goroutine
 			continue
@@ -235,10 +236,12 @@ func (s *scan) names(dir *os.File) (names []string, err error) {
 		batch, err := dir.Readdirnames(4096)
 		if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		if names = append(names, batch...); s.entries.Add(int64(len(batch))) > s.MaxEntries {
+		names = append(names, batch...)
+		if s.entries.Add(int64(len(batch))) > s.MaxEntries {
 			s.fail(fmt.Errorf("%w: it holds over %d files; work in a smaller directory, or list large ones in .gitignore", ErrTooLarge, s.MaxEntries))
 		}
 	}

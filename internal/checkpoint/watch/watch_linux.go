@@ -106,7 +106,9 @@ func (w *Watcher) Drain() Dirty {
 			break
 		}
 		for rest := w.buf[:n]; len(rest) > 0; {
-			wd, mask, size := binary.NativeEndian.Uint32(rest), binary.NativeEndian.Uint32(rest[4:]), binary.NativeEndian.Uint32(rest[12:])
+			wd := binary.NativeEndian.Uint32(rest)
+			mask := binary.NativeEndian.Uint32(rest[4:])
+			size := binary.NativeEndian.Uint32(rest[12:])
 			rest = rest[unix.SizeofInotifyEvent:]
 			w.note(int32(wd), mask, rest[:size])
 			rest = rest[size:]

@@ -122,7 +122,8 @@ func (h *Helper) Launch(l Launch) error {
 	var r report
 	if err := errors.Join(json.NewEncoder(h.control).Encode(l), h.reports.Decode(&r)); err != nil {
 		return errors.New("the sandbox ended before it could start the command")
-	} else if r.Error != "" {
+	}
+	if r.Error != "" {
 		return errors.New(r.Error)
 	}
 	return nil

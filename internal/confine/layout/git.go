@@ -110,7 +110,8 @@ func pointer(file, prefix string) string {
 	path, ok := strings.CutPrefix(strings.TrimSpace(readSmall(file)), prefix)
 	if !ok || path == "" {
 		return ""
-	} else if !filepath.IsAbs(path) {
+	}
+	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(file), path)
 	}
 	return Resolve(path)

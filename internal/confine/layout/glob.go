@@ -63,13 +63,15 @@ func expand(entries, dirs []string) (paths, matches []string, err error) {
 func search(root string, patterns []string, limit int) (matches []string, err error) {
 	depth := 0
 	for _, pattern := range patterns {
-		if depth = max(depth, strings.Count(pattern, "/")); strings.Contains(pattern, "**") {
+		depth = max(depth, strings.Count(pattern, "/"))
+		if strings.Contains(pattern, "**") {
 			depth = math.MaxInt
 		}
 	}
 	visited := 0
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
-		if visited++; visited > limit || len(matches) > maxMatches {
+		visited++
+		if visited > limit || len(matches) > maxMatches {
 			return fmt.Errorf("%s has too many files to apply %s to; make the rule narrower", root, strings.Join(patterns, ", "))
 		}
 		if entry == nil {

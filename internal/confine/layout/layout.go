@@ -125,7 +125,8 @@ func (l *Layout) nearest(path string) (_ Access, ruled bool) {
 	for ; ; path = filepath.Dir(path) {
 		if access, ok := l.access[path]; ok {
 			return access, true
-		} else if path == filepath.Dir(path) {
+		}
+		if path == filepath.Dir(path) {
 			return l.root, false
 		}
 	}
@@ -150,7 +151,8 @@ func Resolve(path string) string {
 	path = filepath.Clean(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
-	} else if path == filepath.Dir(path) {
+	}
+	if path == filepath.Dir(path) {
 		return path
 	}
 	path = filepath.Join(Resolve(filepath.Dir(path)), filepath.Base(path))

@@ -61,7 +61,8 @@ func Read(root, name string) (Plugin, error) {
 		text, err := config.ReadText(filepath.Join(root, file))
 		if err == nil && text == "" {
 			continue
-		} else if err == nil {
+		}
+		if err == nil {
 			err = json.Unmarshal([]byte(text), &m)
 		}
 		if err != nil {
@@ -95,7 +96,8 @@ func Read(root, name string) (Plugin, error) {
 		if err == nil && file.MCPServers == nil {
 			err = json.Unmarshal(text, &file.MCPServers) // the servers with nothing around them
 		}
-		if p.note("MCP servers", err); err == nil {
+		p.note("MCP servers", err)
+		if err == nil {
 			maps.Copy(p.servers, file.MCPServers)
 		}
 	}
@@ -143,7 +145,8 @@ func (p *Plugin) texts(given oneOrMore, usual string) (texts [][]byte) {
 	}
 	for i, path := range paths {
 		text, err := config.ReadText(path)
-		if p.note(usual, err); text != "" && !slices.Contains(paths[:i], path) {
+		p.note(usual, err)
+		if text != "" && !slices.Contains(paths[:i], path) {
 			texts = append(texts, []byte(text))
 		}
 	}

@@ -69,7 +69,8 @@ func (p *Plugin) Configure(c *config.Config, lookup func(name string) string) er
 				missing = cmp.Or(missing, fmt.Errorf("plugin %s is left out until its %s has a value; run: pawl secrets set %s", p.Name, key, name))
 			}
 		}
-		if p.values[key] = text; text == "" && s.Required {
+		p.values[key] = text
+		if text == "" && s.Required {
 			missing = cmp.Or(missing, fmt.Errorf("plugin %s is left out until you set %s under [plugins.%[1]s] in config.toml", p.Name, key))
 		}
 	}

@@ -77,7 +77,8 @@ func (s Shelf) Fetch(ctx context.Context, from Source) (Record, Plugin, error) {
 			err = fmt.Errorf("%w %s: %w", ErrInvalid, from.Location, err)
 		}
 	}
-	if r.Name = p.Name; err != nil {
+	r.Name = p.Name
+	if err != nil {
 		s.Discard(r)
 	}
 	return r, p, err
@@ -125,7 +126,8 @@ func (s Shelf) Remove(name string) error {
 	if err != nil {
 		return err
 	}
-	if s.Discard(gone); isName(gone.Previous) {
+	s.Discard(gone)
+	if isName(gone.Previous) {
 		s.Discard(Record{Dir: gone.Previous})
 	}
 	return os.RemoveAll(s.data(gone.Name))

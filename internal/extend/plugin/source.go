@@ -150,7 +150,8 @@ func copyTree(ctx context.Context, from, to string) error {
 	err := filepath.WalkDir(from, func(path string, e fs.DirEntry, err error) error {
 		rel, _ := filepath.Rel(from, path)
 		target := filepath.Join(to, rel)
-		switch files++; {
+		files++
+		switch {
 		case cmp.Or(err, ctx.Err()) != nil:
 			return cmp.Or(err, ctx.Err())
 		case files > maxFiles:

@@ -242,7 +242,8 @@ func Frames[T any](c Client, request string, body any) iter.Seq[T] {
 		for line, err := lines.ReadBytes('\n'); err == nil; line, err = lines.ReadBytes('\n') {
 			if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok {
 				var frame T
-				if Check(c.t, json.Unmarshal(data, &frame)); !yield(frame) {
+				Check(c.t, json.Unmarshal(data, &frame))
+				if !yield(frame) {
 					return
 				}
 			}

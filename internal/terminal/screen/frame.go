@@ -155,7 +155,8 @@ func rowOf(line uv.Line) Row {
 		for ; x < len(line) && isPlain(&line[x]) && line[x].Style == first.Style; x++ {
 			text = append(text, line[x].Content...)
 		}
-		if run.Text = string(text); text == nil {
+		run.Text = string(text)
+		if text == nil {
 			run.Text, run.Cells = first.Content, max(first.Width, 1)
 			if first.Width == 0 || len(run.Text) > maxCell || !utf8.ValidString(run.Text) || strings.ContainsFunc(run.Text, unicode.IsControl) {
 				run.Text = " "

@@ -75,12 +75,14 @@ func (s *Screen) Send(in Input) {
 	if in.Size != nil {
 		s.resize(*in.Size)
 	}
-	if s.vt.SendText(in.Text); in.Paste != "" {
+	s.vt.SendText(in.Text)
+	if in.Paste != "" {
 		// With an escape in it, pasted text could end the paste, and go on as commands.
 		s.vt.Paste(strings.Map(func(r rune) rune {
 			if r == '\n' {
 				return '\r'
-			} else if unicode.IsControl(r) && r != '\t' && r != '\r' {
+			}
+			if unicode.IsControl(r) && r != '\t' && r != '\r' {
 				return -1
 			}
 			return r

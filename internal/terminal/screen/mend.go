@@ -34,7 +34,8 @@ func (s *Screen) mend() {
 		Print:   s.wrapWide,
 		Execute: func(byte) { m.full = false },
 		HandleEsc: func(cmd ansi.Cmd) {
-			if m.full = false; cmd == 'E' { // next line
+			m.full = false
+			if cmd == 'E' { // next line
 				m.pending = append(m.pending, "\r\n"...)
 			}
 		},
@@ -62,7 +63,8 @@ func (s *Screen) feed(p []byte) {
 	for _, b := range p {
 		m.pending = append(m.pending, b)
 		m.parser.Advance(b)
-		if m.untidy++; m.untidy > tidyEvery && b < ' ' && m.parser.State() == parser.GroundState {
+		m.untidy++
+		if m.untidy > tidyEvery && b < ' ' && m.parser.State() == parser.GroundState {
 			s.tidy()
 		}
 	}
@@ -108,7 +110,8 @@ func (s *Screen) wrapWide(r rune) {
 // it would grow to hundreds of megabytes, and the only way to it also clears the screen.
 func (s *Screen) tidy() {
 	s.mender.untidy = 0
-	if s.pass(0); s.vt.IsAltScreen() {
+	s.pass(0)
+	if s.vt.IsAltScreen() {
 		lines := s.lines()
 		_, _ = s.vt.WriteString(ansi.EraseEntireDisplay)
 		s.paint(lines)

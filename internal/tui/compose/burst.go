@@ -71,7 +71,8 @@ func (c *Composer) arrive(key tea.KeyPressMsg) (submit *Submit, cmd tea.Cmd) {
 			return cmp.Or(submit, then), tea.Batch(cmd, next)
 		}
 	}
-	if b.last = c.now(); text == "" {
+	b.last = c.now()
+	if text == "" {
 		b.pasting = b.pasting || name == "tab" && bytes.HasSuffix(b.text, []byte("\n"))
 		b.held = append(b.held, name)
 		return nil, c.await()
@@ -102,7 +103,8 @@ func (c *Composer) pause() (*Submit, tea.Cmd) {
 	if c.burst.pasting {
 		patience *= 5 // a long paste comes in packets
 	}
-	if c.burst.waiting = false; c.now().Sub(c.burst.last) < patience {
+	c.burst.waiting = false
+	if c.now().Sub(c.burst.last) < patience {
 		return nil, c.await()
 	}
 	return c.settle()
@@ -111,7 +113,8 @@ func (c *Composer) pause() (*Submit, tea.Cmd) {
 // endPaste ends the burst, and returns the keys that it held if it was no paste.
 func (c *Composer) endPaste() (held []string) {
 	b := c.burst
-	if c.burst = (burst{}); !b.pasting {
+	c.burst = burst{}
+	if !b.pasting {
 		return b.held
 	}
 	c.buffer.Replace(c.buffer.Cursor()-b.shown, c.buffer.Cursor(), "")

@@ -77,13 +77,16 @@ func (c *Composer) suggest() (cmd tea.Cmd) {
 		if now.text == p.seen.text {
 			sign = 0
 		}
-		if *p = (popup{sign: sign, start: start}); sign == '/' {
+		*p = (popup{sign: sign, start: start})
+		if sign == '/' {
 			p.all = c.commands()
 		}
 	}
-	if p.seen, p.query = now, query; sign == '@' && c.o.Dir != nil {
+	p.seen, p.query = now, query
+	if sign == '@' && c.o.Dir != nil {
 		if dir := c.o.Dir(); dir == "" {
-			p.all, c.notice = nil, "The files are on the server, so their names are not completed."
+			p.all = nil
+			c.notice = "The files are on the server, so their names are not completed."
 		} else if s := sourceOf(dir, query); s != p.source {
 			p.source, p.all, cmd = s, nil, s.list
 		}
@@ -103,7 +106,8 @@ func (c *Composer) commands() (items []pick.Item) {
 }
 
 func (p *popup) narrow() {
-	if p.menu, p.moved = (pick.Menu{}), false; p.dismissed {
+	p.menu, p.moved = (pick.Menu{}), false
+	if p.dismissed {
 		return
 	}
 	p.menu.Items = pick.Rank(p.all, p.query)
@@ -149,7 +153,8 @@ func (c *Composer) complete(enter bool) (submit bool) {
 		value = "@" + value
 	}
 	if !open && !submit {
-		if value += " "; strings.HasPrefix(text[end:], " ") {
+		value += " "
+		if strings.HasPrefix(text[end:], " ") {
 			end++
 		}
 	}

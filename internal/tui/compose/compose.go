@@ -92,7 +92,12 @@ func (c *Composer) Clear() {
 		c.history.add(c.folds.open(c.history.drafts[0]))
 	}
 	c.history.add(text)
-	c.buffer, c.folds, c.burst, c.popup, c.search, c.notice = edit.Buffer{}, nil, burst{}, popup{}, nil, ""
+	c.buffer = edit.Buffer{}
+	c.folds = nil
+	c.burst = burst{}
+	c.popup = popup{}
+	c.search = nil
+	c.notice = ""
 }
 
 // Keep adds what is being typed to the history file, for a program that is ending.
@@ -108,13 +113,15 @@ func (c *Composer) Keep() {
 func (c *Composer) Update(msg tea.Msg) (submit *Submit, cmd tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		if c.notice = ""; c.search != nil {
+		c.notice = ""
+		if c.search != nil {
 			c.searching(msg)
 			return nil, nil
 		}
 		submit, cmd = c.arrive(msg)
 	case tea.PasteMsg:
-		if c.notice = ""; c.search != nil {
+		c.notice = ""
+		if c.search != nil {
 			c.searching(msg)
 			return nil, nil
 		}

@@ -38,7 +38,8 @@ func (c *Composer) edit() tea.Cmd {
 		defer os.Remove(path)
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 127 {
 			return edited{err: fmt.Errorf("%s was not found", editor)}
-		} else if err != nil {
+		}
+		if err != nil {
 			return edited{err: fmt.Errorf("%s: %w", editor, err)}
 		}
 		return readDraft(path)
@@ -78,7 +79,8 @@ func readDraft(path string) edited {
 }
 
 func (c *Composer) takeEdit(e edited) {
-	if c.endPaste(); e.err != nil {
+	c.endPaste()
+	if e.err != nil {
 		c.notice = "The text is unchanged: " + e.err.Error()
 	} else if e.text != c.Text() {
 		c.show(c.folds.whole(e.text))

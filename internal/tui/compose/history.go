@@ -34,7 +34,8 @@ type history struct {
 type unsaved struct{ error }
 
 func (h *history) add(text string) {
-	if h.at, h.drafts = 0, nil; strings.TrimSpace(text) != "" {
+	h.at, h.drafts = 0, nil
+	if strings.TrimSpace(text) != "" {
 		h.entries = slices.Insert(slices.DeleteFunc(h.entries, func(e string) bool { return e == text }), 0, text)
 		h.entries = h.entries[:min(len(h.entries), maxEntries)]
 	}
@@ -115,7 +116,8 @@ func (c *Composer) searching(msg tea.Msg) {
 	if choice == nil {
 		return
 	}
-	if c.search = nil; !choice.Cancelled {
+	c.search = nil
+	if !choice.Cancelled {
 		c.history.add(c.Text())
 		c.show(c.folds.whole(choice.Value))
 	}

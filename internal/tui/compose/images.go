@@ -33,7 +33,8 @@ func Images(text, dir string) ([]event.File, error) {
 		file, err := media.Load(path)
 		if errors.Is(err, media.ErrNotMedia) {
 			continue // the model can still be asked what is wrong with it
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		files = append(files, file)

@@ -63,7 +63,8 @@ func (c *Composer) layout() (rows []row, x, y int) {
 			}
 			rows, from, used = append(rows, row{from, word}), word, used-wordUsed
 		}
-		switch used += width; {
+		used += width
+		switch {
 		case char == "\n" && used <= room:
 			rows, from, used = append(rows, row{from, at + 1}), at+1, 0
 		case char == "\n":
@@ -88,13 +89,15 @@ func (c *Composer) layout() (rows []row, x, y int) {
 // climb moves a row up or down, and past the edge into the history.
 func (c *Composer) climb(by, column int) {
 	rows, x, y := c.layout()
-	if y += by; y < 0 || y == len(rows) {
+	y += by
+	if y < 0 || y == len(rows) {
 		if text, ok := c.history.step(by, c.buffer.Text(), c.folds.whole); ok {
 			c.show(text)
 		}
 		return
 	}
-	if c.column = column; column < 0 {
+	c.column = column
+	if column < 0 {
 		c.column = x
 	}
 	cells := c.cells(rows[y])
@@ -110,7 +113,8 @@ func (c *Composer) climb(by, column int) {
 // View returns at most maxRows lines: the text after a prompt mark, and then any popup.
 func (c *Composer) View(width, maxRows int, placeholder string) (lines []string, cursorX, cursorY int) {
 	t := c.o.Theme
-	if c.width, maxRows = width, max(maxRows, 1); c.search != nil {
+	c.width, maxRows = width, max(maxRows, 1)
+	if c.search != nil {
 		return c.search.View(width, min(maxRows, popupRows+3))
 	}
 	rows, x, y := c.layout()

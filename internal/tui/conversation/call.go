@@ -21,7 +21,8 @@ func (c *call) source() string {
 }
 
 func (c *call) lines(p page) []string {
-	h, detail := head{mark: "●", style: look.Accent, name: c.name, subject: c.subject}, []string(nil)
+	h := head{mark: "●", style: look.Accent, name: c.name, subject: c.subject}
+	detail := []string(nil)
 	switch {
 	case c.interrupted:
 		h.mark, h.style, h.outcome = "?", look.Warn, "interrupted"
@@ -70,7 +71,8 @@ func (c *call) finished(p page, h *head) []string {
 	case r.Lost:
 		h.mark, h.style, h.outcome = "?", look.Warn, "outcome unknown"
 	case ran && (c.name == "bash" || c.name == "job"):
-		if h.outcome, rows = state, outputRows; r.Failed {
+		h.outcome, rows = state, outputRows
+		if r.Failed {
 			rows = failureRows
 		}
 		if !p.open {
@@ -117,7 +119,8 @@ func (c *call) outcome() string {
 	case len(c.children) > 0:
 		var spent event.Spent
 		for _, k := range c.children {
-			if spent = spent.Add(k.stopped.Spent); k.ended.IsZero() || k.ended.After(c.ended) {
+			spent = spent.Add(k.stopped.Spent)
+			if k.ended.IsZero() || k.ended.After(c.ended) {
 				return "in the background"
 			}
 		}
@@ -176,7 +179,8 @@ func (c *call) arguments(p page) []string {
 		flow.Write(cmp.Or(c.args, c.subject), 0)
 	}
 	for _, a := range all {
-		if flow.Write(a.Name+": ", look.Dim); strings.Contains(a.Value, "\n") {
+		flow.Write(a.Name+": ", look.Dim)
+		if strings.Contains(a.Value, "\n") {
 			flow.Break()
 		}
 		flow.Write(strings.TrimSuffix(a.Value, "\n")+"\n", 0)

@@ -81,7 +81,9 @@ func (s *story) addToCall(e event.Event) {
 	case event.ToolScreened:
 		if d.Name != "" || d.Args != nil {
 			c := s.call(d.Call)
-			c.name, c.args, c.repaired = cmp.Or(d.Name, c.name), cmp.Or(string(d.Args), c.args), true
+			c.name = cmp.Or(d.Name, c.name)
+			c.args = cmp.Or(string(d.Args), c.args)
+			c.repaired = true
 		}
 	case event.ToolStarted:
 		s.started(d, e.Time)
@@ -140,7 +142,8 @@ func (s *story) progress(d event.ToolProgress) {
 	for _, k := range s.children {
 		if k.call == d.Call { // the text starts with the id of the child, or of one of its own
 			id, doing, _ := strings.Cut(d.Text, ": ")
-			if k = cmp.Or(s.child(id), k); doing != "" {
+			k = cmp.Or(s.child(id), k)
+			if doing != "" {
 				k.latest, k.stopped = oneLine(doing, maxSubject), event.ChildStopped{}
 				return
 			}
@@ -164,7 +167,8 @@ func (s *story) child(id string) *child {
 
 func (s *story) childStopped(d event.ChildStopped, at time.Time) {
 	k := cmp.Or(s.child(d.Session), &child{id: d.Session, prompt: d.Session})
-	if k.stopped = d; d.Status.Open() {
+	k.stopped = d
+	if d.Status.Open() {
 		return
 	}
 	k.ended = at

@@ -63,11 +63,13 @@ func (d diff) lines(p page, most int) (lines []string, left int) {
 		var laid []string
 		switch r.Sign {
 		case unidiff.File:
-			if language, laid = syntax.For(r.Path), row(r).title(p); i > 0 {
+			language, laid = syntax.For(r.Path), row(r).title(p)
+			if i > 0 {
 				laid = slices.Insert(laid, 0, "")
 			}
 		case unidiff.Hunk:
-			if before, after = language, language; i > 0 && d.Rows[i-1].Sign != unidiff.File {
+			before, after = language, language
+			if i > 0 && d.Rows[i-1].Sign != unidiff.File {
 				laid = []string{p.Dim(fmt.Sprintf("%*s", digits, "⋮"))}
 			}
 		case unidiff.Other:
@@ -77,7 +79,8 @@ func (d diff) lines(p page, most int) (lines []string, left int) {
 		case '-':
 			laid = row(r).code(p, digits, &before)
 		default:
-			if laid = row(r).code(p, digits, &after); r.Sign == ' ' {
+			laid = row(r).code(p, digits, &after)
+			if r.Sign == ' ' {
 				before = after
 			}
 		}
@@ -108,7 +111,8 @@ func (r row) code(p page, digits int, h *syntax.Highlighter) []string {
 	first, rest := sign+" ", sign+" "
 	if digits > 0 {
 		rest = strings.Repeat(" ", digits+1) + rest
-		if first = rest; r.Number > 0 {
+		first = rest
+		if r.Number > 0 {
 			first = p.Dim(fmt.Sprintf("%*d", digits, r.Number)) + rest[digits:]
 		}
 	}

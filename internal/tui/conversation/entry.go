@@ -37,7 +37,8 @@ func (s *spacer) space(e entry, lines []string) []string {
 		return nil
 	}
 	gap := !s.close || !minor(e)
-	if s.close = minor(e) && len(lines) == 1; gap {
+	s.close = minor(e) && len(lines) == 1
+	if gap {
 		return append([]string{""}, lines...)
 	}
 	return lines
@@ -128,7 +129,8 @@ func (d *reader) next(r *reply, p page) []string {
 		d.stream = markdown.NewStream(p.Theme, p.width)
 	}
 	lines := d.stream.Write(r.source()[d.read:])
-	if d.read = r.text.Len(); !r.growing {
+	d.read = r.text.Len()
+	if !r.growing {
 		lines = append(lines, d.stream.Close()...)
 	}
 	return lines
@@ -155,7 +157,8 @@ func (t *thought) lines(p page) []string {
 	text := strings.TrimSpace(t.source())
 	if text == "" {
 		return nil
-	} else if p.open {
+	}
+	if p.open {
 		return hang(p.Dim(mark), "  ", p.wrap(strings.ReplaceAll(text, "**", ""), style, 2))
 	}
 	// The end is what a person watches, and the start what says most afterwards.
@@ -210,7 +213,8 @@ func (d decision) lines(p page) []string {
 	room := p.width - 2 - look.Width(verb)
 	if p.open {
 		return hang(mark, "  ", append(p.wrap(d.verb+" "+d.subject, look.Dim, 2), p.wrap(d.remark, 0, 2)...))
-	} else if remark == "" {
+	}
+	if remark == "" {
 		return []string{mark + verb + p.Dim(look.Fit(subject, room))}
 	}
 	subject = look.Fit(subject, max(room-3-look.Width(remark), room/2))
@@ -227,7 +231,8 @@ func (f footer) source() string { return f.text }
 
 func (f footer) lines(p page) []string {
 	flow := look.Flow{Theme: p.Theme, Width: p.width}
-	if flow.Write(f.text, f.style); f.usage != "" {
+	flow.Write(f.text, f.style)
+	if f.usage != "" {
 		flow.Write(" · "+f.usage, look.Dim)
 	}
 	return flow.Close()

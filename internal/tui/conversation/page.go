@@ -107,7 +107,8 @@ func (p page) within(lines []string) []string {
 // hang puts first before the first line, and rest before the others.
 func hang(first, rest string, lines []string) []string {
 	for i, line := range lines {
-		if lines[i], first = first+line, rest; line == "" {
+		lines[i], first = first+line, rest
+		if line == "" {
 			lines[i] = strings.TrimRight(lines[i], " ")
 		}
 	}

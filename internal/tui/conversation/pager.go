@@ -93,7 +93,8 @@ func (p *Pager) lines(i int) []string {
 	if it.lines == nil {
 		it.lines = []string{""}
 	}
-	if it.lines = append(it.lines, it.reader.next(r, on)...); it.final {
+	it.lines = append(it.lines, it.reader.next(r, on)...)
+	if it.final {
 		it.reader = reader{}
 		return it.lines
 	}

@@ -63,7 +63,8 @@ func (p *Pager) find(by int) {
 			it.flipped = flipped
 			continue
 		}
-		if s.at, p.chosen = (place{i, line}), nil; p.opens(i) {
+		s.at, p.chosen = (place{i, line}), nil
+		if p.opens(i) {
 			p.chosen = it
 		}
 		p.top, p.follow = p.move(s.at, -p.height/3), false

@@ -83,7 +83,10 @@ func (s *story) add(e event.Event) {
 		s.failure.RetryAt = time.Time{}
 	case event.TurnWaiting, event.TurnPaused:
 		s.void()
-		s.running, s.ending, s.summarising, s.failure = false, "", false, event.StepFailed{}
+		s.running = false
+		s.ending = ""
+		s.summarising = false
+		s.failure = event.StepFailed{}
 	case event.TurnFinished:
 		began := s.began
 		s.endTurn()
@@ -144,7 +147,8 @@ func (s *story) say(text string) {
 		s.step.reply = &reply{growing: true, partial: !s.step.started}
 	}
 	r := s.step.reply
-	if r.text.WriteString(text); r.told || strings.TrimSpace(text) == "" {
+	r.text.WriteString(text)
+	if r.told || strings.TrimSpace(text) == "" {
 		return
 	}
 	if r.partial {
@@ -227,7 +231,11 @@ func (s *story) abandon() {
 		cut.interrupted, cut.output = true, slices.Clone(c.output)
 		s.tell(&cut)
 	}
-	s.running, s.gone, s.ending, s.summarising, s.failure = false, true, "", false, event.StepFailed{}
+	s.running = false
+	s.gone = true
+	s.ending = ""
+	s.summarising = false
+	s.failure = event.StepFailed{}
 }
 
 func (s *story) endTurn() {

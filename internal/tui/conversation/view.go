@@ -89,14 +89,16 @@ func (v *View) take(e entry) bool {
 	case *thought:
 		if e.growing {
 			return false
-		} else if len(v.group.looks) > 0 {
+		}
+		if len(v.group.looks) > 0 {
 			v.aside = e
 			return true
 		}
 	case *call:
 		if e.decided {
 			return true
-		} else if v.group.add(e) {
+		}
+		if v.group.add(e) {
 			v.aside = nil
 			return true
 		}

@@ -157,7 +157,8 @@ func (f *Flow) end(n int) {
 	var line, run strings.Builder
 	for i, c := range f.cells[:n] {
 		run.WriteString(c.text)
-		if f.used -= c.width; i == n-1 || f.cells[i+1].style != c.style {
+		f.used -= c.width
+		if i == n-1 || f.cells[i+1].style != c.style {
 			line.WriteString(f.Theme.Styled(c.style, run.String()))
 			run.Reset()
 		}

@@ -84,7 +84,8 @@ func (in *inline) token(text string, all bool) int {
 func (in *inline) within(text string, style look.Style) {
 	outer := in.style
 	in.style, in.inWord = outer|style, false
-	if in.depth++; in.depth > maxDepth {
+	in.depth++
+	if in.depth > maxDepth {
 		in.flow.Write(text, in.style)
 	} else {
 		in.read(text, true)
@@ -101,7 +102,8 @@ func codeEnd(text string, all bool) int {
 			return 0
 		}
 		n := run(text[i+skip:])
-		if i += skip + n; n == ticks && (all || i < len(text)) {
+		i += skip + n
+		if n == ticks && (all || i < len(text)) {
 			return i
 		}
 	}
@@ -155,7 +157,8 @@ func (in *inline) emphasis(text string, all bool) int {
 				nested += n
 			} else if before != ' ' && (!isAlnum(after) || sign != '_' && (n > 1 || need == 1)) {
 				inner := min(nested, n)
-				if nested -= inner; n-inner >= need {
+				nested -= inner
+				if n-inner >= need {
 					in.emphasise(text[:i+inner+need], need)
 					return i + inner + need
 				}
@@ -192,7 +195,8 @@ func (in *inline) link(text string, all bool) (n int, sure bool) {
 	middle := closing(text, start, '[', ']')
 	if middle == 0 || middle == len(text) {
 		return 0, all
-	} else if text[middle] != '(' {
+	}
+	if text[middle] != '(' {
 		return 0, true
 	}
 	end := closing(text, middle, '(', ')')
@@ -215,7 +219,8 @@ func closing(text string, i int, left, right byte) int {
 		case left:
 			depth++
 		case right:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -30,7 +30,8 @@ func (s *Stream) addRow(line string) {
 	case t.header == "":
 		t.header = line
 	case t.rule != nil:
-		if t.rows, t.size = append(t.rows, line), t.size+len(line); t.size > maxTable {
+		t.rows, t.size = append(t.rows, line), t.size+len(line)
+		if t.size > maxTable {
 			next := table{header: t.header, rule: t.rule, split: true}
 			s.endTable()
 			s.table, s.gap = next, true
@@ -45,7 +46,8 @@ func (s *Stream) addRow(line string) {
 
 func (s *Stream) endTable() {
 	t := s.table
-	switch s.table = (table{}); {
+	s.table = table{}
+	switch {
 	case t.header == "", t.split && len(t.rows) == 0:
 	case t.rule == nil && !s.inline.hopeful:
 		s.put(s.cell(t.header, 0, s.room())...)
@@ -156,7 +158,8 @@ func (s *Stream) gridRow(row []string, style look.Style, widths []int, rule []st
 			}
 			pad := 0
 			if i < len(rule) && strings.HasSuffix(rule[i], ":") {
-				if pad = widths[i] - look.Width(text); strings.HasPrefix(rule[i], ":") {
+				pad = widths[i] - look.Width(text)
+				if strings.HasPrefix(rule[i], ":") {
 					pad /= 2
 				}
 			}

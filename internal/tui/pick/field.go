@@ -54,7 +54,8 @@ func (f *Field) View(width int) (line string, cursorX int) {
 	}
 	for used := cursorX; after != ""; {
 		char := edit.First(after)
-		if used += look.Width(show(char)); used > width {
+		used += look.Width(show(char))
+		if used > width {
 			break
 		}
 		after, line = after[len(char):], line+show(char)

@@ -50,7 +50,8 @@ func New(o Options) *List {
 func (l *List) SetItems(items []Item) {
 	was, had := l.selected()
 	l.o.Items = items
-	if l.narrow(); had {
+	l.narrow()
+	if had {
 		l.Select(was.Value)
 	}
 }
@@ -97,7 +98,8 @@ func (l *List) Update(msg tea.Msg) *Choice {
 		}
 	}
 	before := l.Query()
-	if l.query.Update(msg); l.Query() != before {
+	l.query.Update(msg)
+	if l.Query() != before {
 		l.narrow()
 	}
 	return nil

@@ -109,7 +109,8 @@ func (f *Flow) Update(msg tea.Msg) (result *Result, cmd tea.Cmd) {
 }
 
 func (f *Flow) input(msg tea.Msg, name string) (*Result, tea.Cmd) {
-	switch f.touched = true; {
+	f.touched = true
+	switch {
 	case f.task != nil && name == "esc":
 		f.task.cancel()
 		f.task = nil
@@ -136,7 +137,10 @@ func (f *Flow) input(msg tea.Msg, name string) (*Result, tea.Cmd) {
 }
 
 func (f *Flow) open(s screen) {
-	f.screen, f.failure, f.touched, f.field = s, "", false, pick.Field{Secret: s == key}
+	f.screen = s
+	f.failure = ""
+	f.touched = false
+	f.field = pick.Field{Secret: s == key}
 }
 
 // find shows the models of one source, or of all, as they arrive.
@@ -160,7 +164,8 @@ func (f *Flow) find(only *source) tea.Cmd {
 			sources = []source{*only}
 		}
 		return f.inRound(round, func() tea.Cmd {
-			if f.sources, f.vendors = sources, providers.Vendors(); err != nil {
+			f.sources, f.vendors = sources, providers.Vendors()
+			if err != nil {
 				f.failure = err.Error()
 			}
 			var cmds []tea.Cmd
@@ -181,7 +186,8 @@ func (f *Flow) inRound(round int, change func() tea.Cmd) outcome {
 		if round != f.round {
 			return nil, nil
 		}
-		if cmd = change(); f.screen != models {
+		cmd = change()
+		if f.screen != models {
 			return nil, cmd
 		}
 		if f.only != nil && f.only.baseURL != "" && provider.Denied(f.sources[0].err) {
@@ -189,7 +195,8 @@ func (f *Flow) inRound(round int, change func() tea.Cmd) outcome {
 			return nil, cmd
 		}
 		items := f.items()
-		if f.list.SetItems(items); !f.touched && len(items) > 0 {
+		f.list.SetItems(items)
+		if !f.touched && len(items) > 0 {
 			f.list.Select(items[0].Value)
 		}
 		return nil, cmd
@@ -269,7 +276,8 @@ func (f *Flow) wait(doing string, work func(context.Context) error, done func() 
 			if f.task != t {
 				return nil, nil
 			}
-			if f.task = nil; err != nil {
+			f.task = nil
+			if err != nil {
 				f.failure = err.Error()
 				return nil, nil
 			}
@@ -302,7 +310,8 @@ func (f *Flow) try(o provider.Offer, listed, save bool) tea.Cmd {
 		// Saved here and not by the test, which esc may have given up.
 		if save {
 			if err := f.app.SaveModel(o.Name, o.BaseURL); err != nil {
-				f.firstRun, f.failure = false, fmt.Sprintf("%s works, but was not saved: %v. Enter uses it for now.", o.Name, err)
+				f.firstRun = false
+				f.failure = fmt.Sprintf("%s works, but was not saved: %v. Enter uses it for now.", o.Name, err)
 				return nil, nil
 			}
 		}

@@ -94,7 +94,8 @@ func (f *Flow) words() (title, help, hint string) {
 			fmt.Sprintf("It is kept under %s, in a file that only you can read. To keep nothing, set %s before you start Pawl.", f.app.KeyDir(), variable),
 			"enter tests and keeps it · esc goes back"
 	}
-	title, hint = "Choose a model", "enter uses it · ctrl+s also saves it as the default"
+	title = "Choose a model"
+	hint = "enter uses it · ctrl+s also saves it as the default"
 	if f.firstRun {
 		hint = "enter tests it and saves it as the default"
 	}
@@ -146,7 +147,8 @@ func (f *Flow) View(width, maxRows int) (lines []string, cursorX, cursorY int) {
 		}
 	}
 	foot = append(foot, last...)
-	if cursorY = len(lines); f.screen == address || f.screen == key {
+	cursorY = len(lines)
+	if f.screen == address || f.screen == key {
 		line, x := f.field.View(width - 2)
 		return slices.Concat(lines, []string{t.Accent(t.Bold("› ")) + line}, foot), x + 2, cursorY
 	}

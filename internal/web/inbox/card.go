@@ -19,7 +19,9 @@ import (
 // Card shows a request whole, with the buttons below it: what a person approves is never cut short or folded.
 // where says whose it is, and may be nil. A page with cards needs requests.css and requests.js.
 func Card(r *page.Request, request store.Request, where g.Node) g.Node {
-	title, body, choices := "Allow "+request.Tool+"?", approval(request), g.Group{choice("y", "Approve", resource.Decision{Decision: event.Approve})}
+	title := "Allow " + request.Tool + "?"
+	body := approval(request)
+	choices := g.Group{choice("y", "Approve", resource.Decision{Decision: event.Approve})}
 	words := reply{"reason", "Or deny, and say what to do instead", "Deny", resource.Decision{Decision: event.Deny}}
 	switch {
 	case request.Kind == event.Question:

@@ -13,7 +13,8 @@ import (
 
 // HireCard is where a person decides on an agent that a team's manager has proposed.
 func HireCard(hire page.Hire) g.Node {
-	m, request := hire.Member, ui.Path("POST /v1/teams/%s/hires/%s", hire.Team.ID, ui.Itoa(hire.ID))
+	m := hire.Member
+	request := ui.Path("POST /v1/teams/%s/hires/%s", hire.Team.ID, ui.Itoa(hire.ID))
 	return ui.Form(request, ui.Key(request), h.Class("card hire"),
 		h.H2(h.Class("wait"), g.Textf("%s of the team %s wants to hire %s", m.Manager, hire.Team.Name, m.Name)),
 		ui.Facts(

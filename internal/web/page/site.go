@@ -99,7 +99,8 @@ func policy(nonce string) string {
 func (s *Site) Part(path string, render func(*Request) (g.Node, error)) {
 	s.Mux.HandleFunc("GET "+path, func(w http.ResponseWriter, hr *http.Request) {
 		r := s.request(hr)
-		part, err := g.Node(nil), error(resource.Problemf(http.StatusUnauthorized, "stranger", "sign in again"))
+		part := g.Node(nil)
+		err := error(resource.Problemf(http.StatusUnauthorized, "stranger", "sign in again"))
 		if r.Caller.User != "" {
 			part, err = render(r)
 		}
@@ -123,7 +124,8 @@ func (s *Site) problem(r *Request, err error) *resource.Problem {
 func write(w http.ResponseWriter, r *http.Request, status int, n g.Node) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	out := io.Writer(w)
-	if w.Header().Set("Vary", "Accept-Encoding"); strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+	w.Header().Set("Vary", "Accept-Encoding")
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		w.Header().Set("Content-Encoding", "gzip")
 		zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
 		defer zipped.Close()
@@ -147,7 +149,8 @@ func List[T any](r *Request, path string) (all []T, _ error) {
 			Items []T
 			Next  string
 		}](r, next)
-		if all = append(all, page.Items...); err != nil || page.Next == "" {
+		all = append(all, page.Items...)
+		if err != nil || page.Next == "" {
 			return all, err
 		}
 		next = ui.WithQuery(path, "cursor", page.Next, "limit", "500")
@@ -174,7 +177,8 @@ func (r *Request) fetch(path string, header http.Header) ([]byte, error) {
 	}
 	inner.Header = header
 	got := &answer{header: http.Header{}, status: http.StatusOK}
-	if r.Site.api.ServeHTTP(got, inner); got.status == http.StatusOK || got.status == http.StatusPartialContent {
+	r.Site.api.ServeHTTP(got, inner)
+	if got.status == http.StatusOK || got.status == http.StatusPartialContent {
 		return got.Bytes(), nil
 	}
 	problem := &resource.Problem{}

@@ -88,7 +88,8 @@ func changes(r *Request, send func(any) error) error {
 	for changes, err := range backend.Follow(r.Context(), db, head) {
 		n := news{Version: version}
 		for _, c := range changes {
-			if n.Change = c.ID; r.Caller.Scope().Holds(c.Owner) && !slices.Contains(n.Sessions, c.Session) {
+			n.Change = c.ID
+			if r.Caller.Scope().Holds(c.Owner) && !slices.Contains(n.Sessions, c.Session) {
 				n.Sessions = append(n.Sessions, c.Session)
 			}
 		}

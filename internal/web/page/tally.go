@@ -51,9 +51,13 @@ func (t *Tally) Add(e event.Event) {
 		t.stop(e.Time)
 	case event.TurnFinished:
 		t.stop(e.Time)
-		t.Finished, t.own, t.children, t.turns = t.Finished.Add(d.Usage), event.Usage{}, nil, nil
+		t.Finished = t.Finished.Add(d.Usage)
+		t.own = event.Usage{}
+		t.children = nil
+		t.turns = nil
 	case event.StepFinished:
-		if t.own, t.last = t.own.Add(d.Usage), e.Time; d.Fill.Window > 0 {
+		t.own, t.last = t.own.Add(d.Usage), e.Time
+		if d.Fill.Window > 0 {
 			t.fill = d.Fill
 		}
 	case event.StepFailed:

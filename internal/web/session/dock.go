@@ -23,7 +23,8 @@ type dock struct {
 }
 
 func (d *dock) readRequests(r *page.Request) (err error) {
-	if d.requests = nil; d.session.Status.Open() {
+	d.requests = nil
+	if d.session.Status.Open() {
 		d.requests, err = page.List[store.Request](r, ui.WithQuery("/v1/requests", "session", d.session.ID))
 	}
 	return err

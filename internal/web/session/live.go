@@ -84,7 +84,9 @@ func (w *watcher) follow() (err error) {
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer stop()
-	head, after, session := w.session.Seq, w.thread.Resume(w.session.Seq), w.r.Site.Hub.App.Session(w.session.ID)
+	head := w.session.Seq
+	after := w.thread.Resume(w.session.Seq)
+	session := w.r.Site.Hub.App.Session(w.session.ID)
 	reader.Go(func() {
 		for e, err := range session.Events(ctx, after) {
 			select {
@@ -103,9 +105,11 @@ func (w *watcher) follow() (err error) {
 		case a := <-arrivals:
 			if a.err != nil {
 				return a.err
-			} else if a.Seq != 0 && a.Seq <= head {
+			}
+			if a.Seq != 0 && a.Seq <= head {
 				continue
-			} else if err := w.add(a.Event); err != nil {
+			}
+			if err := w.add(a.Event); err != nil {
 				return err
 			}
 			if idle {
@@ -118,7 +122,8 @@ func (w *watcher) follow() (err error) {
 			if err != nil {
 				return err
 			}
-			if idle, rested = true, time.Now().Add(frame+time.Duration(size)*time.Second/bytesPerSecond); w.session.Status.Open() {
+			idle, rested = true, time.Now().Add(frame+time.Duration(size)*time.Second/bytesPerSecond)
+			if w.session.Status.Open() {
 				due.Reset(recheck)
 			}
 		}
@@ -153,7 +158,8 @@ func (w *watcher) flush() (size int, err error) {
 			p.Parts, w.parts = parts, parts
 		}
 	}
-	if w.stale, w.moved, w.worked = false, false, false; p.Entries+p.Parts != "" || p.Gone != nil || p.Worked {
+	w.stale, w.moved, w.worked = false, false, false
+	if p.Entries+p.Parts != "" || p.Gone != nil || p.Worked {
 		err = w.send(p)
 	}
 	return len(p.Entries) + len(p.Parts), err

@@ -43,7 +43,8 @@ func newSession(r *page.Request) (page.Page, error) {
 	if err != nil {
 		problem = ui.Notice(ui.Bad, ui.Text(ui.Sentence(resource.ProblemOf(err).Detail)))
 	} else if !hasModel(r, outlook) {
-		if problem = ui.Notice(ui.Wait, g.Text("This server has no default model yet. Ask an administrator to connect one.")); r.Caller.Admin {
+		problem = ui.Notice(ui.Wait, g.Text("This server has no default model yet. Ask an administrator to connect one."))
+		if r.Caller.Admin {
 			return page.Page{Redirect: "/start"}, nil
 		}
 	}

@@ -152,7 +152,8 @@ func preview(r *page.Request, s resource.Session) (g.Node, error) {
 	data, err := r.Download(ui.WithQuery(ui.Path("/v1/sessions/%s/file", s.ID), "path", name), maxPreview+1)
 	if err != nil {
 		return nil, err
-	} else if len(data) > maxPreview {
+	}
+	if len(data) > maxPreview {
 		return none("It is too large to show here."), nil
 	}
 	text, notText := textfile.Decode(data)

@@ -29,7 +29,8 @@ func (a agentView) tools() g.Node {
 		return section
 	}
 	rest, only, which := a.AgentFile, []string(nil), "all"
-	if rest.Tools, rest.DeniedTools = nil, nil; a.Tools != nil {
+	rest.Tools, rest.DeniedTools = nil, nil
+	if a.Tools != nil {
 		only, which = *a.Tools, "only"
 	}
 	return g.Group{section, more("Edit as lists", ui.Form(a.put(), ui.Body(rest),

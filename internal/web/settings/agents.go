@@ -63,7 +63,8 @@ func agent(v *visit) page.Page {
 		{"versions", "Versions", a.Source != "builtin", a.versions},
 	} {
 		if current := t.name == v.Query("tab"); t.open {
-			if tabs = append(tabs, ui.Link{Label: t.label, Href: ui.WithQuery(a.path(), "project", s.project, "tab", t.name), Current: current}); current {
+			tabs = append(tabs, ui.Link{Label: t.label, Href: ui.WithQuery(a.path(), "project", s.project, "tab", t.name), Current: current})
+			if current {
 				show = t.show
 			}
 		}

@@ -75,7 +75,10 @@ func connectionFields(p resource.ProviderStatus, c resource.Connection) g.Node {
 	}
 	var input, output, read, write *float64
 	if price := c.Price; price != nil {
-		input, output, read, write = &price.Input, &price.Output, price.CacheRead, price.CacheWrite
+		input = &price.Input
+		output = &price.Output
+		read = price.CacheRead
+		write = price.CacheWrite
 	}
 	return g.Group{
 		pair(line("Address", "", "base_url", c.BaseURL, h.Placeholder(cmp.Or(p.BaseURL, "https://llm.example.com/v1")), g.If(own, h.Required())),
@@ -119,7 +122,8 @@ func credentialFields(p resource.ProviderStatus, c resource.Connection) g.Node {
 		option("oauth", "Sign in with OAuth"), option("none", "None, or the provider's usual variable"),
 	}, "paste"
 	if p.ID != "" && p.Status != provider.NeedsKey {
-		ways, way = slices.Insert(ways, 0, option("keep", "As it is: "+cmp.Or(keySource(p), "none"))), "keep"
+		ways = slices.Insert(ways, 0, option("keep", "As it is: "+cmp.Or(keySource(p), "none")))
+		way = "keep"
 	}
 	o := *cmp.Or(c.OAuth, &resource.DeviceClient{})
 	return g.Group{

@@ -13,7 +13,8 @@ import (
 )
 
 func models(v *visit) page.Page {
-	m, flags := get[resource.ModelSettings](v, "/v1/settings/models"), get[resource.ServerFlags](v, "/v1/settings/flags")
+	m := get[resource.ModelSettings](v, "/v1/settings/models")
+	flags := get[resource.ServerFlags](v, "/v1/settings/flags")
 	connections := list[resource.Connection](v, "/v1/connections")
 	var inUse, others []resource.ProviderStatus
 	for _, p := range list[resource.ProviderStatus](v, "/v1/providers") {

@@ -69,7 +69,8 @@ func pluginSettings(path string, settings []resource.PluginSetting) g.Node {
 	emptied := change{map[string]*string{}}
 	var fields, buttons, forget g.Group
 	for _, s := range settings {
-		if fields = append(fields, pluginField(s)); !s.Sensitive {
+		fields = append(fields, pluginField(s))
+		if !s.Sensitive {
 			emptied.Settings[s.ID] = nil
 		} else if s.Set {
 			id := "forget-" + s.ID

@@ -34,7 +34,8 @@ func poolField(hint, current string, attributes ...g.Node) g.Node {
 
 func project(v *visit) page.Page {
 	path, admin := ui.Path("/v1/projects/%s", v.name()), v.Caller.MayLoosen()
-	p, members := get[resource.Project](v, path), list[resource.User](v, path+"/members")
+	p := get[resource.Project](v, path)
+	members := list[resource.User](v, path+"/members")
 	var others []ui.Option
 	if admin {
 		for _, u := range list[resource.User](v, "/v1/users") {
@@ -43,7 +44,9 @@ func project(v *visit) page.Page {
 			}
 		}
 	}
-	s, pool, moves := scope{project: p.ID}, cmp.Or(p.Pool, backend.DefaultPool), admin && v.inCluster()
+	s := scope{project: p.ID}
+	pool := cmp.Or(p.Pool, backend.DefaultPool)
+	moves := admin && v.inCluster()
 	return titled(p.Name,
 		ui.Section(p.Name, "", g.If(admin, ui.Buttons(g.If(moves, ui.Button("Change pool", ui.Opens("pool"))), ui.Button("Rename", ui.Opens("rename")))),
 			ui.Facts(ui.Fact("Directory", code(p.Root)), g.If(v.inCluster(), ui.Fact("Pool", ui.Line(pool))), ui.Fact("Made", ui.When(p.Created)),

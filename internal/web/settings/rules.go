@@ -10,7 +10,8 @@ import (
 )
 
 func rules(v *visit) page.Page {
-	p, all := get[resource.ServerPolicy](v, "/v1/settings/policy"), list[resource.Project](v, "/v1/projects")
+	p := get[resource.ServerPolicy](v, "/v1/settings/policy")
+	all := list[resource.Project](v, "/v1/projects")
 	return body(
 		ui.Section("Rules", "Deny wins over ask, and ask over allow. The mode decides the rest. A rule is a tool's name, or bash(…), read(…), write(…) or host(…).", nil,
 			flagged(overridden, "permissions", get[resource.ServerFlags](v, "/v1/settings/flags").Permissions),

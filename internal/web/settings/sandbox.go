@@ -15,7 +15,8 @@ import (
 const changePolicy = "PATCH /v1/settings/policy"
 
 func sandbox(v *visit) page.Page {
-	p, host := get[resource.ServerPolicy](v, "/v1/settings/policy"), get[resource.HostSandbox](v, "/v1/sandbox")
+	p := get[resource.ServerPolicy](v, "/v1/settings/policy")
+	host := get[resource.HostSandbox](v, "/v1/sandbox")
 	flags := get[resource.ServerFlags](v, "/v1/settings/flags")
 	return body(
 		ui.Section("Presets", "What a new session's commands can reach. It is also the loosest that anyone but a signed-in administrator can ask for.", nil,

@@ -69,8 +69,15 @@ func schedule(v *visit) page.Page {
 	path := ui.Path("/v1/schedules/%s", v.name())
 	s := get[resource.Schedule](v, path)
 	rest := s.NewSchedule // less what scheduleFields shows
-	rest.Name, rest.When, rest.Session, rest.Prompt.Prompt = "", calendar.When{}, "", ""
-	rest.Agent, rest.Model, rest.Effort, rest.Permissions, rest.Unattended = "", "", "", "", nil
+	rest.Name = ""
+	rest.When = calendar.When{}
+	rest.Session = ""
+	rest.Prompt.Prompt = ""
+	rest.Agent = ""
+	rest.Model = ""
+	rest.Effort = ""
+	rest.Permissions = ""
+	rest.Unattended = nil
 	return page.Page{Title: scheduleName(s), Watch: page.Everything, Body: g.Group{
 		ui.Section("Runs", "", ui.Buttons(scheduleActions(s)),
 			h.Div(h.Class("row small"), scheduleState(s), h.Span(h.Class("muted grow"), dotted(times(s), dated("next ", s.Next), words("as ", s.Owner.User),
@@ -91,7 +98,8 @@ func runRow(r timetable.Run) g.Node {
 }
 
 func scheduleFields(v *visit, s resource.NewSchedule) g.Node {
-	kind, at := "cron", ui.Field("At", "In this browser's time zone.", ui.Input("at", "", h.Type("datetime-local"), ui.As("time"), h.Required()))
+	kind := "cron"
+	at := ui.Field("At", "In this browser's time zone.", ui.Input("at", "", h.Type("datetime-local"), ui.As("time"), h.Required()))
 	if s.Every != "" {
 		kind = "every"
 	} else if !s.At.IsZero() {

@@ -77,7 +77,8 @@ func (p place) frame(render func(*visit) page.Page) func(*page.Request) (page.Pa
 		if r.URL.Path != p.path() {
 			back = h.A(h.Class("back"), h.Href(ui.WithQuery(p.path(), "project", r.Query("project"))), g.Text(p.title))
 		}
-		out.Title, out.Files = cmp.Or(out.Title, p.title), []string{"settings.css", "settings.js"}
+		out.Title = cmp.Or(out.Title, p.title)
+		out.Files = []string{"settings.css", "settings.js"}
 		out.Body = h.Div(h.Class("settings"), h.Nav(h.Aria("label", "Settings"), menu(r.Caller, p.name, false)), h.Div(back, out.Body))
 		return out, v.err
 	}

@@ -86,7 +86,8 @@ func chooseModel(v *visit) g.Node {
 	var options []ui.Option
 	suggested := ""
 	for _, c := range cards {
-		if options = append(options, option(c.Model, c.Model)); c.Model == p.Suggested {
+		options = append(options, option(c.Model, c.Model))
+		if c.Model == p.Suggested {
 			suggested = c.Model
 		}
 	}
@@ -111,7 +112,8 @@ func chooseModel(v *visit) g.Node {
 }
 
 func ready(v *visit) g.Node {
-	m, host := get[resource.ModelSettings](v, "/v1/settings/models"), get[resource.HostSandbox](v, "/v1/sandbox")
+	m := get[resource.ModelSettings](v, "/v1/settings/models")
+	host := get[resource.HostSandbox](v, "/v1/sandbox")
 	if m.Model == "" {
 		return chooseProvider(v)
 	}

@@ -33,7 +33,9 @@ func userBadges(u resource.User) g.Node {
 }
 
 func userActions(u resource.User) g.Node {
-	path, role, state := ui.Path("/v1/users/%s", u.ID), "Make an administrator", "Disable"
+	path := ui.Path("/v1/users/%s", u.ID)
+	role := "Make an administrator"
+	state := "Disable"
 	if u.Admin {
 		role = "Make a member"
 	}

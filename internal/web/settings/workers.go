@@ -17,7 +17,8 @@ const maxLeases = 20
 func (v *visit) inCluster() bool { return v.Site.Hub.App.Cluster() != nil }
 
 func workers(v *visit) page.Page {
-	pools, all := list[resource.Pool](v, "/v1/pools"), list[resource.Worker](v, "/v1/workers")
+	pools := list[resource.Pool](v, "/v1/pools")
+	all := list[resource.Worker](v, "/v1/workers")
 	who := "On SQLite one process of the home runs the turns. On PostgreSQL any number share them."
 	if v.inCluster() {
 		who = "Those that are alive, the oldest first. Each holds a lease on the sessions that it is running."

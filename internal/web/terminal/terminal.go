@@ -23,7 +23,8 @@ func render(r *page.Request, s resource.Session) (page.Page, error) {
 		return page.Page{Body: ui.Empty("No terminals here", "A child session has none of its own.",
 			h.A(h.Class("button"), h.Href(ui.Path("/s/%s/terminal", parent)), g.Text("Go to its parent's")))}, nil
 	}
-	api, here := ui.Path("/v1/sessions/%s/terminals", s.ID), ui.Path("/s/%s/terminal", s.ID)
+	api := ui.Path("/v1/sessions/%s/terminals", s.ID)
+	here := ui.Path("/s/%s/terminal", s.ID)
 	all, err := page.List[resource.Terminal](r, api)
 	if err != nil {
 		return page.Page{}, err
@@ -36,7 +37,8 @@ func render(r *page.Request, s resource.Session) (page.Page, error) {
 		return page.Page{Body: ui.Empty("No terminal is open",
 			"A terminal is a shell in the session's directory and sandbox. Only you can see it, and it keeps running when you leave.",
 			open(ui.Submit("Open a terminal")))}, nil
-	} else if i < 0 {
+	}
+	if i < 0 {
 		return page.Page{Redirect: ui.WithQuery(here, "t", all[len(all)-1].ID)}, nil
 	}
 

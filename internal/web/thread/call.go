@@ -51,25 +51,33 @@ func (t *Thread) addToCall(e event.Event) {
 		t.change(d.Call, func(c *call) { c.name, c.args = cmp.Or(d.Name, c.name), cmp.Or(string(d.Args), c.args) })
 	case event.ToolStarted:
 		t.change(d.Call, func(c *call) {
-			if c.subject, c.asking = cmp.Or(d.Subject, c.subject), false; c.children == nil { // a child's time counts, and a person's does not
+			c.subject, c.asking = cmp.Or(d.Subject, c.subject), false
+			if c.children == nil { // a child's time counts, and a person's does not
 				c.began = e.Time
 			}
 		})
 	case event.ToolProgress:
 		t.change(d.Call, func(c *call) {
-			if c.output += d.Text; len(c.output) > 2*maxOutput {
+			c.output += d.Text
+			if len(c.output) > 2*maxOutput {
 				c.output = strings.Clone(c.output[len(c.output)-maxOutput:])
 			}
 		})
 	case event.ToolFinished:
 		d.Files = withoutData(d.Files)
 		t.change(d.Call, func(c *call) {
-			c.result, c.finished, c.ended, c.subject, c.output, c.asking = &d, e.Seq, e.Time, cmp.Or(c.subject, d.Subject), "", false
+			c.result = &d
+			c.finished = e.Seq
+			c.ended = e.Time
+			c.subject = cmp.Or(c.subject, d.Subject)
+			c.output = ""
+			c.asking = false
 		})
 		t.calls = slices.DeleteFunc(t.calls, func(c *call) bool { return c.id == d.Call })
 
 	case event.RequestOpened:
-		if t.requests = append(t.requests, d); d.Child == "" {
+		t.requests = append(t.requests, d)
+		if d.Child == "" {
 			t.change(d.Call, func(c *call) { c.asking, c.subject = true, cmp.Or(c.subject, d.Subject) })
 		}
 	case event.RequestResolved:
@@ -90,7 +98,8 @@ func (t *Thread) resolved(d event.RequestResolved) {
 		return
 	}
 	r := t.requests[i]
-	if t.requests = slices.Delete(t.requests, i, i+1); r.Child != "" {
+	t.requests = slices.Delete(t.requests, i, i+1)
+	if r.Child != "" {
 		return
 	}
 	t.change(r.Call, func(c *call) {

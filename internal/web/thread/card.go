@@ -78,7 +78,8 @@ func (c *call) state() (icon string, _ ui.Tone, outcome string) {
 	case c.name == "ask":
 		outcome = firstLine(r.Text)
 	case c.name == "tasks" && !r.Failed:
-		done, all := strings.Count(r.Text, "[x] "), strings.Count(r.Text, "[x] ")+strings.Count(r.Text, "[>] ")+strings.Count(r.Text, "[ ] ")
+		done := strings.Count(r.Text, "[x] ")
+		all := strings.Count(r.Text, "[x] ") + strings.Count(r.Text, "[>] ") + strings.Count(r.Text, "[ ] ")
 		outcome = fmt.Sprintf("%d of %d done", done, all)
 	case len(r.Files) > 0:
 		outcome = r.Files[0].Type

@@ -39,7 +39,9 @@ func Folded(ctx context.Context, s *pawl.Session, id, key string, last int64) (g
 	for e, err := range s.Log(ctx, first-1) {
 		if err != nil {
 			return nil, err
-		} else if t.Add(e); e.Seq >= last {
+		}
+		t.Add(e)
+		if e.Seq >= last {
 			break
 		}
 	}

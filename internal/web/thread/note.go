@@ -51,7 +51,8 @@ func (t *Thread) remark(e event.Event) {
 	case event.SessionImported:
 		n.text = "What is above was imported."
 	case event.SessionRewound:
-		if n.text = progress.Rewound(d) + "."; slices.Contains(t.undoings, e.Seq) {
+		n.text = progress.Rewound(d) + "."
+		if slices.Contains(t.undoings, e.Seq) {
 			n.text = "A rewind was undone."
 		}
 	case event.SessionTold:
@@ -69,7 +70,8 @@ func (t *Thread) remark(e event.Event) {
 			n.text = "Recovered after an interruption."
 		}
 	case event.TurnPaused:
-		n.text, n.tone = ui.Sentence(strings.TrimSuffix("Paused: "+d.Message, ": ")), ui.Wait
+		n.text = ui.Sentence(strings.TrimSuffix("Paused: "+d.Message, ": "))
+		n.tone = ui.Wait
 	case event.TurnWarned:
 		n.text, n.tone = d.Text, ui.Wait
 	case event.TurnFeedback:
@@ -84,7 +86,8 @@ func (t *Thread) remark(e event.Event) {
 		n.text, n.tone = d.Warning, ui.Wait
 	case event.StepFailed: // the turn's end tells of giving up
 		if remedy := progress.Remedy(d.Remedy); remedy != "" {
-			n.text, n.tone = fmt.Sprintf("%s failed: %.400s. %s", d.Model, strings.TrimSuffix(d.Error, "."), ui.Sentence(remedy)), ui.Wait
+			n.text = fmt.Sprintf("%s failed: %.400s. %s", d.Model, strings.TrimSuffix(d.Error, "."), ui.Sentence(remedy))
+			n.tone = ui.Wait
 		}
 	}
 	if n.text != "" {

@@ -30,7 +30,8 @@ func Read(ctx context.Context, db store.Store, session string, last, reach int64
 			var err error
 			if chunk, err = db.Read(ctx, session, after, int(next-after)); err != nil {
 				return nil, err
-			} else if int64(len(chunk)) != next-after {
+			}
+			if int64(len(chunk)) != next-after {
 				return nil, store.ErrNotFound
 			}
 		}

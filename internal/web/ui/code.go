@@ -49,7 +49,8 @@ func Diff(text string) g.Node {
 	for i, r := range all {
 		switch r.Sign {
 		case unidiff.File:
-			if language = (syntax.Highlighter{}); len(text) <= maxColoured {
+			language = syntax.Highlighter{}
+			if len(text) <= maxColoured {
 				language = syntax.For(r.Path)
 			}
 			rows = append(rows, h.Div(h.Class("file"), Text(r.Path), h.Span(h.Class("muted"), Text(r.Text))))

@@ -62,7 +62,8 @@ func Table(label string, headings []string, rows ...g.Node) g.Node {
 		h.THead(h.Tr(g.Map(headings, func(text string) g.Node {
 			if text == "" {
 				return h.Th(h.Span(h.Class("unseen"), g.Text("Actions")))
-			} else if last := len(text) - 1; text[last] == '#' {
+			}
+			if last := len(text) - 1; text[last] == '#' {
 				return h.Th(h.Class("number"), g.Text(text[:last]))
 			}
 			return h.Th(g.Text(text))

@@ -72,7 +72,8 @@ func Cost(u event.Usage) string {
 	}
 	if u.Unpriced && u.Cost == 0 {
 		return "unpriced"
-	} else if u.Unpriced {
+	}
+	if u.Unpriced {
 		return text + " + unpriced"
 	}
 	return text
@@ -129,7 +130,8 @@ func WithQuery(path string, pairs ...string) string {
 	path, raw, _ := strings.Cut(path, "?")
 	query, _ := url.ParseQuery(raw)
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Del(pairs[i]); pairs[i+1] != "" {
+		query.Del(pairs[i])
+		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])
 		}
 	}

@@ -45,9 +45,11 @@ func usage(r *page.Request) (page.Page, error) {
 	m := measure(cmp.Or(r.Query("measure"), map[bool]string{true: "cost", false: "tokens"}[total.Usage.Cost > 0]))
 
 	projects, _ := page.List[resource.Project](r, "/v1/projects") // which a limited key may not
-	choices, names := []ui.Option{{Label: "All projects"}}, map[string]string{"": "No project"}
+	choices := []ui.Option{{Label: "All projects"}}
+	names := map[string]string{"": "No project"}
 	for _, project := range projects {
-		choices, names[project.ID] = append(choices, ui.Option{Value: project.ID, Label: project.Name}), project.Name
+		choices = append(choices, ui.Option{Value: project.ID, Label: project.Name})
+		names[project.ID] = project.Name
 	}
 	view := h.Form(h.ID("view"), h.Class("row"),
 		ui.Select("days", ui.Itoa(days), []ui.Option{{Value: "7", Label: "7 days"}, {Value: "30", Label: "30 days"}, {Value: "90", Label: "90 days"}, {Value: "365", Label: "A year"}}, h.Aria("label", "Period")),
