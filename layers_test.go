@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/walk", "internal/match", "internal/frontmatter"},
 	{"tool", "store", "model", "internal/ignore"},
 	{"internal/*"},
-	{"event", "sandbox"},
+	{"event", "sandbox", "internal/rawjson", "internal/sleep"},
 }
 
 func layerOf(pkg string) int {
