@@ -163,7 +163,7 @@ func TestKillingTheServerInMidCommandAndInMidAnswerLosesAndDoublesNothing(t *tes
 }
 
 func TestSteeringQueueingRecallingStoppingAndRetrying(t *testing.T) {
-	s, b := start(t, "gate Working.|\nsay Steered.\nhang Going on\nsay Second try.")
+	s, b := start(t, "gate Working.|\nsay Steered.\nhang Under way\nsay Second try.")
 	b.open(s.session("Begin"))
 	b.once("Working.")
 	b.fill(message, "Turn left\r")
@@ -182,9 +182,9 @@ func TestSteeringQueueingRecallingStoppingAndRetrying(t *testing.T) {
 	b.inspect("running")
 
 	s.openGate()
-	b.once("Going on")
+	b.once("Under way")
 	b.waitGone(".pending")
-	if said := b.text(".said, .prose"); said != "Begin\nWorking.\nTurn right\nSteered.\nThen this\nGoing on" || strings.Contains(read(s.home, "request2"), "Turn left") {
+	if said := b.text(".said, .prose"); said != "Begin\nWorking.\nTurn right\nSteered.\nThen this\nUnder way" || strings.Contains(read(s.home, "request2"), "Turn left") {
 		t.Errorf("the conversation is:\n%s", said)
 	}
 	b.click("#stop")
@@ -301,9 +301,10 @@ func TestJobsAndGoalsHavePanels(t *testing.T) {
 	s, b := start(t, "call bash {\"command\": \"echo li''stening; sleep 60\", \"background\": true}\nhang Not yet", "--permissions", "all")
 	b.open(s.session(""))
 	b.inspect("empty-session")
+	b.click("#panels")
+	b.waitFor("[data-panel=jobs]", "No command is running")
 	b.click("#goal")
 	b.fill(message, "Keep it up\r")
-	b.click("#panels")
 	b.waitFor("[data-panel=goal]", "Keep it up")
 	b.click("[data-panel=jobs] summary", "sleep 60")
 	b.waitFor("[data-panel=jobs] .output", "listening")

@@ -92,7 +92,7 @@ function refetchPanels() {
       body.setAttribute("data-src", `${body.getAttribute("data-src")?.split("?")[0]}?v=${fetchedAt}`);
     }
     updated();
-  }, fetchedAt + 1500 - Date.now());
+  }, Math.max(0, fetchedAt + 1500 - Date.now())); // a delay is cut to 32 bits, so one far in the past may be days ahead
 }
 /** @param {boolean} open */
 function showPanel(open) {
