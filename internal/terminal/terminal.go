@@ -19,6 +19,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -216,24 +217,39 @@ func (t Terminal) open(ctx context.Context, r request) (_ *Line, a answer, _ err
 
 // dial also removes the files of a keeper that has died.
 func (t Terminal) dial(ctx context.Context) (net.Conn, error) {
-	path := t.path(extSocket)
-	if len(path) > maxSocketPath {
-		short, err := os.MkdirTemp("/tmp", "pawl-")
-		if err != nil {
-			return nil, err
-		}
-		defer os.RemoveAll(short)
-		path = filepath.Join(short, "socket")
-		if err := os.Symlink(t.path(extSocket), path); err != nil {
-			return nil, err
-		}
+	path, release, err := shorten(t.path(extSocket))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrGone
+	} else if err != nil {
+		return nil, err
 	}
+	defer release()
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist) {
 		t.remove()
 		return nil, ErrGone
 	}
 	return conn, err
+}
+
+// shorten gives a socket a path that fits in an address, until release is called.
+func shorten(path string) (short string, release func(), err error) {
+	if len(path) <= maxSocketPath {
+		return path, func() {}, nil
+	}
+	if runtime.GOOS == "linux" { // where a service may have no /tmp to write in
+		dir, err := os.Open(filepath.Dir(path))
+		return fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)), func() { _ = dir.Close() }, err
+	}
+	dir, err := os.MkdirTemp("/tmp", "pawl-")
+	if err != nil {
+		return "", nil, err
+	}
+	short, release = filepath.Join(dir, "socket"), func() { _ = os.RemoveAll(dir) }
+	if err = os.Symlink(path, short); err != nil {
+		release()
+	}
+	return short, release, err
 }
 
 func (t Terminal) remove() { _, _ = os.Remove(t.path(extFile)), os.Remove(t.path(extSocket)) }
