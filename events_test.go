@@ -6,6 +6,8 @@ import (
 	"iter"
 	"reflect"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pawl-runtime/pawl"
@@ -130,5 +132,35 @@ func BenchmarkResume(b *testing.B) {
 	p.run(event.Completed)
 	for b.Loop() { // only the first is spared the reading
 		p.wait(p.resume(), event.Completed)
+	}
+}
+
+// BenchmarkFanOut has watchers follow a turn of 100 steps, until each has seen its end.
+func BenchmarkFanOut(b *testing.B) {
+	for _, watchers := range []int{1, 1000} {
+		b.Run(fmt.Sprint(watchers), func(b *testing.B) {
+			var delivered atomic.Int64
+			for b.Loop() {
+				b.StopTimer()
+				m, look := stepper(100)
+				p := start(b, m, look)
+				b.StartTimer()
+				turn := p.prompt("Go.")
+				var all sync.WaitGroup
+				for range watchers {
+					all.Go(func() {
+						var n int64
+						for _, err := range turn.Events(ctx) {
+							if n++; err != nil {
+								b.Error(err)
+							}
+						}
+						delivered.Add(n)
+					})
+				}
+				all.Wait()
+			}
+			b.ReportMetric(float64(delivered.Load())/b.Elapsed().Seconds(), "events/s")
+		})
 	}
 }
