@@ -44,11 +44,13 @@ func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata")) }
 
 func scripts(t *testing.T, dir string) testscript.Params {
 	database := pgtest.Instead(t)
+	released, _ := filepath.Abs("testdata/released")
 	return testscript.Params{
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "PAWL_HOME="+t.TempDir(), "PAWL_PERMISSIONS=all", "PAWL_SANDBOX=off", "USER=ada", "LOCAL_KEY="+testKey, "GORACE=atexit_sleep_ms=0")
 			env.Setenv("PAWL_DATABASE_URL", database())
+			env.Setenv("RELEASED", released)
 			env.Values["server"] = &served{}
 			env.Values["background"] = &background{}
 			return nil
