@@ -26,9 +26,11 @@ type errorBody struct {
 	Code    json.RawMessage `json:"code"`    // a word or a status
 	Type    string          `json:"type"`
 
+	Status int `json:"status_code"` // Cerebras, beside the error
 	// OpenRouter passes on what its own provider said.
 	Metadata struct {
-		Raw json.RawMessage `json:"raw"`
+		Raw  json.RawMessage `json:"raw"`
+		Type string          `json:"error_type"`
 	} `json:"metadata"`
 
 	// Google's ErrorInfo, RetryInfo and QuotaFailure.
@@ -66,13 +68,14 @@ func readComplaint(data []byte) complaint {
 		}
 	}
 	code := plain(body.Code)
-	c.codes = append(c.codes, strings.ToLower(code), strings.ToLower(body.Type))
-	if n, _ := strconv.Atoi(code); 400 <= n && n < 600 {
+	c.codes = append(c.codes, strings.ToLower(code), strings.ToLower(body.Type), body.Metadata.Type)
+	stated, _ := strconv.Atoi(code)
+	if n := cmp.Or(stated, outer.Status); 400 <= n && n < 600 {
 		c.status = n
 	}
-	// OpenAI and Groq put the wait in the message, the only place for it inside a stream.
+	// OpenAI, Azure and Groq put the wait in the message, the only place for it inside a stream.
 	if _, after, ok := strings.Cut(c.message, "try again in "); ok {
-		word, _, _ := strings.Cut(after, " ")
+		word, _, _ := strings.Cut(strings.Replace(after, " second", "s ", 1), " ")
 		c.wait = cmp.Or(c.wait, wait(strings.TrimRight(word, ".,")))
 	}
 	return c

@@ -37,7 +37,14 @@ func refusal(resp *http.Response, body []byte) error {
 		c.message = fmt.Sprintf("%s redirects to %s://%s%s: if you trust that address, correct the base URL",
 			resp.Request.URL.Host, to.Scheme, to.Host, to.Path)
 	}
-	return &model.Error{Fault: c.fault(resp.StatusCode), Status: resp.StatusCode, Message: c.message, RetryAfter: c.wait}
+	fault := c.fault(resp.StatusCode)
+	switch advice := resp.Header.Get("X-Should-Retry"); {
+	case advice == "true" && fault == model.Invalid:
+		fault = model.Transient
+	case advice == "false" && fault == model.Transient && resp.StatusCode == http.StatusTooManyRequests:
+		fault = model.Quota // an outage is retried even so, since to fail the turn would be worse
+	}
+	return &model.Error{Fault: fault, Status: resp.StatusCode, Message: c.message, RetryAfter: c.wait}
 }
 
 func transient(format string, args ...any) *model.Error {
@@ -91,7 +98,9 @@ func (c complaint) fault(status int) model.Fault {
 func faultOfCode(code string) model.Fault {
 	switch code {
 	case "insufficient_quota", "billing_error", "billing_hard_limit_reached", "billing_not_active",
-		"usage_limit_reached", "exceeded_current_quota_error", "insufficient_balance":
+		"usage_limit_reached", "exceeded_current_quota_error", "insufficient_balance", "credit_balance_exhausted",
+		"usage_limit_exceeded", "organization_usage_limit_exceeded", "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
+		"servicequotaexceededexception":
 		return model.Quota
 	case "invalid_api_key", "api_key_invalid", "expiredtokenexception", "authentication_error", "permission_error":
 		return model.Denied
@@ -101,9 +110,11 @@ func faultOfCode(code string) model.Fault {
 		return model.BadReasoning
 	case "invalid_image", "invalid_image_format", "invalid_base64_image", "invalid_image_url", "invalid_image_mode",
 		"image_too_large", "image_too_small", "image_file_too_large", "image_parse_error", "empty_image_file",
-		"image_content_policy_violation", "unsupported_image_media_type", "invalid_file", "unsupported_file":
+		"image_content_policy_violation", "unsupported_image_media_type", "unsupported_image_format", "invalid_file", "unsupported_file":
 		return model.BadFile
-	case "throttlingexception", "overloaded_error",
+	case "cyber_policy", "bio_policy", "misalignment_policy_violation", "content_policy_violation", "data_residency_mismatch":
+		return model.Invalid // what a provider has blocked is not sent again
+	case "throttlingexception", "modelstreamerrorexception", "overloaded_error",
 		"tool_use_failed", "output_parse_failed": // Groq: the model's own output was malformed
 		return model.Transient
 	}
@@ -136,7 +147,8 @@ func faultOfWords(words string) model.Fault {
 	case containsAny(words, "signature", "`thinking`", "thinking block", "redacted_thinking", "encrypted content",
 		"encrypted_content", "reasoning_content", "reasoning_details", "of type 'reasoning'", "item with id 'rs_"):
 		return model.BadReasoning
-	case containsAny(words, " image", ".image", "`image", "image_url", "image ", "pdf", "media_type", "mime type", "multimodal", "file_data"):
+	case containsAny(words, " image", ".image", "`image", "image_url", "image ", "pdf", "media_type", "mime type", "multimodal", "file_data"),
+		words == "invalid message format": // all that Ollama says to a PDF
 		return model.BadFile
 	}
 	return ""

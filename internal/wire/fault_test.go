@@ -53,6 +53,16 @@ func TestFailuresAreSortedByCodeAndStatusBeforeWords(t *testing.T) {
 		{503, `{"error":{"message":"context length service is down"}}`, model.Transient, 0},
 		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, model.Transient, 0},
 		{0, `{"type":"error","code":"rate_limit_exceeded","message":"Please try again in 1.5s."}`, model.Transient, 1500 * time.Millisecond},
+		{0, `{"code":"rate_limit_exceeded","message":"Please try again in 20 seconds."}`, model.Transient, 20 * time.Second},
+		{429, `{"error":{"message":"No","code":"project_spend_limit_exceeded"}}`, model.Quota, 0},
+		{0, `{"code":"credit_balance_exhausted","message":"No"}`, model.Quota, 0},
+		{0, `{"code":"misalignment_policy_violation","message":"No"}`, model.Invalid, 0},
+		{0, `{"code":"bio_policy","message":"No"}`, model.Invalid, 0},
+		{424, `{"message":"No","code":"ModelStreamErrorException"}`, model.Transient, 0},
+		{400, `{"message":"No","code":"ServiceQuotaExceededException"}`, model.Quota, 0},
+		{400, said("invalid message format"), model.BadFile, 0},
+		{0, `{"error":{"code":502,"message":"No","metadata":{"error_type":"context_length_exceeded"}}}`, model.TooLong, 0},
+		{0, `{"error":{"message":"No"},"status_code":400}`, model.Invalid, 0},
 		{0, said("No such field"), model.Invalid, 0},
 		{0, `{"error":{"code":402,"message":"Pay"}}`, model.Quota, 0},
 		{0, `{"error":{"message":"Something"}}`, model.Transient, 0},
@@ -65,6 +75,31 @@ func TestFailuresAreSortedByCodeAndStatusBeforeWords(t *testing.T) {
 			t.Errorf("%d %s\ngot %+v, want %s after %v", c.status, c.body, *e, c.fault, c.wait)
 		}
 	}
+}
+
+func TestAServersAdviceOnRetryingIsTaken(t *testing.T) {
+	for _, c := range []struct {
+		status int
+		advice string
+		want   model.Fault
+	}{{400, "true", model.Transient}, {429, "false", model.Quota}, {529, "false", model.Transient}, {401, "true", model.Denied}} {
+		err := refusal(&http.Response{StatusCode: c.status, Header: http.Header{"X-Should-Retry": {c.advice}}}, nil)
+		if e, _ := errors.AsType[*model.Error](err); e.Fault != c.want {
+			t.Errorf("%+v: got %s", c, e.Fault)
+		}
+	}
+}
+
+func FuzzAnyRefusalHasAFaultAndOneShortLine(f *testing.F) {
+	f.Add(uint16(429), `[{"error":{"message":"try again in 2 seconds","details":[{"retryDelay":"1s"}],"metadata":{"raw":{}}}}]`)
+	f.Add(uint16(502), "<html><style>a</style>\x1b&amp;\xff")
+	f.Fuzz(func(t *testing.T, status uint16, body string) {
+		err := new(Client).report(t.Context(), refusal(&http.Response{StatusCode: int(status)}, []byte(body)))
+		e, _ := errors.AsType[*model.Error](err)
+		if e.Fault == "" || e.RetryAfter < 0 || len(e.Message) > maxQuote+3 || strings.ContainsAny(e.Message, "\n\x1b") {
+			t.Errorf("got %+v", *e)
+		}
+	})
 }
 
 func TestEveryFormOfRetryAfterIsRead(t *testing.T) {

@@ -144,12 +144,20 @@ func TestRepliesEndVisibly(t *testing.T) {
 		"end_turn":                      {"a:f", event.StopDone},
 		"max_tokens":                    {"a:f{", event.StopLength},
 		"model_context_window_exceeded": {"a:f{", event.StopLength},
+		"pause_turn":                    {"a:f{", event.StopLength},
 		"refusal":                       {"a:f", event.StopRefused},
 	} {
 		reply, err := wiretest.Parse(t, New, model.Config{}, call, `{"type":"message_delta","delta":{"stop_reason":"`+reason+`"}}`, stop)
 		if got := wiretest.Describe(reply.Parts); err != nil || got != want.parts || reply.Stop != want.stop {
 			t.Errorf("%s: got %q, %s, %v", reason, got, reply.Stop, err)
 		}
+	}
+}
+
+func TestAReplyThatMissedItsSchemaIsAFailedAttempt(t *testing.T) {
+	reply, err := wiretest.Parse(t, New, model.Config{}, append(stream()[:11], `{"type":"message_delta","delta":{"stop_reason":"schema_enforcement_failed"}}`, stop)...)
+	if e, ok := errors.AsType[*model.Error](err); !ok || e.Fault != model.Transient || reply.Parts != nil {
+		t.Errorf("got %+v, %v", reply, err)
 	}
 }
 

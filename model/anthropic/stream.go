@@ -99,8 +99,10 @@ func (p *parser) Parse(data []byte) (wire.Progress, error) {
 	case "message_delta":
 		e.Usage.update(&p.reply.Usage)
 		switch e.Delta.StopReason {
-		case "max_tokens", "model_context_window_exceeded":
+		case "max_tokens", "model_context_window_exceeded", "pause_turn":
 			p.reply.Stop = event.StopLength
+		case "schema_enforcement_failed": // its calls must not run
+			return wire.Partial, &model.Error{Fault: model.Transient, Message: "the reply did not match its schema"}
 		case "refusal":
 			p.reply.Stop, p.reply.Warning = event.StopRefused, e.Delta.StopDetails.Explanation
 		}

@@ -95,9 +95,10 @@ func TestRepliesEndVisibly(t *testing.T) {
 		stop    event.Stop
 		warning string
 	}{
-		`{"candidates":[{"finishReason":"MAX_TOKENS"}]}`: {event.StopLength, ""},
-		`{"candidates":[{"finishReason":"RECITATION"}]}`: {event.StopRefused, "RECITATION"},
-		`{"promptFeedback":{"blockReason":"SAFETY"}}`:    {event.StopRefused, "SAFETY"},
+		`{"candidates":[{"finishReason":"MAX_TOKENS"}]}`:   {event.StopLength, ""},
+		`{"candidates":[{"finishReason":"CONTINUATION"}]}`: {event.StopLength, ""},
+		`{"candidates":[{"finishReason":"RECITATION"}]}`:   {event.StopRefused, "RECITATION"},
+		`{"promptFeedback":{"blockReason":"SAFETY"}}`:      {event.StopRefused, "SAFETY"},
 	} {
 		if reply, err := wiretest.Parse(t, New, model.Config{}, data); err != nil || reply.Stop != want.stop || !strings.Contains(reply.Warning, want.warning) {
 			t.Errorf("%s: got %+v, %v", data, reply, err)

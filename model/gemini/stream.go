@@ -118,7 +118,7 @@ func (p *parser) finish(reason, message string) error {
 	case "", "FINISH_REASON_UNSPECIFIED":
 	case "STOP":
 		p.reply.Stop = event.StopDone
-	case "MAX_TOKENS":
+	case "MAX_TOKENS", "CONTINUATION":
 		p.reply.Stop = event.StopLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "OTHER":
 		return &model.Error{Fault: model.Transient, Message: "the provider broke off the reply: " + why}

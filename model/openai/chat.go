@@ -163,6 +163,7 @@ type chatPart struct {
 		Filename string `json:"filename"`
 		FileData string `json:"file_data"`
 	} `json:"file,omitzero"`
+	DocumentURL string `json:"document_url,omitempty"`
 }
 
 // chatReplay is what a part keeps for the model that wrote it.
@@ -187,13 +188,13 @@ func (c *chat) encode(m *model.Message) ([]byte, error) {
 		for _, f := range files {
 			parts = append(parts, event.Part{File: f})
 		}
-		attachment, err := encodeChatUser(parts)
+		attachment, err := c.encodeUser(parts)
 		return wire.WithAttachment(result, attachment), err
 	}
-	return encodeChatUser(wire.Content(m))
+	return c.encodeUser(wire.Content(m))
 }
 
-func encodeChatUser(parts []event.Part) ([]byte, error) {
+func (c *chat) encodeUser(parts []event.Part) ([]byte, error) {
 	if text, files := wire.Split(parts); files == nil {
 		return wire.Marshal(chatMessage{Role: "user", Content: text})
 	}
@@ -204,6 +205,8 @@ func encodeChatUser(parts []event.Part) ([]byte, error) {
 			out.Type, out.Text = "text", p.Text
 		case isImage(p.File):
 			out.Type, out.ImageURL.URL = "image_url", dataURL(p.File)
+		case c.quirks.documentURL:
+			out.Type, out.DocumentURL = "document_url", dataURL(p.File)
 		default:
 			out.Type, out.File.Filename, out.File.FileData = "file", fileName(p.File), dataURL(p.File)
 		}

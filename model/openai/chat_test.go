@@ -42,6 +42,8 @@ func TestChatSettingsFollowTheProvider(t *testing.T) {
 		{"unknown", "m", "", "stream_options", `{"include_usage":true}`},
 		{"unknown", "m", "", "tools", ``},
 		{"unknown", "gpt-5.2", "", "max_completion_tokens", `99`},
+		{"unknown", "gpt-6.1-sol", "", "max_completion_tokens", `99`},
+		{"mistral", "m", "", "prompt_cache_key", `"s1"`},
 		{"openai", "o3", "", "max_tokens", ``},
 		{"openai", "o3", "", "prompt_cache_key", `"s1"`},
 		{"openai", "gpt-4.1", "high", "reasoning_effort", ``},
@@ -136,4 +138,9 @@ func TestMistralGetsShortIDsAndRolesThatTakeTurns(t *testing.T) {
 		body.Want(t, "messages.6.tool_call_id", id)
 		body.Want(t, "messages.7.tool_call_id", `"Abc123Xyz"`)
 	}
+}
+
+func TestMistralGetsAPDFAsADocument(t *testing.T) {
+	wiretest.Sent(t, Chat, model.Config{Provider: "mistral"}, wiretest.Ask(wiretest.User("Look.", wiretest.PDF()))).
+		Want(t, "messages.0.content.1", `{"type":"document_url","document_url":"data:application/pdf;base64,UERG"}`)
 }

@@ -20,6 +20,7 @@ type chatChunk struct {
 	Usage *chatUsage `json:"usage"`
 	Groq  struct {
 		Usage *chatUsage `json:"usage"`
+		Error string     `json:"error"` // why the stream stopped early
 	} `json:"x_groq"`
 	Error  json.RawMessage `json:"error"`
 	Object string          `json:"object"` // "error" if the chunk itself is one
@@ -99,6 +100,9 @@ func (p *chatParser) Parse(data []byte) (wire.Progress, error) {
 	}
 	if wire.Present(chunk.Error) || chunk.Object == "error" {
 		return wire.Partial, wire.Failure(data)
+	}
+	if chunk.Groq.Error != "" {
+		return wire.Partial, brokenOff(chunk.Groq.Error)
 	}
 	if err != nil {
 		return wire.Partial, err
@@ -202,11 +206,15 @@ func (p *chatParser) finish(reason string) error {
 	case "content_filter":
 		p.stop = event.StopRefused
 	case "error", "abort", "network_error", "insufficient_system_resource":
-		return &model.Error{Fault: model.Transient, Message: "the provider broke off the reply with the reason " + reason}
+		return brokenOff(reason)
 	default: // whether there are calls is not the reason's to say
 		p.stop = cmp.Or(p.stop, event.StopDone)
 	}
 	return nil
+}
+
+func brokenOff(reason string) error {
+	return &model.Error{Fault: model.Transient, Message: "the provider broke off the reply with the reason " + reason}
 }
 
 func (p *chatParser) Reply() model.Reply {

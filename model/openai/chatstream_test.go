@@ -111,10 +111,11 @@ func TestChatUsageDoesNotOverlap(t *testing.T) {
 }
 
 func TestAChatReplyThatTheProviderBrokeOffFailsWithItsCost(t *testing.T) {
-	reply, err := wiretest.Parse(t, Chat, model.Config{}, delta(`"content":"a"`),
-		`{"choices":[{"finish_reason":"error"}],"usage":{"prompt_tokens":5,"cost":2}}`, "[DONE]")
-	if e, ok := errors.AsType[*model.Error](err); !ok || e.Fault != model.Transient || reply.Parts != nil || reply.Usage.Cost != 2 {
-		t.Errorf("got %+v, %v", reply, err)
+	for _, end := range []string{`"choices":[{"finish_reason":"error"}]`, `"choices":[{"finish_reason":"stop"}],"x_groq":{"error":"over_capacity"}`} {
+		reply, err := wiretest.Parse(t, Chat, model.Config{}, delta(`"content":"a"`), `{`+end+`,"usage":{"prompt_tokens":5,"cost":2}}`, "[DONE]")
+		if e, ok := errors.AsType[*model.Error](err); !ok || e.Fault != model.Transient || reply.Parts != nil || reply.Usage.Cost != 2 {
+			t.Errorf("got %+v, %v", reply, err)
+		}
 	}
 }
 

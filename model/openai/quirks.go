@@ -33,8 +33,9 @@ type quirks struct {
 	cacheControl     bool // caches only when asked to
 	noStreamOptions  bool // refuses stream_options, and sends usage unasked
 
-	shortIDs  bool // a call's id must be nine letters or digits
-	alternate bool // user and assistant must take turns, and no user may follow a result
+	documentURL bool // a PDF is a document_url, not a file
+	shortIDs    bool // a call's id must be nine letters or digits
+	alternate   bool // user and assistant must take turns, and no user may follow a result
 }
 
 // quirksOf knows a provider by its name or, whatever the user calls it, by its host.
@@ -50,7 +51,7 @@ func quirksOf(cfg model.Config) quirks {
 		{"deepseek", "api.deepseek.com", quirks{needsReasoning: true, thinkingSwitch: true}},
 		{"groq", "api.groq.com", quirks{echo: noField, completionTokens: true}},
 		{"cerebras", "api.cerebras.ai", quirks{echo: noField, completionTokens: true}},
-		{"mistral", "api.mistral.ai", quirks{echo: noField, noStreamOptions: true, shortIDs: true, alternate: true}},
+		{"mistral", "api.mistral.ai", quirks{echo: noField, cacheKey: true, noStreamOptions: true, documentURL: true, shortIDs: true, alternate: true}},
 		{"ollama", "ollama.com", quirks{echo: reasoningField}},
 		{"vllm", "", quirks{echo: reasoningField}},
 	}
@@ -76,6 +77,7 @@ func quirksOf(cfg model.Config) quirks {
 		{"", "mixtral", quirks{shortIDs: true, alternate: true}},
 		{"", "gemma", quirks{alternate: true}},
 		{"", "gpt-5", quirks{completionTokens: true}},
+		{"", "gpt-6", quirks{completionTokens: true}},
 		{"openrouter", "anthropic/", quirks{cacheControl: true}},
 	}
 	for _, f := range families {

@@ -88,6 +88,10 @@ func TestResponsesRepliesEndVisibly(t *testing.T) {
 			`{"type":"response.function_call_arguments.delta","delta":"{\"x"}`,
 			`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`,
 		}, `a:f{"x`, event.StopLength},
+		"cut while reasoning": {[]string{
+			`{"type":"response.output_item.added","item":{"type":"reasoning","id":"rs_1","encrypted_content":"HALF"}}`,
+			`{"type":"response.incomplete","response":{}}`,
+		}, "", event.StopLength},
 		"filtered":        {[]string{`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`}, "", event.StopRefused},
 		"refusal":         {[]string{`{"type":"response.refusal.delta","delta":"No."}`, completed}, "No.", event.StopRefused},
 		"no index":        {[]string{done("a"), done("b"), completed}, "a:f{} b:f{}", event.StopDone},

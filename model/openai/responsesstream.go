@@ -86,6 +86,7 @@ func (p *responsesParser) Parse(data []byte) (wire.Progress, error) {
 	}
 	switch e.Type {
 	case "response.output_item.added":
+		e.Item.EncryptedContent = "" // it may be incomplete until the item is done
 		p.add(e.OutputIndex, e.Item)
 	case "response.output_item.done":
 		item := p.find(e.OutputIndex, e.Item.ID, e.Item.Type)
