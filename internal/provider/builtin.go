@@ -19,7 +19,7 @@ type builtin struct {
 	keyVars        []string // the first that is set holds the key
 	urlVar         string   // what the vendor's own tools read the address from
 	local          bool     // runs on the user's machine: the key is optional, and the catalog knows nothing of it
-	model          string   // the default model, where the catalog has none
+	model          string   // the default model, where the catalog has none, or one that is retired
 	keyRoute       string   // a route that checks the key, where the list of models is public
 	statesCost     bool     // each reply says what it cost
 	cloud          *cloud   // set for a company account
@@ -33,7 +33,7 @@ func builtins() []builtin {
 		{name: "gemini", api: "gemini", url: "https://generativelanguage.googleapis.com", keyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, urlVar: "GOOGLE_GEMINI_BASE_URL"},
 		{name: "openrouter", api: "chat", url: "https://openrouter.ai/api/v1", keyVars: []string{"OPENROUTER_API_KEY"}, keyRoute: "/key", statesCost: true},
 		{name: "deepseek", api: "chat", url: "https://api.deepseek.com/v1", keyVars: []string{"DEEPSEEK_API_KEY"}},
-		{name: "groq", api: "chat", url: "https://api.groq.com/openai/v1", keyVars: []string{"GROQ_API_KEY"}},
+		{name: "groq", api: "chat", url: "https://api.groq.com/openai/v1", keyVars: []string{"GROQ_API_KEY"}, model: "openai/gpt-oss-120b"},
 		{name: "cerebras", api: "chat", url: "https://api.cerebras.ai/v1", keyVars: []string{"CEREBRAS_API_KEY"}},
 		{name: "mistral", api: "chat", url: "https://api.mistral.ai/v1", keyVars: []string{"MISTRAL_API_KEY"}, model: "mistral-medium-latest"},
 		{name: "xai", api: "chat", url: "https://api.x.ai/v1", keyVars: []string{"XAI_API_KEY"}},
@@ -54,6 +54,8 @@ func builtinNamed(name string) (builtin, bool) {
 	}
 	return builtin{}, false
 }
+
+func (b builtin) defaultModel() string { return cmp.Or(b.model, catalogOf(b.name).Default) }
 
 // address returns the provider's base URL in this environment.
 func (b builtin) address(getenv func(string) string) string {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pawl-runtime/pawl/model"
 )
 
 const (
@@ -113,12 +115,16 @@ func (p page) gemini() (models []geminiModel) {
 	return models
 }
 
-// list follows a server's pages. The timeout is for all of them.
-func (s Set) list(ctx context.Context, t target, timeout time.Duration) (cards []Card, err error) {
+func (s Set) list(ctx context.Context, t target, timeout time.Duration) ([]Card, error) {
 	cfg, err := s.config(ctx, t)
 	if err != nil {
 		return nil, err
 	}
+	return t.list(ctx, cfg, timeout)
+}
+
+// list follows a server's pages. The timeout is for all of them.
+func (t target) list(ctx context.Context, cfg model.Config, timeout time.Duration) (cards []Card, _ error) {
 	seen := map[string]bool{"": true}
 	add := func(id string, window int) {
 		if !seen[id] && len(id) <= maxID && len(cards) < maxListed && !strings.Contains(strings.ToLower(id), "embed") {
@@ -132,7 +138,7 @@ func (s Set) list(ctx context.Context, t target, timeout time.Duration) (cards [
 			return nil, err
 		}
 		for _, m := range p.Data {
-			add(m.ID, m.window())
+			add(m.ID, cmp.Or(m.window(), m.Mistral))
 		}
 		next := ""
 		if t.api == "gemini" {

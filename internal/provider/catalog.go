@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/catwalk/pkg/catwalk"
-
 	"github.com/pawl-runtime/pawl/model"
 )
 
@@ -21,14 +19,33 @@ type listing struct {
 }
 
 // catalog is catwalk's figures for the built-in providers, one provider to a line.
-// catwalk itself gives all its providers or none, which would double the time
-// that Pawl takes to start. A test keeps the two the same.
+// Its package gives all its providers or none, which would double the time that
+// Pawl takes to start, and to import it would tie Pawl to its version of Go.
 //
-//go:generate go test -run TestTheCatalogIsCatwalks -update
+//go:generate go run catalog_gen.go charm.land/catwalk@v0.52.86
 //go:embed catalog.jsonl
 var catalog string
 
-func catalogOf(provider string) (p catwalk.Provider) {
+// A section is a line of the catalog.
+type section struct {
+	Default string `json:"default_large_model_id"`
+	Models  []row  `json:"models"`
+}
+
+// A row is a model in the catalog. Its prices are for a million tokens.
+type row struct {
+	ID        string   `json:"id"`
+	In        float64  `json:"cost_per_1m_in"`
+	Out       float64  `json:"cost_per_1m_out"`
+	InCached  float64  `json:"cost_per_1m_in_cached"`
+	OutCached float64  `json:"cost_per_1m_out_cached"`
+	Window    int      `json:"context_window"`
+	Output    int      `json:"default_max_tokens"`
+	Vision    bool     `json:"supports_attachments"`
+	Efforts   []string `json:"reasoning_levels"`
+}
+
+func catalogOf(provider string) (p section) {
 	for line := range strings.Lines(catalog) {
 		if strings.HasPrefix(line, `{"id":"`+provider+`",`) {
 			_ = json.Unmarshal([]byte(line), &p)
@@ -38,7 +55,7 @@ func catalogOf(provider string) (p catwalk.Provider) {
 }
 
 // modelsOf returns the rows that may describe a provider's model, the likeliest first.
-func modelsOf(provider, id string) []catwalk.Model {
+func modelsOf(provider, id string) []row {
 	switch {
 	case provider == "azure": // a deployment is usually named after its model
 		return append(catalogOf(provider).Models, catalogOf("openai").Models...)
@@ -57,10 +74,10 @@ func lookUp(provider, id string) listing {
 	return lookUpIn(modelsOf(provider, id), id)
 }
 
-func lookUpIn(models []catwalk.Model, id string) listing {
-	i := slices.IndexFunc(models, func(m catwalk.Model) bool { return m.ID == id })
+func lookUpIn(models []row, id string) listing {
+	i := slices.IndexFunc(models, func(m row) bool { return m.ID == id })
 	if i < 0 {
-		i = slices.IndexFunc(models, func(m catwalk.Model) bool { return family(m.ID) == family(id) })
+		i = slices.IndexFunc(models, func(m row) bool { return family(m.ID) == family(id) })
 	}
 	if i < 0 {
 		return listing{}
@@ -68,10 +85,10 @@ func lookUpIn(models []catwalk.Model, id string) listing {
 	return listingOf(models[i])
 }
 
-func listingOf(m catwalk.Model) listing {
+func listingOf(m row) listing {
 	return listing{
-		window: int(m.ContextWindow), output: int(m.DefaultMaxTokens), price: priceOf(m),
-		noVision: !m.SupportsImages, efforts: m.ReasoningLevels,
+		window: m.Window, output: m.Output, price: priceOf(m),
+		noVision: !m.Vision, efforts: m.Efforts,
 	}
 }
 
@@ -105,15 +122,15 @@ func digitToZero(r rune) rune {
 // meaning differs from row to row: reading is in either, the other being
 // zero, a copy, the price of writing or that of output. Reading costs less
 // than plain input; writing costs more, and is only ever in the first.
-func priceOf(m catwalk.Model) *model.Price {
-	input := m.CostPer1MIn
-	if input <= 0 && m.CostPer1MOut <= 0 {
+func priceOf(m row) *model.Price {
+	input := m.In
+	if input <= 0 && m.Out <= 0 {
 		return nil // the catalog writes zero for a price that it does not know
 	}
 	return &model.Price{
 		Input:      input,
-		Output:     m.CostPer1MOut,
-		CacheRead:  min(input, cmp.Or(m.CostPer1MInCached, input), cmp.Or(m.CostPer1MOutCached, input)),
-		CacheWrite: max(input, m.CostPer1MInCached),
+		Output:     m.Out,
+		CacheRead:  min(input, cmp.Or(m.InCached, input), cmp.Or(m.OutCached, input)),
+		CacheWrite: max(input, m.InCached),
 	}
 }

@@ -47,7 +47,10 @@ func describe(m model.Model, t target, cfg model.Config, known listing) model.Mo
 	switch {
 	case t.provider == "ollama":
 		d.cuts, d.ask = true, func(ctx context.Context) int { return ollamaWindow(ctx, t, cfg) }
-	case d.info.Window == 0 && !t.hosted():
+	case d.info.Window > 0, t.builtin.cloud != nil:
+	case t.hosted():
+		d.ask = func(ctx context.Context) int { return listedWindow(ctx, t, cfg) }
+	default:
 		d.ask = func(ctx context.Context) int { return servedWindow(ctx, t, cfg) }
 	}
 	return d
@@ -102,9 +105,9 @@ func (d *described) newlyCut(session string, cut bool) bool {
 }
 
 // nearestEffort returns the first of a model's levels that is at least effort, or else its highest.
-// "none" and "minimal" stay as they are, because the catalog leaves them out for models that take them.
+// "none" stays as it is, because the catalog leaves it out for models that take it.
 func nearestEffort(effort string, levels []string) string {
-	order := []string{"low", "medium", "high", "xhigh", "max"}
+	order := []string{"minimal", "low", "medium", "high", "xhigh", "max"}
 	at := slices.Index(order, effort)
 	if at < 0 {
 		return effort

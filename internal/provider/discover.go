@@ -38,7 +38,7 @@ func (s Set) Default(ctx context.Context, baseURL string) (name string, err erro
 		case b.local:
 			local = append(local, b.name)
 		case s.hasKey(b):
-			return b.name + "/" + cmp.Or(catalogOf(b.name).DefaultLargeModelID, b.model), nil
+			return b.name + "/" + b.defaultModel(), nil
 		default:
 			keyVars = append(keyVars, cmp.Or(e.APIKeyEnv, b.keyVars[0]))
 		}

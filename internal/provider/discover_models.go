@@ -64,9 +64,10 @@ func (s Set) Offers(ctx context.Context, provider, baseURL string) ([]Offer, err
 		return nil, err
 	}
 	var offers []Offer
-	if t.hosted() && provider != "azure" { // whose models go by the names of their deployments
+	// Azure's models go by the names of their deployments, and a catalog that lacks the default is out of date.
+	if t.hosted() && provider != "azure" && t.builtin.model == "" {
 		for _, m := range modelsOf(provider, "") {
-			offers = append(offers, Offer{Name: m.ID, Window: int(m.ContextWindow), Price: priceOf(m)})
+			offers = append(offers, Offer{Name: m.ID, Window: m.Window, Price: priceOf(m)})
 		}
 	}
 	if len(offers) == 0 && t.builtin.cloud == nil {
@@ -83,7 +84,7 @@ func (s Set) Offers(ctx context.Context, provider, baseURL string) ([]Offer, err
 			offers = append(offers, Offer{Name: id})
 		}
 	}
-	first := cmp.Or(catalogOf(provider).DefaultLargeModelID, t.builtin.model)
+	first := t.builtin.defaultModel()
 	if i := slices.IndexFunc(offers, func(o Offer) bool { return o.Name == first }); i > 0 {
 		offers = slices.Concat(offers[i:i+1], offers[:i], offers[i+1:])
 	}

@@ -42,7 +42,9 @@ func TestTheDefaultIsABaseURLThenAKeyThenALocalServer(t *testing.T) {
 	wantDefault(t, s, "", "lmstudio/qwen3:8b")
 
 	s.Getenv = env("GROQ_API_KEY", "k", "GOOGLE_API_KEY", "k")
-	wantDefault(t, s, "", "gemini/"+catalogOf("gemini").DefaultLargeModelID)
+	wantDefault(t, s, "", "gemini/"+catalogOf("gemini").Default)
+	s.Getenv = env("GROQ_API_KEY", "k")
+	wantDefault(t, s, "", "groq/openai/gpt-oss-120b")
 	wantDefault(t, s, s.Entries["vllm"].BaseURL, "custom/qwen3:8b")
 }
 

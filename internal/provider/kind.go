@@ -1,7 +1,5 @@
 package provider
 
-import "cmp"
-
 // A Kind is what it takes to use a provider.
 type Kind string
 
@@ -23,6 +21,6 @@ func KindOf(provider string) (_ Kind, model string) {
 	case b.local:
 		return Local, ""
 	default:
-		return Hosted, cmp.Or(catalogOf(b.name).DefaultLargeModelID, b.model)
+		return Hosted, b.defaultModel()
 	}
 }

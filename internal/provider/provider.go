@@ -96,7 +96,7 @@ func (s Set) open(t target, cfg model.Config) (model.Model, error) {
 
 func trainedOnPatch(id string) bool {
 	id = strings.ToLower(id[strings.LastIndex(id, "/")+1:])
-	return strings.HasPrefix(id, "gpt-5") || strings.Contains(id, "codex")
+	return strings.HasPrefix(id, "gpt-5") || strings.HasPrefix(id, "gpt-6") || strings.Contains(id, "codex")
 }
 
 // A target is a model's name with its provider's settings worked out.

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -173,7 +172,7 @@ func TestValidateNamesTheKeyAtFault(t *testing.T) {
 func TestTheCatalogsCacheColumnsAreReadByTheirSize(t *testing.T) {
 	for name, want := range map[string]model.Price{
 		"anthropic/claude-sonnet-4-5": {Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75},
-		"anthropic/claude-opus-4-0":   {Input: 15, Output: 75, CacheRead: 1.5, CacheWrite: 18.75},
+		"anthropic/claude-opus-5-5":   {Input: 4, Output: 20, CacheRead: 0.2, CacheWrite: 5},
 		"openai/gpt-5.5-2026-04-23":   {Input: 5, Output: 30, CacheRead: 0.5, CacheWrite: 5},
 		"openai/gpt-5.5-pro":          {Input: 30, Output: 180, CacheRead: 30, CacheWrite: 30},
 		"openai/gpt-4o":               {Input: 2.5, Output: 10, CacheRead: 1.25, CacheWrite: 2.5},
@@ -214,7 +213,7 @@ func TestTheWindowBoundsTheDefaultOutputLimit(t *testing.T) {
 
 func TestEveryHostedProviderHasADefaultModel(t *testing.T) {
 	for _, b := range builtins() {
-		if !b.local && b.cloud == nil && cmp.Or(b.model, catalogOf(b.name).DefaultLargeModelID) == "" {
+		if !b.local && b.cloud == nil && b.defaultModel() == "" {
 			t.Errorf("%s has none", b.name)
 		}
 	}
@@ -230,7 +229,7 @@ func TestOnlyHostedProvidersReadTheCatalog(t *testing.T) {
 }
 
 func TestModelsTrainedOnApplyPatchAreKnown(t *testing.T) {
-	for id, want := range map[string]bool{"gpt-5.2": true, "openai/gpt-5-mini": true, "codex-mini-latest": true, "gpt-4.1": false, "m": false} {
+	for id, want := range map[string]bool{"gpt-5.2": true, "gpt-6-sol": true, "openai/gpt-5-mini": true, "codex-mini-latest": true, "gpt-4.1": false, "m": false} {
 		if trainedOnPatch(id) != want {
 			t.Errorf("%s: want %v", id, want)
 		}

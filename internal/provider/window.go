@@ -20,13 +20,24 @@ type servedModel struct {
 	Loaded  int    `json:"loaded_context_length"` // LM Studio, in its own list
 	Gateway int    `json:"context_length"`
 	Claude  int    `json:"max_input_tokens"`
+	Groq    int    `json:"context_window"`
+	Mistral int    `json:"max_context_length"` // which in LM Studio's own list is only what the model could take
 	Meta    struct {
 		LlamaCpp int `json:"n_ctx"`
 	} `json:"meta"`
 }
 
 func (m servedModel) window() int {
-	return max(cmp.Or(m.VLLM, m.Loaded, m.Meta.LlamaCpp, m.Gateway, m.Claude), 0)
+	return max(cmp.Or(m.VLLM, m.Loaded, m.Meta.LlamaCpp, m.Gateway, m.Claude, m.Groq), 0)
+}
+
+// listedWindow returns the window of a hosted model that the catalog lacks, or zero if its vendor does not say.
+func listedWindow(ctx context.Context, t target, cfg model.Config) int {
+	cards, _ := t.list(ctx, cfg, windowTimeout)
+	if i := slices.IndexFunc(cards, func(c Card) bool { return c.Model == t.model }); i >= 0 {
+		return cards[i].Window
+	}
+	return 0
 }
 
 // servedWindow returns the window that the server gave t's model, or zero if it does not say.
@@ -84,8 +95,9 @@ func ollamaWindow(ctx context.Context, t target, cfg model.Config) int {
 }
 
 // wasCut reports whether the server read less than it was sent. Ollama either
-// trims tokens until the window is full, or drops whole messages, which shows
-// as a text too long for the window and far too long for the tokens counted.
+// trims tokens, to the window or to half of it and the few that it always keeps,
+// or drops whole messages, which shows as a text too long for the window and far
+// too long for the tokens counted.
 // A token stands for about four bytes.
 func wasCut(req *model.Request, prompt, window int) bool {
 	size := len(req.Instructions)
@@ -99,5 +111,6 @@ func wasCut(req *model.Request, prompt, window int) bool {
 			}
 		}
 	}
-	return prompt >= window-1 || size > 4*window && size > 6*prompt
+	halved := window/2 <= prompt && prompt <= window/2+3 && size > 5*prompt
+	return prompt >= window-1 || halved || size > 4*window && size > 6*prompt
 }

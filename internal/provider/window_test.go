@@ -46,7 +46,7 @@ func TestAPromptThatOllamaCutIsReported(t *testing.T) {
 	const cut = "OLLAMA_CONTEXT_LENGTH"
 	asked := runSteps(t, "ollama", Entry{ContextWindow: 128000},
 		step{"a", 8000, 2000, ""}, step{"a", 15000, 3800, ""}, step{"a", 20000, 4096, cut}, step{"a", 30000, 4096, ""},
-		step{"dropped messages", 40000, 1500, cut})
+		step{"half", 8200, 2050, ""}, step{"halved", 13000, 2050, cut}, step{"dropped messages", 40000, 1500, cut})
 	if asked != 1 {
 		t.Errorf("the window was asked for %d times", asked)
 	}
@@ -66,6 +66,9 @@ func TestAServerIsAskedForItsWindowOnceAConversationGrows(t *testing.T) {
 			"/v1/models": `{"data":[{"id":"m","owned_by":"llamacpp","meta":{"n_ctx_train":131072}}]}`,
 			"/props":     `{"default_generation_settings":{"n_ctx":8192}}`,
 		}, 8192},
+		{"mistral", Entry{}, map[string]string{"/v1/models": `{"data":[{"id":"m","max_context_length":8192}]}`}, 8192},
+		{"groq", Entry{}, map[string]string{"/v1/models": `{"data":[{"id":"m","context_window":8192}]}`}, 8192},
+		{"groq", Entry{}, map[string]string{"/v1/models": `{"data":[{"id":"x","context_window":9}]}`}, 0},
 		{"mine", Entry{}, map[string]string{"/v1/models": `<html>`}, 0},
 		{"vllm", Entry{ContextWindow: 5000}, nil, 5000},
 	} {
@@ -98,8 +101,8 @@ func TestTheEntryAndTheCatalogSayWhatAModelLacks(t *testing.T) {
 		want     model.Info
 		unpriced bool
 	}{
-		{"openai/o3-mini", Entry{}, model.Info{Window: 200000, NoVision: true}, false},
-		{"openai/o3-mini", Entry{Vision: new(true), Tools: new(false)}, model.Info{Window: 200000, NoTools: true}, false},
+		{"deepseek/deepseek-v4-pro", Entry{}, model.Info{Window: 1000000, NoVision: true}, false},
+		{"deepseek/deepseek-v4-pro", Entry{Vision: new(true), Tools: new(false)}, model.Info{Window: 1000000, NoTools: true}, false},
 		{"openai/unheard-of", Entry{}, model.Info{}, true},
 		{"openrouter/unheard-of", Entry{}, model.Info{}, false},
 		{"mine/m", Entry{Vision: new(false), Price: &Price{}}, model.Info{NoVision: true}, false},
@@ -115,7 +118,7 @@ func TestTheEntryAndTheCatalogSayWhatAModelLacks(t *testing.T) {
 
 func TestEffortMovesToALevelThatTheModelTakes(t *testing.T) {
 	server := silent(t)
-	for _, c := range [][3]string{{"gpt-5", "max", "high"}, {"gpt-5.4-pro", "low", "medium"}, {"gpt-5.4", "none", "none"}, {"unheard-of", "max", "max"}} {
+	for _, c := range [][3]string{{"gpt-5", "max", "high"}, {"gpt-5.4-pro", "low", "medium"}, {"gpt-5.4", "none", "none"}, {"gpt-5.4", "minimal", "low"}, {"unheard-of", "max", "max"}} {
 		req := wiretest.Ask(wiretest.User("Hi."))
 		req.Effort = c[1]
 		_, _ = mustOpen(t, Set{}, "openai/"+c[0], server.URL).Model.Generate(t.Context(), req, nil)
