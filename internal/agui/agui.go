@@ -106,5 +106,9 @@ func (c *call) serve(ctx context.Context, h *Handler) (*run.Outcome, error) {
 	if v.end(); p.turn == "" {
 		return outcome, err
 	}
+	// An older client would take an outcome that it does not know for success.
+	if err == nil && stop.Status == event.Cancelled && c.Version != "" {
+		return &run.Outcome{Type: cancelled}, nil
+	}
 	return outcome, cmp.Or(err, stop.Err())
 }

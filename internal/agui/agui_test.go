@@ -36,6 +36,7 @@ type obj = map[string]any
 
 type frame struct {
 	Type, Code, Message, Name, ToolCallID, ToolCallName string
+	ProtocolVersion                                     string
 	Delta, Snapshot                                     json.RawMessage
 	Messages                                            []run.Message
 	Outcome                                             run.Outcome
@@ -363,4 +364,15 @@ func TestAnotherClientsInterruptIsShownAndARefusedRunLeavesNothing(t *testing.T)
 		equal(t, post(s.Client, resume(input(user("1", "Hello."), user("2", "And then.")), id, "resolved", payload)).last().Code, "422")
 		equal(t, len(s.Await("/v1/sessions/t", event.Waiting).Queue), 0)
 	}
+}
+
+func TestACancelledTurnIsNoErrorToAClientThatStatesItsVersion(t *testing.T) {
+	s := st.Start(t, modeltest.Script(modeltest.Reply(modeltest.Call("ask", `{"question":"Which?"}`))))
+	in := with(input(user("1", "A")), "protocolVersion", "1.0")
+	asked := post(s.Client, in)
+	equal(t, asked[0].ProtocolVersion, "1.0")
+	s.Do("POST /v1/sessions/t/cancel", "{}")
+	s.Await("/v1/sessions/t", event.Cancelled)
+	last := post(s.Client, resume(in, asked.interrupt(t).ID, "cancelled", nil)).last()
+	equal(t, last.Type+" "+last.Outcome.Type, "RUN_FINISHED cancelled")
 }

@@ -27,6 +27,8 @@ type Input struct {
 	Tools    []app.ClientTool `json:"tools"`
 	Context  []Context        `json:"context"`
 	Resume   []Resume         `json:"resume"`
+	// Version is empty from a client that is older than 1.0.
+	Version string `json:"protocolVersion"`
 	// Forwarded may be any JSON: see [Input.Prop].
 	Forwarded json.RawMessage `json:"forwardedProps"`
 }

@@ -17,6 +17,7 @@ type frame struct {
 	Type     string `json:"type"`
 	ThreadID string `json:"threadId,omitempty"`
 	RunID    string `json:"runId,omitempty"`
+	Version  string `json:"protocolVersion,omitempty"`
 	StepName string `json:"stepName,omitempty"`
 
 	MessageID string  `json:"messageId,omitempty"`
@@ -73,7 +74,7 @@ type Writer struct {
 // Start sends the headers and RUN_STARTED. [Writer.Serve] must follow.
 func Start(rw http.ResponseWriter, in Input) *Writer {
 	w := &Writer{stream: stream.Open(rw), thread: in.ThreadID, run: in.RunID}
-	w.send(frame{Type: "RUN_STARTED", ThreadID: w.thread, RunID: w.run})
+	w.send(frame{Type: "RUN_STARTED", ThreadID: w.thread, RunID: w.run, Version: "1.0"})
 	return w
 }
 
