@@ -145,6 +145,9 @@ func (x *Exporter) post(ctx context.Context, body []byte) (retry bool, after tim
 		}
 		return false, 0, nil
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		if at, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {
+			return true, time.Until(at), refusal
+		}
 		seconds, _ := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16)
 		return true, time.Duration(seconds) * time.Second, refusal
 	case http.StatusUnsupportedMediaType:

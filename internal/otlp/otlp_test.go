@@ -101,6 +101,19 @@ func TestOnlyWhatMayPassIsRetriedAndALossIsToldOnce(t *testing.T) {
 	}
 }
 
+func TestAWaitUntilADateIsKept(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	if export(t, env{"ENDPOINT": server.URL, "TIMEOUT": "350"}); requests.Load() > 2 {
+		t.Errorf("two batches took %d requests", requests.Load())
+	}
+}
+
 func TestAWrongVariableIsNamedAndNoKeyIsQuoted(t *testing.T) {
 	for name, value := range map[string]string{
 		"ENDPOINT": "secret:4318", "PROTOCOL": "grpc", "TRACES_HEADERS": "Bearer secret", "COMPRESSION": "zstd", "TIMEOUT": "5s",
