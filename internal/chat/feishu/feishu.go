@@ -13,8 +13,11 @@ import (
 
 // The platform's codes.
 const (
-	tokenInvalid, tokenUnknown = 99991663, 99991671
-	tooFrequent, chatTooBusy   = 99991400, 230020
+	tokenInvalid, tenantInvalid, tokenUnknown = 99991663, 99991665, 99991671
+	beingSent                                 = 230049
+	// The person is outside the app's range, has left, may not be written to, or has stopped the bot.
+	unavailable, resigned, forbidden, stopped = 230013, 230029, 230035, 230053
+	tooFrequent, chatTooBusy                  = 99991400, 230020
 )
 
 // Platform describes Feishu. The limit keeps a request under its 30 KB, whatever must be escaped twice.
@@ -97,13 +100,16 @@ func (b *bot) judge(a connector.Answer, result any) error {
 		return err
 	}
 	e := connector.Errorf(connector.Passing, "%s (%d)", o.Msg, o.Code)
-	switch {
-	case o.Code == tokenInvalid || o.Code == tokenUnknown:
+	switch e.After = a.Seconds("X-Ogw-Ratelimit-Reset"); o.Code {
+	case tokenInvalid, tenantInvalid, tokenUnknown:
 		b.token.Drop()
-	case o.Code == tooFrequent || o.Code == chatTooBusy || a.Status == http.StatusTooManyRequests:
-		e.After = a.Seconds("X-Ogw-Ratelimit-Reset")
-	case a.Status == http.StatusBadRequest:
-		e.Fault = connector.Refused
+	case tooFrequent, chatTooBusy, beingSent:
+	case unavailable, resigned, forbidden, stopped:
+		e.Fault = connector.Closed
+	default:
+		if a.Status == http.StatusBadRequest {
+			e.Fault = connector.Refused
+		}
 	}
 	return e
 }

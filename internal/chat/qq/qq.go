@@ -22,6 +22,7 @@ const (
 	tooManyReplies, replyTooLate       = 22009, 304027
 	windowSpent, windowOver, repeated  = 40034128, 40034005, 40054005
 	mediaNotFetched, mediaNotConverted = 304082, 304083
+	tokenExpired                       = 11244
 )
 
 // Platform describes QQ. Its manual allows five replies, and Tencent's own client keeps to four. No size is given, so that is a cautious one.
@@ -40,6 +41,7 @@ type bot struct {
 
 type outcome struct {
 	Code    int
+	ErrCode int `json:"err_code"` // beside Code, or in its place
 	Message string
 }
 
@@ -85,11 +87,14 @@ func (b *bot) call(ctx context.Context, method, path string, body connector.Body
 		b.token.Drop()
 	}
 	var o outcome
-	if err := a.Decode(&o, result); err != nil || a.Status < http.StatusMultipleChoices || o.Code == repeated {
+	err = a.Decode(&o, result)
+	if o.Code = cmp.Or(o.Code, o.ErrCode); err != nil || a.Status < http.StatusMultipleChoices || o.Code == repeated {
 		return err
 	}
 	e := connector.Errorf(connector.Passing, "%s (%d)", o.Message, o.Code)
 	switch {
+	case o.Code == tokenExpired: // whatever the status
+		b.token.Drop()
 	case a.Status == http.StatusTooManyRequests, o.Code == mediaNotFetched, o.Code == mediaNotConverted:
 	case o.Code == tooManyReplies, o.Code == replyTooLate, o.Code == windowSpent, o.Code == windowOver, strings.Contains(o.Message, "msg_id"):
 		e.Fault = connector.Closed

@@ -44,6 +44,10 @@ func (b bot) call(ctx context.Context, token, method string, fields url.Values, 
 	switch reply.Error {
 	case "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type":
 		e.Fault, e.Text = connector.Unauthorized, e.Text+": the bot token starts with xoxb-, and the app-level token with xapp-"
+	case "team_disabled", "user_removed_from_team":
+		e.Fault = connector.Unauthorized
+	case "messages_tab_disabled":
+		e.Fault, e.Text = connector.Closed, e.Text+": turn on the Messages tab under App Home"
 	case "missing_scope":
 		if e.Fault, e.Text = connector.Unauthorized, e.Text+": give the app "+reply.Needed; strings.HasPrefix(method, "files.") {
 			e.Fault = connector.Refused // texts still go
@@ -52,7 +56,7 @@ func (b bot) call(ctx context.Context, token, method string, fields url.Values, 
 		e.Fault = connector.Closed
 	case "msg_too_long", "no_text", "invalid_arguments":
 		e.Fault = connector.Refused
-	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited":
+	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited":
 	default:
 		if strings.HasPrefix(method, "files.") { // a workspace has many ways to forbid a file
 			e.Fault = connector.Refused

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,7 +87,7 @@ func (b bot) receive(ctx context.Context, payload []byte, inbox connector.Inbox)
 	var p struct{ Event message }
 	_ = json.Unmarshal(payload, &p) // other events have other shapes
 	m := p.Event
-	if m.Type != "message" || m.ChannelType != "im" || m.BotID != "" || m.Subtype != "" && m.Subtype != "file_share" {
+	if m.Type != "message" || m.ChannelType != "im" || m.BotID != "" || !slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype) {
 		return nil
 	}
 	in := connector.Message{ID: m.TS, Sender: m.User, Address: m.Channel, Text: asTyped(m.Text)}
