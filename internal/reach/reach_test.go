@@ -41,3 +41,14 @@ func TestAListCoversEverySpellingOfItsHosts(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAWellFormedHostIsOnAListThatNamesIt(f *testing.F) {
+	f.Add("Example.COM.:443")
+	f.Add("[::ffff:192.0.2.1%a]:1")
+	f.Fuzz(func(t *testing.T, entry string) {
+		name, port := Split(entry)
+		if list := (List{entry}); list.Check() == nil && IsWellFormed(name) && !list.Has(name, port) {
+			t.Errorf("%q lacks %q, port %q", entry, name, port)
+		}
+	})
+}
