@@ -55,7 +55,7 @@ func ParseSource(location, ref, path string) (s Source, err error) {
 	case u == nil && strings.Contains(location, "://") && strings.Contains(location, "@"),
 		u != nil && u.User != nil && (u.Scheme != "ssh" || strings.Contains(u.User.String(), ":")):
 		return s, fmt.Errorf("%w: the URL is stored, so it may not hold a password or a token: use a Git credential helper", ErrInvalid)
-	case u != nil && slices.Contains([]string{"https", "http", "ssh", "git", "file"}, u.Scheme) && !strings.HasPrefix(u.Host, "-"),
+	case u != nil && u.Opaque == "" && slices.Contains([]string{"https", "http", "ssh", "git", "file"}, u.Scheme) && !strings.HasPrefix(u.Host, "-"),
 		// As in git@example.com:a/b. Two colons would name a program for git to run.
 		host != location && host != "" && host[0] != '-' && !strings.ContainsAny(host, "/ ") && !strings.Contains(location, "::") && !strings.Contains(location, "://"):
 		s.Git = true

@@ -6,7 +6,7 @@ import (
 )
 
 func FuzzNoSourceIsAnOptionOrAProgramToGit(f *testing.F) {
-	for _, seed := range []string{"git@example.com:a/b", "ssh://git@example.com/a", "ext::a", "-a:b"} {
+	for _, seed := range []string{"git@example.com:a/b", "ssh://git@example.com/a", "ext::a", "ssh::a", "-a:b"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, location string) {
