@@ -89,10 +89,13 @@ func (c *call) outOfTurn() *Verdict {
 	switch {
 	case c.Mode != Plan && c.Plan:
 		return verdict(Denied, c.byMode(), "The session is not in plan mode, so go on with the work.")
-	case c.Mode == Plan && !c.Plan && !c.Escapes && !changesNothing:
-		return verdict(Denied, c.byMode(), "Nothing may change in plan mode: finish reading, then present a plan with the `plan` tool.")
+	case c.Mode != Plan || c.Plan || c.Escapes || changesNothing:
+		return nil
+	case c.Unattended:
+		return verdict(Denied, c.byMode(), "Nothing may change in plan mode, and nobody is here to approve a plan: read on, and say what should be changed.")
 	}
-	return nil
+	// It names no tool, since a child has none for that.
+	return verdict(Denied, c.byMode(), "Nothing may change in plan mode: finish reading, then present your plan.")
 }
 
 func (c *call) alwaysAsked() *Verdict {
