@@ -58,7 +58,9 @@ func residentAction(use, short string) *cobra.Command {
 			body = resource.Waking{Message: strings.Join(args[1:], " ")}
 		}
 		resident, err := client.Call[resource.Resident](ctx, r.Client, http.MethodPost, client.Path(residentsPath, args[0], verb), body)
-		if err == nil {
+		if err == nil && verb == "wake" && resident.Step != nil {
+			say("Next step: once step %d has ended", resident.Step.Number)
+		} else if err == nil {
 			sayState(ctx, r, resident)
 		}
 		return err

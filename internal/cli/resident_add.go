@@ -85,6 +85,7 @@ func (f *residentFlags) command(use, short string, save func(context.Context, ro
 	flags.Lookup("permissions").Usage = "the `mode`: plan (the default, which only reads), ask, edit or all"
 	flags.Lookup("unattended").Usage = "deny what would have been asked (the default); with =false, approvals wait for you"
 	f.limits.register(flags)
+	rewordLimits(flags, "fail a step")
 	cmd.MarkFlagsMutuallyExclusive("cron", "every")
 	return onServer(cmd)
 }

@@ -64,11 +64,11 @@ func (d Diary) recall(ctx context.Context, q query) (string, error) {
 }
 
 func (e Entry) text() string {
-	text := fmt.Sprintf("Step %d, %s: %s", e.Number, e.Started.UTC().Format(time.RFC3339), e.Outcome)
+	lines := []string{fmt.Sprintf("Step %d, %s: %s", e.Number, e.Started.UTC().Format(time.RFC3339), e.Outcome)}
 	for _, part := range [][2]string{{"Woken", e.Reason}, {"Summary", e.Summary}, {"Findings", e.Findings}, {"Problem", e.Problem}, {"Answer", e.Answer}} {
 		if part[1] != "" {
-			text += "\n" + part[0] + ": " + part[1]
+			lines = append(lines, part[0]+": "+part[1])
 		}
 	}
-	return text
+	return strings.Join(lines, "\n")
 }

@@ -145,6 +145,7 @@ func TestAResidentOnlyReadsUnlessToldOtherwise(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(s.Work, "note")); err == nil {
 		t.Fatal("it wrote")
 	}
+	told(t, m, "nobody is here to approve a plan")
 	if i := slices.IndexFunc(m.Requests()[0].Tools, func(t model.Tool) bool { return slices.Contains([]string{"schedule", "ask", "plan", "goal"}, t.Name) }); i >= 0 {
 		t.Errorf("it has the tool %s", m.Requests()[0].Tools[i].Name)
 	}
@@ -187,18 +188,44 @@ func TestAClaimOfCompleteMustPassTheCheckOrElseAReview(t *testing.T) {
 	}
 }
 
-func TestBeingBlockedIsAQuestionWhoseAnswerWakesIt(t *testing.T) {
-	t.Parallel()
+// listen returns what a new webhook is sent.
+func listen(t *testing.T, s *st.Server, events ...string) <-chan resource.WebhookEvent {
 	heard := make(chan resource.WebhookEvent, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var e resource.WebhookEvent
 		_ = json.NewDecoder(r.Body).Decode(&e)
 		heard <- e
 	}))
-	defer receiver.Close()
+	t.Cleanup(receiver.Close)
+	s.Do("POST /v1/webhooks", resource.NewWebhook{URL: receiver.URL, Events: events}).Want(http.StatusCreated)
+	return heard
+}
+
+func TestWebhooksHearThatAResidentGivesUpEvenIfNoStepCouldStart(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, steps([]string{sleep}))
+	shop := s.Project("shop")
+	r := add(t, s.User("bea", shop), `, "name": "clerk"`)
+	v, _ := r.await(resource.ResidentWaiting, 1)
+	st.Check(t, s.Hub.Access.SetMember(t.Context(), shop.ID, "bea", false))
+	r.Client = s.Client
+	heard := listen(t, s)
+	for i, state := range append(slices.Repeat([]resource.ResidentState{resource.ResidentWaiting}, 4), resource.ResidentBlocked) {
+		r.post("wake", "{}")
+		r.await(state, i+2)
+	}
+	e := <-heard
+	s.Do("GET /v1/sessions/"+e.Data.Session, nil).Want(http.StatusOK, `"dir":"`+shop.Root, `"sandbox":"read-only"`)
+	if e.Data.Status != event.Failed || e.Data.Owner.Source != "resident:"+v.ID || !strings.Contains(e.Data.Reason, "clerk has given up: 5 steps in a row failed") {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestBeingBlockedIsAQuestionWhoseAnswerWakesIt(t *testing.T) {
+	t.Parallel()
 	m := steps([]string{blocked})
 	s := st.Start(t, m)
-	s.Do("POST /v1/webhooks", resource.NewWebhook{URL: receiver.URL, Events: []string{"turn.waiting"}}).Want(http.StatusCreated)
+	heard := listen(t, s, "turn.waiting")
 	r := add(t, s.Client, "")
 
 	v, _ := r.await(resource.ResidentBlocked, 0)
@@ -257,7 +284,8 @@ func TestStopCancelsTheStepAndPauseDoesNot(t *testing.T) {
 	s.Do("DELETE "+r.path, nil).Want(http.StatusNoContent)
 	s.Await("/v1/sessions/"+v.Step.Session, event.Cancelled)
 	s.Do("GET "+r.path, nil).Want(http.StatusNotFound)
-	for e := range diary.Of(s.Hub.DB, v.ID).Before(t.Context(), 0) {
+	for e, err := range diary.Of(s.Hub.DB, v.ID).Before(t.Context(), 0) {
+		st.Check(t, err)
 		t.Errorf("its memory has %+v", e)
 	}
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/state"
+	"github.com/pawl-runtime/pawl/policy"
+	"github.com/pawl-runtime/pawl/sandbox"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -70,6 +72,8 @@ func (rs *Residents) store(ctx context.Context, was record, step diary.Entry) er
 		step.Ended, step.Answer = now(), digest.Clip(step.Answer, maxAnswer, " […] ")
 		if err := memory.Write(ctx, step); err != nil {
 			return err
+		} else if err := rs.tellIfGivingUp(ctx, was, step); err != nil {
+			return err
 		}
 	}
 	r, err := rs.table.Update(ctx, was.ID, func(r *record) error {
@@ -91,6 +95,37 @@ func (rs *Residents) store(ctx context.Context, was record, step diary.Entry) er
 		rs.report(r, step.Session, errors.New(r.Note))
 	}
 	rs.hub.Log.Info("resident step "+string(cmp.Or(step.Outcome, "started")), "resident", r.ID, "step", step.Number, "session", step.Session)
+	return nil
+}
+
+// tellIfGivingUp logs the last failure that a resident bears as a turn of its own, since webhooks hear only of turns.
+// Nothing runs, so it needs none of what the steps may have lacked: rights, a directory or a model. It can be repeated.
+func (rs *Residents) tellIfGivingUp(ctx context.Context, r record, step diary.Entry) error {
+	if step.Outcome != diary.Failed {
+		return nil
+	} else if r.fail(step); r.Failures < maxFailures {
+		return nil
+	}
+	// Its settings give whoever opens the session no more than a new one would.
+	s := event.Settings{
+		Owner: r.Owner, Mode: string(policy.Plan), Sandbox: string(sandbox.ReadOnly), Network: string(sandbox.NetworkOff), Masked: r.Wish.Mask, Unattended: true,
+	}
+	project, err := rs.hub.ProjectOf(ctx, store.Session{Settings: s})
+	if s.Dir, s.Owner.Source = cmp.Or(project.Root, r.Wish.Cwd), diary.Source(r.ID); err != nil {
+		return err
+	}
+	batch := store.Batch{Sync: true}
+	session, turn := backend.NewID("s"), backend.NewID("t")
+	add := func(turn string, d event.Data) {
+		batch.Events = append(batch.Events, event.Event{Seq: int64(len(batch.Events) + 1), Session: session, Turn: turn, Time: now().Truncate(time.Microsecond), Data: d})
+	}
+	add("", event.SessionCreated{Name: hub.ThreadName(access.Owner(), r.Owner.Project, fmt.Sprintf("%s-%d-gave-up", r.ID, step.Number))})
+	add("", event.SessionTitled{Title: fmt.Sprintf("Resident %s has given up", r.title())})
+	add(turn, event.TurnQueued{Prompt: r.Wish.Objective, Settings: s})
+	add(turn, event.TurnFinished{Status: event.Failed, Error: fmt.Sprintf("the resident %s has given up: %s", r.title(), r.Note)})
+	if err := rs.hub.App.Store.Append(ctx, batch); !errors.Is(err, store.ErrNameTaken) {
+		return err
+	}
 	return nil
 }
 

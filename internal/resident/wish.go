@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/app"
 	"github.com/pawl-runtime/pawl/internal/calendar"
 	"github.com/pawl-runtime/pawl/internal/diary"
 	"github.com/pawl-runtime/pawl/internal/resource"
@@ -85,6 +86,8 @@ func (rs *Residents) vet(ctx context.Context, c access.Caller, id string, wish r
 	}
 	if problem, ok := errors.AsType[*resource.Problem](err); ok && problem.Code == "forbidden" && wasSignedIn {
 		err = resource.Forbiddenf("a resident is never signed in: %v", err)
+	} else if unpriced, ok := errors.AsType[*app.UnpricedError](err); ok && wish.Daily.Cost > 0 {
+		err = resource.Invalidf("the price of %s is not known, so a daily cost cannot bound it: give its [providers] entry a price, or bound its tokens", unpriced.Model)
 	}
 	return session, p, err
 }

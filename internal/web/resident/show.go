@@ -70,7 +70,7 @@ func facts(r resource.Resident) g.Node {
 }
 
 func step(e diary.Entry) g.Node {
-	title := g.Node(g.Textf("Step %d", e.Number))
+	title := g.Textf("Step %d", e.Number)
 	if e.Session != "" {
 		title = h.A(h.Href(ui.Path("/s/%s", e.Session)), title)
 	}
