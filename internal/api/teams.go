@@ -87,9 +87,7 @@ func (a *API) teamRoutes() {
 		func(ctx context.Context, in *with[resource.HireDecision]) (resource.Team, error) {
 			id, err := number(ctx, "hire")
 			if err == nil {
-				_, err = inTeamDo(ctx, func(s *crew.State) (crew.Entry, error) {
-					return s.Decide(crew.Decision{Hire: int64(id), Approve: in.Body.Decision == "approve"})
-				})
+				err = teams.Decide(ctx, access.From(ctx), teamOf(ctx), crew.Decision{Hire: int64(id), Approve: in.Body.Decision == "approve"})
 			}
 			return view(ctx, err)
 		})

@@ -16,14 +16,18 @@ func (a *App) addGoal(b *assembly) {
 		b.Tools, b.Hooks = append(b.Tools, goal.Tool()), append(b.Hooks, goal.Hook())
 		return
 	}
-	// These could only be refused.
-	b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool {
-		return s.Unattended && (t.Spec().Name == "ask" || t.Spec().Name == "plan")
-	})
+	b.dropAsking()
 	b.Tools = append(b.Tools, diary.ReportTool(), diary.Of(a.Store.Backend(), resident).RecallTool())
 	if b.Hooks = append(b.Hooks, diary.Hook()); s.Finish.Check == "" && s.Finish.Judge == "" {
 		b.Hooks = append(b.Hooks, goal.Judge(b.Model)) // no claim goes unchecked
 	}
+}
+
+// dropAsking takes from an unattended turn the tools whose calls could only be refused.
+func (b *assembly) dropAsking() {
+	b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool {
+		return b.settings.Unattended && (t.Spec().Name == "ask" || t.Spec().Name == "plan")
+	})
 }
 
 // isGoalTool reports whether [App.addGoal] gives a tool. A goal cannot end without those, whatever its agent allows.

@@ -20,6 +20,7 @@ func (a *App) addTeam(ctx context.Context, b *assembly) error {
 	} else if err != nil {
 		return err
 	}
+	b.dropAsking()
 	chart, err := log.Chart(ctx)
 	if b.Hooks = append(b.Hooks, log.BudgetHook(member, a.Usage)); b.settings.Parent.Session == "" {
 		b.Tools, b.sections = append(b.Tools, log.Tools(&chart, member)...), append(b.sections, chart.Instructions(member))

@@ -70,7 +70,10 @@ func applyTeamCommand() *cobra.Command {
 		RunE: withRoutes(func(ctx context.Context, r routes, args []string) (err error) {
 			if wish.File, err = readTeamFile(args[0]); err != nil {
 				return usagef("%s: %w", args[0], err)
-			} else if wish.Cwd != "" && !r.isRemote() {
+			} else if wish.File == "" {
+				return usagef("%s is empty; `pawl team example` prints a file to start from", args[0])
+			}
+			if wish.Cwd != "" && !r.isRemote() {
 				wish.Cwd, _ = filepath.Abs(wish.Cwd)
 			}
 			t, err := client.Call[resource.Team](ctx, r.Client, http.MethodPost, "/v1/teams", wish)
@@ -233,7 +236,7 @@ func hiresCommand() *cobra.Command {
 		routesTable("list TEAM", "List the proposals, and what became of them", "ID STATE AGENT MANAGER BUDGET ROLE WHY",
 			func(args []string) string { return teamPath(args[0], "hires") },
 			func(h crew.Hire) []string {
-				return []string{fmt.Sprint(h.ID), h.State, h.Member.Name, h.Member.Manager, h.Member.Budget.Words(), h.Member.Role, h.Why}
+				return []string{fmt.Sprint(h.ID), h.State, h.Member.Name, h.Member.Manager, h.Member.Words(), h.Member.Role, h.Why}
 			}),
 		onTeam("approve TEAM ID", "Take the agent into the team", decide("approve")),
 		onTeam("deny TEAM ID", "Turn a proposal down", decide("deny")),

@@ -117,10 +117,9 @@ func (s *State) edit(t Ticket, e Edit) (Entry, error) {
 	return Entry{Changed: &Change{t.ID, e}}, nil
 }
 
-// Propose asks a person for one more member under a manager. It runs as that manager does, so hiring gains no rights.
+// Propose asks a person for one more member under a manager.
 func (s *State) Propose(manager string, m Member, why string) (Entry, error) {
-	boss, _ := s.Chart.Member(manager)
-	m.Name, m.Role, m.Manager, m.Setup = Name(m.Name), strings.TrimSpace(m.Role), manager, boss.Setup
+	m.Name, m.Role, m.Manager = Name(m.Name), strings.TrimSpace(m.Role), manager
 	waiting := slices.DeleteFunc(slices.Clone(s.Hires), func(h Hire) bool { return h.State != Proposed })
 	switch {
 	case !s.Chart.IsManager(manager):

@@ -126,7 +126,7 @@ func isNamePart(r rune) bool {
 
 func checkName(of, name string) error {
 	if name == "" || len(name) > maxName || strings.TrimFunc(name, isNamePart) != "" || strings.Trim(name, "-_") != name {
-		return fmt.Errorf("%s needs a name of up to %d letters and digits, with - or _ between them, which %.40q is not", of, maxName, name)
+		return fmt.Errorf("%s needs a name of up to %d ASCII letters and digits, with - or _ between them, which %.40q is not", of, maxName, name)
 	}
 	return nil
 }

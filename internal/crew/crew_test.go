@@ -85,7 +85,7 @@ func TestProcessesThatWriteAtOnceLoseNothingAndAKeyWritesOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	var writers sync.WaitGroup
-	for _, title := range strings.Fields("a b c d a b c d") {
+	for title := range strings.FieldsSeq("a b c d a b c d") {
 		writers.Go(func() {
 			own, err := crew.In(db.Backend()).Get(t.Context(), first.ID)
 			if err == nil {

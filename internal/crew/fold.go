@@ -201,6 +201,9 @@ func (s *State) withHires(c Chart) Chart {
 	c.Members = slices.Clone(c.Members)
 	for _, h := range s.Hires {
 		if _, taken := c.Member(h.Member.Name); h.State == Approved && !taken {
+			// It runs as its manager does now, so hiring gains no rights, and keeps none that are taken away.
+			boss, _ := c.Member(h.Member.Manager)
+			h.Member.Setup = boss.Setup
 			c.Members = append(c.Members, h.Member)
 		}
 	}

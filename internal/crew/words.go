@@ -109,18 +109,22 @@ func (s *State) news(seat Seat, wake Wake) (lines []string) {
 	return lines
 }
 
-// list indents what follows an item's first line, so that no text can pass for another item.
+// indent sets off what follows a text's first line, so that none of it can pass for a heading or for another's words.
+func indent(text string) string {
+	return strings.NewReplacer("\r\n", "\n    ", "\n", "\n    ", "\r", "\n    ", "\u2028", "\n    ", "\u2029", "\n    ").Replace(text)
+}
+
 func list(title string, items []string) string {
 	if len(items) == 0 {
 		return ""
 	} else if older := len(items) - maxListed; older > 0 {
 		title, items = fmt.Sprintf("%s (%d earlier ones are left out)", title, older), items[older:]
 	}
-	text := "\n\n" + title + ":"
+	lines := []string{"\n\n" + title + ":"}
 	for _, item := range items {
-		text += "\n- " + strings.ReplaceAll(item, "\n", "\n    ")
+		lines = append(lines, indent(item))
 	}
-	return text
+	return strings.Join(lines, "\n- ")
 }
 
 func (m Message) line(most int) string {
@@ -136,7 +140,7 @@ func (t Ticket) Line() string {
 	return line
 }
 
-func (t Ticket) summary() string { return strings.TrimSpace(t.Line() + "\n" + t.Body) }
+func (t Ticket) summary() string { return indent(strings.TrimSpace(t.Line() + "\n" + t.Body)) }
 
 // Deeds words what an update did, but for its comment. first says that it opened the ticket.
 func (u Update) Deeds(first bool) string {

@@ -56,6 +56,8 @@ func (h *Hub) RunErrand(ctx context.Context, body *json.Decoder) (any, error) {
 		return h.ThreadLike(ctx, c, e.Source, e.Name, e.Like)
 	case "Prompt":
 		return h.Prompt(ctx, c, e.Session, e.Prompt)
+	case "PromptAfresh":
+		return h.PromptAfresh(ctx, c, e.Session, e.Prompt)
 	case "Written":
 		return h.Written(ctx, c, e.Session, e.Name)
 	case "ReadFile":

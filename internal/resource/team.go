@@ -40,7 +40,7 @@ func (t Team) State() string {
 	switch {
 	case t.Paused:
 		return "paused"
-	case t.Proposals() != nil:
+	case t.Proposals() != nil, slices.ContainsFunc(t.Agents, func(a TeamAgent) bool { return a.Status() == event.Paused }):
 		return "needs you"
 	case slices.ContainsFunc(t.Agents, func(a TeamAgent) bool { return a.Status() == event.Running }):
 		return "working"

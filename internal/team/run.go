@@ -197,36 +197,53 @@ func (r *runner) begin(ctx context.Context, c access.Caller, l *crew.Log, wish r
 	} else if err != nil {
 		return err
 	}
-	turn, err := r.hub.Prompt(ctx, c, session, hub.Prompt{
-		Prompt: resource.Prompt{Prompt: text, Choices: wish.Choices}, Key: fmt.Sprint(l.ID, "-", w.Wake.Seq),
-		Adjust: func(asked *event.Settings) { r.followFile(wish.Choices, asked) },
-	})
-	if err != nil && resource.ProblemOf(err).Status < http.StatusInternalServerError {
-		// As when a hook refuses the prompt, which trying again would not mend.
-		return r.end(ctx, l, seat{s, w}, resource.Turn{Status: event.Failed, Reason: err.Error()})
-	} else if err != nil {
+	turn, err := r.hub.PromptAfresh(ctx, c, session, hub.Prompt{Prompt: resource.Prompt{Prompt: text, Choices: wish.Choices}, Key: keyOf(l, w.Wake)})
+	if refusal := err; err != nil && resource.ProblemOf(err).Status < http.StatusInternalServerError {
+		// Before a crash the key may have gone with another briefing, since that has the time in it.
+		if turn.ID, err = r.turnOf(ctx, l, w); turn.ID == "" && err == nil {
+			// As when a hook refuses the prompt, which trying again would not mend.
+			return r.end(ctx, l, seat{s, w}, resource.Turn{Status: event.Failed, Reason: refusal.Error()})
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return record(ctx, l, crew.Entry{Began: &crew.Began{Seat: s, Turn: turn.ID}}, s, func(now *crew.Work) bool { return now.Busy && now.Wake.Seq == w.Wake.Seq })
 }
 
-// followFile keeps a standing session from holding on to what the team's file no longer says.
-func (r *runner) followFile(file resource.Choices, asked *event.Settings) {
-	asked.Model, asked.BaseURL, asked.Effort, asked.Fallback = file.Model, "", file.Effort, nil
-	if fresh, err := r.hub.App.CompletePolicy(*asked, event.Settings{}); err == nil {
-		asked.Mode, asked.Sandbox, asked.Network = fresh.Mode, fresh.Sandbox, fresh.Network
+func keyOf(l *crew.Log, w crew.Wake) string { return fmt.Sprint(l.ID, "-", w.Seq) }
+
+// turnOf returns the turn of a seat's wake, even if the team's log has yet to say so, or "" if there is none.
+func (t Teams) turnOf(ctx context.Context, l *crew.Log, w crew.Work) (string, error) {
+	if w.Wake.Turn != "" {
+		return w.Wake.Turn, nil
 	}
+	for e, err := range t.hub.App.Session(w.Session).Log(ctx, 0) {
+		if errors.Is(err, store.ErrNotFound) {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		if d, ok := e.Data.(event.TurnQueued); ok && d.Key == keyOf(l, w.Wake) {
+			return e.Turn, nil
+		} else if d, ok := e.Data.(event.PromptQueued); ok && d.Key == keyOf(l, w.Wake) {
+			return d.Turn, nil
+		}
+	}
+	return "", nil
 }
 
 // follow records the end of the seat's turn, once that has come.
-func (r *runner) follow(ctx context.Context, l *crew.Log, s seat) error {
-	if s.Unwanted {
-		if err := r.abandon(ctx, s.Work); err != nil {
-			return err
-		}
+func (r *runner) follow(ctx context.Context, l *crew.Log, s seat) (err error) {
+	if s.Wake.Turn, err = r.turnOf(ctx, l, s.Work); err == nil && s.Unwanted {
+		err = r.abandon(ctx, s.Work)
+	}
+	if err != nil {
+		return err
 	}
 	session, err := r.hub.App.Session(s.Session).Info(ctx)
-	if err == nil && session.Turn == s.Wake.Turn && session.Status.Open() {
+	atLimit := session.Status == event.Paused && session.Paused == event.Limit
+	if err == nil && session.Turn == s.Wake.Turn && session.Status.Open() && !atLimit {
 		return nil
 	}
 	var turn resource.Turn
@@ -235,6 +252,9 @@ func (r *runner) follow(ctx context.Context, l *crew.Log, s seat) error {
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		turn, err = resource.Turn{Status: event.Cancelled, Reason: "it was taken back, or its session deleted"}, nil
+	} else if err == nil && turn.Status == event.Paused && atLimit {
+		// Nobody is there to raise it, and the member's other work would wait for good.
+		turn.Status, err = event.Failed, r.abandon(ctx, s.Work)
 	}
 	if err != nil || turn.Status.Open() {
 		return err

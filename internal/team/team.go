@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -94,26 +95,52 @@ func (t Teams) redefine(ctx context.Context, c access.Caller, l *crew.Log, d cre
 }
 
 // adopt makes the caller the owner, if each member could run with the caller's rights.
-func (t Teams) adopt(ctx context.Context, c access.Caller, d *crew.Definition) error {
-	c.SignedIn = false // as it never is at a wake
+func (t Teams) adopt(ctx context.Context, c access.Caller, d *crew.Definition) (err error) {
 	d.Owner.User, d.Owner.Key = c.User, c.Key
 	for _, m := range d.Chart.Members {
-		s, err := t.hub.Preview(ctx, c, crew.Source("", m.Name), sessionOf(*d, m))
-		if err == nil {
-			// A cost limit is refused for a model that has no price, as a budget must be.
-			cost := slices.MaxFunc(d.Chart.Above(m.Name), func(a, b crew.Member) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
-			wish := app.Wish{Settings: s.Settings, Limits: func(event.Limits) event.Limits { return event.Limits{Cost: cost} }}
-			_, err = t.hub.App.Vet(ctx, s.Settings, wish, "Wake.")
-		}
-		if unpriced, ok := errors.AsType[*app.UnpricedError](err); ok {
-			return resource.Invalidf("the agent %s: the price of %s is not known, so monthly_cost cannot bound it: "+
-				"give its [providers] entry a price, or use monthly_tokens", m.Name, unpriced.Model)
-		} else if err != nil {
+		priced := slices.ContainsFunc(d.Chart.Above(m.Name), func(m crew.Member) bool { return m.Cost > 0 })
+		if d.Cwd, err = t.vet(ctx, c, sessionOf(*d, m), priced); err != nil {
 			return fmt.Errorf("the agent %s: %w", m.Name, err)
 		}
-		d.Cwd = s.Settings.Dir
 	}
 	return nil
+}
+
+// vet refuses a member's session that could not run, or has no price and needs one. It returns its directory.
+func (t Teams) vet(ctx context.Context, c access.Caller, wish resource.NewSession, priced bool) (string, error) {
+	c.SignedIn = false // as it never is at a wake
+	s, err := t.hub.Preview(ctx, c, crew.Source("", ""), wish)
+	if err != nil {
+		return "", err
+	}
+	p := resource.Prompt{Prompt: "Wake.", Choices: wish.Choices}
+	if priced {
+		p.Limits = &event.Limits{Cost: math.SmallestNonzeroFloat64} // which anyone may ask for, but not of a model with no price
+	}
+	_, err = t.hub.Vet(ctx, c, s, p)
+	if unpriced, ok := errors.AsType[*app.UnpricedError](err); ok && priced {
+		err = resource.Invalidf("the price of %s is not known, so monthly_cost cannot bound it: give its [providers] entry a price, or use monthly_tokens", unpriced.Model)
+	}
+	return s.Settings.Dir, err
+}
+
+// Decide answers a proposal to hire. One whose budget could not be kept can only be denied.
+func (t Teams) Decide(ctx context.Context, c access.Caller, l *crew.Log, d crew.Decision) error {
+	wish, err := crew.Read(ctx, l, func(s *crew.State) (*resource.NewSession, error) {
+		i := slices.IndexFunc(s.Hires, func(h crew.Hire) bool { return h.ID == d.Hire && h.State == crew.Proposed && h.Member.Cost > 0 })
+		if i < 0 || !d.Approve {
+			return nil, nil
+		}
+		boss, _ := s.Chart.Member(s.Hires[i].Member.Manager)
+		return new(sessionOf(s.Definition, boss)), nil
+	})
+	if wish != nil {
+		_, err = t.vet(ctx, c, *wish, true)
+	}
+	if err == nil {
+		_, err = Do(ctx, c, l, func(s *crew.State) (crew.Entry, error) { return s.Decide(d) })
+	}
+	return err
 }
 
 func sessionOf(d crew.Definition, m crew.Member) resource.NewSession {
