@@ -62,8 +62,11 @@ func (a *API) evalRoutes() {
 		})
 
 	route(a, op{seers, "POST /v1/evals/{id}/resume", "resumeEval", "Go on with the runs that have no score, with the caller's rights"}, http.StatusOK,
-		func(ctx context.Context, _ *none) (resource.Eval, error) {
-			return evals.Resume(ctx, access.From(ctx), param(ctx, "id"))
+		func(ctx context.Context, in *struct {
+			Budget float64 `query:"budget" minimum:"0" doc:"In US dollars, in place of the one that it has."`
+		},
+		) (resource.Eval, error) {
+			return evals.Resume(ctx, access.From(ctx), param(ctx, "id"), in.Budget)
 		})
 
 	action(a, op{seers, "DELETE /v1/evals/{id}", "deleteEval", "Delete an evaluation that is not running, with its sessions and files"},

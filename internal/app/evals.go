@@ -14,10 +14,12 @@ import (
 )
 
 const (
-	// EvalSource, with an evaluation's id after it, is the source of that one's sessions.
+	// EvalSource is followed by an evaluation's id in the source of that one's sessions.
 	EvalSource = "eval:"
-	// Judge holds work against a rubric, and Improver rewrites instructions. No file can replace either.
-	Judge, Improver = "pawl-judge", "pawl-improve"
+	// Judge is the agent that holds work against a rubric. No file can replace it.
+	Judge = "pawl-judge"
+	// Improver is the one that rewrites instructions, likewise.
+	Improver = "pawl-improve"
 
 	judgePrompt = "You grade an agent's work against a rubric. The files that it left are in the directory work, where you can read them. " +
 		"Go by what the record and the files show, not by what the agent claims. " +

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
@@ -67,8 +70,8 @@ only if it wins there by more than luck would.
 
 ` + evalExits,
 		RunE: withOwnRoutes(func(ctx context.Context, r routes, args []string) error {
-			if f.wish.Agents = args[:1]; f.wish.Improve.Tries < 1 || !(f.wish.Improve.Risk > 0 && f.wish.Improve.Risk <= 0.5) {
-				return usagef("--tries is at least 1, and --risk is over 0 and at most 0.5")
+			if f.wish.Agents = args[:1]; f.wish.Improve.Tries < 1 || f.wish.Improve.Tries > 20 || !(f.wish.Improve.Risk > 0 && f.wish.Improve.Risk <= 0.5) {
+				return usagef("--tries is from 1 to 20, and --risk is over 0 and at most 0.5")
 			}
 			return f.run(ctx, r, args[1:])
 		}),
@@ -87,6 +90,7 @@ func (f *evalFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.IntVar(&w.Runs, "runs", 3, "how `many` times each case is run")
 	flags.IntVar(&w.Parallel, "parallel", 4, "how `many` runs go on at once")
+	flags.Float64Var(&w.Budget, "budget", 0, "begin no more runs once all of them have cost this many US `dollars`")
 	flags.StringVar(&w.Judge, "judge", "", "the `model` that judges by rubrics")
 	flags.StringVar(&w.Name, "name", "", "a `name` for the lists; by default the folder's")
 	flags.StringVar(&f.project, "project", "", "in the project of this `name`")
@@ -97,10 +101,15 @@ func (f *evalFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&w.Network, "network", "", "`what` commands and checks may reach: off, local, on, or hosts")
 	flags.StringArrayVar(&w.Mask, "mask", nil, "also hide a `path` or a glob from the agents; may be repeated")
 	f.limits.register(flags)
-	for _, name := range []string{"max-steps", "max-calls", "max-tokens", "max-rounds", "max-cost", "timeout"} {
-		flags.Lookup(name).Usage = "fail a run" + flags.Lookup(name).Usage[len("pause"):]
-	}
+	rewordLimits(flags, "fail a run")
 	f.reportFlags.register(cmd)
+}
+
+// rewordLimits is for commands in which a limit does something else than pause.
+func rewordLimits(flags *pflag.FlagSet, effect string) {
+	for _, name := range []string{"max-steps", "max-calls", "max-tokens", "max-rounds", "max-cost", "timeout"} {
+		flags.Lookup(name).Usage = effect + strings.TrimPrefix(flags.Lookup(name).Usage, "pause")
+	}
 }
 
 // withOwnRoutes is [withRoutes] for work that this process does itself in a home, and so with all that its user may do there.
@@ -113,9 +122,12 @@ func withOwnRoutes(run func(ctx context.Context, r routes, args []string) error)
 
 func (f *evalFlags) run(ctx context.Context, r routes, args []string) error {
 	w := &f.wish
-	if w.Runs < 1 || w.Parallel < 1 {
-		return usagef("--runs and --parallel are at least 1")
-	} else if f.noWorse && max(len(w.Agents), len(w.Models)) < 2 {
+	switch {
+	case w.Runs < 1 || w.Runs > 100 || w.Parallel < 1 || w.Parallel > 32:
+		return usagef("--runs is from 1 to 100, and --parallel from 1 to 32")
+	case w.Budget < 0 || math.IsNaN(w.Budget) || math.IsInf(w.Budget, 0):
+		return usagef("--budget is a number of US dollars")
+	case f.noWorse && max(len(w.Agents), len(w.Models)) < 2:
 		return usagef("--no-worse compares with the first variant, so name two agents or two models")
 	}
 	folder, err := realDir(args[0])
@@ -133,7 +145,9 @@ func (f *evalFlags) run(ctx context.Context, r routes, args []string) error {
 			return err
 		}
 	}
-	if !r.isRemote() {
+	if err := needProjectHere(ctx, r, f.project); err != nil {
+		return err
+	} else if !r.isRemote() {
 		w.Permissions = cmp.Or(w.Permissions, os.Getenv("PAWL_PERMISSIONS"))
 	}
 	w.Name, w.Mask, w.Limits = cmp.Or(w.Name, filepath.Base(folder)), append(w.Mask, masks...), f.limits.asked(event.Limits{})
@@ -142,6 +156,18 @@ func (f *evalFlags) run(ctx context.Context, r routes, args []string) error {
 		return err
 	}
 	return f.follow(ctx, r, e)
+}
+
+// needProjectHere keeps a command from driving runs that would silently lack their project's agents, skills and rules.
+func needProjectHere(ctx context.Context, r routes, project string) error {
+	if r.isRemote() || project == "" {
+		return nil
+	}
+	p, err := r.desk.hub.Access.Project(ctx, access.Owner(), project)
+	if err == nil && !isDir(p.Root) {
+		return usagef("the directory of the project %s, %s, is not on this machine: give --server, and its workers run the evaluation", p.Name, p.Root)
+	}
+	return err
 }
 
 func evalPath(id string, parts ...string) string {
@@ -237,6 +263,7 @@ func evalShowCommand() *cobra.Command {
 }
 
 func evalResumeCommand() *cobra.Command {
+	var budget string
 	f := &reportFlags{}
 	cmd := &cobra.Command{
 		Use: "resume [EVALUATION]", Short: "Go on with the runs that have no score, by default of the latest", Long: evalExits, Args: cobra.MaximumNArgs(1),
@@ -246,12 +273,16 @@ func evalResumeCommand() *cobra.Command {
 				return err
 			} else if e.State == resource.EvalFinished {
 				return f.report(ctx, r, e)
-			} else if e, err = client.Call[resource.Eval](ctx, r.Client, http.MethodPost, evalPath(e.ID, "resume"), nil); err != nil {
+			}
+			if err := needProjectHere(ctx, r, e.Owner.Project); err != nil {
+				return err
+			} else if e, err = client.Call[resource.Eval](ctx, r.Client, http.MethodPost, client.Query(evalPath(e.ID, "resume"), "budget", budget), nil); err != nil {
 				return err
 			}
 			return f.follow(ctx, r, e)
 		}),
 	}
+	cmd.Flags().StringVar(&budget, "budget", "", "change its budget to this many US `dollars`, in all")
 	f.register(cmd)
 	f.registerGates(cmd)
 	return onServer(cmd)

@@ -44,7 +44,8 @@ func (f *reportFlags) report(ctx context.Context, r routes, e resource.Eval) err
 	runs, err := client.List[resource.EvalRun](ctx, r.Client, evalPath(e.ID, "runs")+"?limit=500")
 	if err != nil {
 		return err
-	} else if f.json {
+	}
+	if f.json {
 		err = printLine(struct {
 			resource.Eval
 			AllRuns []resource.EvalRun `json:"all_runs"`
@@ -56,7 +57,7 @@ func (f *reportFlags) report(ctx context.Context, r routes, e resource.Eval) err
 	case err != nil:
 		return err
 	case e.State != resource.EvalFinished:
-		say("It is %s, with %d of %d runs scored. %s", e.State, e.Scored, e.Total, e.Problem)
+		say("%s", strings.TrimSuffix(fmt.Sprintf("It is %s, with %d of %d runs scored: %s", e.State, e.Scored, e.Total, e.Problem), ": "))
 		say("Go on with: %s eval resume %s", targetOf(ctx).program(), e.ID)
 		return exitPaused
 	case e.Improvement != nil && e.Improvement.Kept == 0:

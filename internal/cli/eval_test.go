@@ -81,11 +81,11 @@ func TestAnEvaluationKilledHalfwayRepeatsNoRunAndTellsGoodFromBad(t *testing.T) 
 	}
 	cmd := s.command(args...)
 	s.check(cmd.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(ended) }()
 	select {
-	case err := <-ended:
-		t.Fatalf("it ended before it was killed: %v", err)
+	case <-ended:
+		t.Fatalf("it ended before it was killed: %v", cmd.ProcessState)
 	case <-d.hanging:
 		s.check(cmd.Process.Kill())
 		<-ended

@@ -20,7 +20,7 @@ import (
 // retryAfter is how long a server leaves an evaluation that an outage has paused.
 const retryAfter = time.Minute
 
-// ErrCancelled, as the cause of the context of [Evals.Drive], also cancels the runs under way. They are begun anew
+// ErrCancelled also cancels the runs under way, as the cause of the context of [Evals.Drive]. They are begun anew
 // when the evaluation goes on. With any other cause they are only interrupted, and their commands keep running.
 var ErrCancelled = errors.New("the evaluation was cancelled")
 
@@ -166,13 +166,22 @@ func (e *Evals) runAll(ctx context.Context, p plan) error {
 	if err != nil {
 		return err
 	}
-	scored := map[string]bool{}
+	var spent float64
+	if p.Improve != nil {
+		spent = p.Improve.Usage.Cost
+	}
+	scored, costs := map[string]bool{}, map[string]float64{}
+	count := func(run resource.EvalRun) { // whose cost includes that of its earlier attempts
+		cost := max(run.Usage.Cost+run.Overhead.Cost, costs[run.ID])
+		spent, costs[run.ID] = spent+cost-costs[run.ID], cost
+	}
 	for _, run := range runs {
 		scored[run.ID] = run.State != resource.RunUnscored
+		count(run)
 	}
 
 	type ending struct {
-		slot
+		run resource.EvalRun
 		err error
 	}
 	var first error
@@ -180,8 +189,9 @@ func (e *Evals) runAll(ctx context.Context, p plan) error {
 	collect := func() {
 		end := <-endings
 		if s, ok := errors.AsType[setback](end.err); ok && s.general {
-			down[end.variant] = true
+			down[end.run.Variant] = true
 		}
+		count(end.run)
 		first, busy = cmp.Or(first, end.err), busy-1
 	}
 	for _, s := range slices.DeleteFunc(p.slots(), func(s slot) bool { return scored[p.runID(s)] }) {
@@ -192,9 +202,15 @@ func (e *Evals) runAll(ctx context.Context, p plan) error {
 			continue
 		} else if err = e.mayGoOn(ctx, p.ID); err != nil {
 			break
+		} else if p.Budget > 0 && spent >= p.Budget {
+			err = fmt.Errorf("its budget of $%g is spent: resume it with a higher one", p.Budget)
+			break
 		}
 		busy++
-		go func() { endings <- ending{s, e.run(ctx, p, s)} }()
+		go func() {
+			run, err := e.run(ctx, p, s)
+			endings <- ending{run, err}
+		}()
 	}
 	for busy > 0 {
 		collect()

@@ -8,6 +8,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type plan struct {
 	Variants []variant           `json:"variants"` // an improvement adds to them
 	Runs     int                 `json:"runs"`
 	Parallel int                 `json:"parallel"`
+	Budget   float64             `json:"budget,omitempty"`
 	Judge    event.Settings      `json:"judge,omitzero"`
 	Improve  *improvement        `json:"improve,omitempty"`
 
@@ -113,8 +115,13 @@ func (e *Evals) Pause(ctx context.Context, c access.Caller, id string) (resource
 }
 
 // Resume has an evaluation go on, and act for the caller. It is then this process's to drive, or its cluster's.
-func (e *Evals) Resume(ctx context.Context, c access.Caller, id string) (resource.Eval, error) {
+// A budget above zero replaces the one that it has.
+func (e *Evals) Resume(ctx context.Context, c access.Caller, id string, budget float64) (resource.Eval, error) {
 	return e.change(ctx, id, func(p *plan) error {
+		if budget > 0 && p.Budget == 0 {
+			return resource.Invalidf("evaluation %s was begun without a budget, so there is none to change", id)
+		}
+		p.Budget = cmp.Or(budget, p.Budget)
 		p.Paused, p.Retry, p.Served, p.Owner.User, p.Owner.Key = "", time.Time{}, e.hub.IsServer(), c.User, c.Key
 		_, err := e.actor(ctx, *p)
 		return err

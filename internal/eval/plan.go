@@ -42,7 +42,7 @@ type planner struct {
 func (e *Evals) Add(ctx context.Context, c access.Caller, project string, wish resource.NewEval) (resource.Eval, error) {
 	p := &planner{Evals: e, caller: c, project: project, wish: wish, plan: plan{
 		ID: backend.NewID("ev"), Created: time.Now().UTC(), Served: e.hub.IsServer(),
-		Runs: cmp.Or(wish.Runs, defaultRuns), Parallel: cmp.Or(wish.Parallel, defaultParallel),
+		Runs: cmp.Or(wish.Runs, defaultRuns), Parallel: cmp.Or(wish.Parallel, defaultParallel), Budget: wish.Budget,
 	}}
 	if p.Served {
 		p.caller.SignedIn = false // as it will be whenever the evaluation goes on
@@ -117,6 +117,12 @@ func (p *planner) settle(ctx context.Context, ch resource.Choices, definition st
 	s, err := p.hub.Settle(ctx, p.caller, p.Owner.Source, p.project, ch, definition, asked)
 	if s.Limits == (event.Limits{}) && asked == (event.Limits{}) {
 		s.Limits = event.Limits{Steps: defaultSteps, Seconds: defaultSeconds}
+	}
+	if err == nil && p.Budget > 0 {
+		_, err = p.hub.App.Vet(ctx, event.Settings{}, app.Wish{Settings: s, Limits: func(event.Limits) event.Limits { return event.Limits{Cost: p.Budget} }}, "")
+		if unpriced, ok := errors.AsType[*app.UnpricedError](err); ok {
+			err = resource.Invalidf("the price of %s is not known, so a budget cannot bound it: give its [providers] entry a price", unpriced.Model)
+		}
 	}
 	return s, err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
@@ -37,10 +38,10 @@ type trial struct {
 }
 
 // run records a run's score, or else why it has none.
-func (e *Evals) run(ctx context.Context, p plan, s slot) error {
+func (e *Evals) run(ctx context.Context, p plan, s slot) (resource.EvalRun, error) {
 	kase, err := e.cases.Get(ctx, p.caseID(s.kase))
 	if err != nil {
-		return err
+		return resource.EvalRun{}, err
 	}
 	t := &trial{Evals: e, plan: p, variant: p.Variants[s.variant], kase: kase, result: resource.EvalRun{
 		ID: p.runID(s), Variant: s.variant, Case: kase.Name, Number: s.number, State: resource.RunPassed,
@@ -56,7 +57,7 @@ func (e *Evals) run(ctx context.Context, p plan, s slot) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return t.result, context.Cause(ctx)
 	}
 	if t.result.Reason = digest.Clip(t.result.Reason, maxReason, "\n[…]\n"); t.result.State != resource.RunPassed {
 		t.result.Dir = t.work.dir
@@ -65,7 +66,7 @@ func (e *Evals) run(ctx context.Context, p plan, s slot) error {
 	if err == nil && t.result.State == resource.RunPassed {
 		_ = suite.Remove(t.dir()) // or else it goes with the evaluation
 	}
-	return cmp.Or(err, failure)
+	return t.result, cmp.Or(err, failure)
 }
 
 func (t *trial) dir() string { return filepath.Dir(t.work.dir) }
@@ -201,5 +202,11 @@ func (t *trial) brief() string {
 		fmt.Fprintf(&record, "[call of %s] %s\n%s\n", c.Name, digest.Clip(string(c.Args), 1000, " […] "), digest.Clip(t.work.results[c.ID].Text, 1000, " […] "))
 	}
 	return fmt.Sprintf("<task>\n%s\n</task>\n\n<record>\n%s</record>\n\n<answer>\n%s\n</answer>\n\n<rubric>\n%s\n</rubric>\n\nDoes the work meet all of the rubric?",
-		digest.Clip(t.kase.Prompt, 20_000, " […] "), digest.Clip(record.String(), 20_000, "\n[… calls left out …]\n"), digest.Clip(t.work.text, 20_000, " […] "), t.kase.Rubric)
+		digest.Clip(t.kase.Prompt, 20_000, " […] "), inert(digest.Clip(record.String(), 20_000, "\n[… calls left out …]\n")),
+		inert(digest.Clip(t.work.text, 20_000, " […] ")), t.kase.Rubric)
+}
+
+// inert keeps what an agent wrote from closing its part of the judge's brief, and opening a rubric of its own.
+func inert(text string) string {
+	return regexp.MustCompile(`(?i)<(\s*/?\s*(?:task|record|answer|rubric)\b)`).ReplaceAllString(text, "&lt;$1")
 }

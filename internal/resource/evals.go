@@ -27,6 +27,7 @@ type NewEval struct {
 	Network     string       `json:"network,omitempty" maxLength:"4096"`
 	Mask        []string     `json:"mask,omitempty" maxItems:"60" doc:"Paths to hide from the agents, such as where the cases came from."`
 	Limits      event.Limits `json:"limits,omitzero" doc:"Of each run, which fails at one. Without any it has 100 steps and 30 minutes."`
+	Budget      float64      `json:"budget,omitempty" minimum:"0" doc:"In US dollars, for the whole evaluation. Once it is spent no run is begun, until a resume raises it."`
 
 	Improve *NewImprovement `json:"improve,omitempty" doc:"Rewrite the one agent's instructions, and keep the best if it wins on the held-out cases."`
 }
@@ -161,7 +162,11 @@ type Comparison struct {
 func (c Comparison) Figures() string { return fmt.Sprintf("%+.0f points, p = %.2g", 100*c.Gain, c.P) }
 
 // The verdicts of a [Comparison].
-const Better, Worse, Unclear = "better", "worse", "unclear"
+const (
+	Better  = "better"
+	Worse   = "worse"
+	Unclear = "unclear"
+)
 
 // An Improvement is what has come of the wish to improve an agent.
 type Improvement struct {

@@ -53,7 +53,8 @@ func improvement(m *resource.Improvement) g.Node {
 		tone = ui.Good
 	}
 	return ui.Section("Improvement", "Drafts are tried on the practice cases. The best is kept if it also wins on those that the improver could not see.",
-		sessionLink("The improver's session", m.Session), g.If(m.Verdict != "", ui.Notice(tone, ui.Text(m.Verdict))), g.If(m.Diff != "", ui.Diff(m.Diff)))
+		nil, g.If(m.Verdict != "", ui.Notice(tone, ui.Text(m.Verdict))), g.If(m.Diff != "", ui.Diff(m.Diff)),
+		h.P(h.Class("small"), sessionLink("The improver's session", m.Session)))
 }
 
 func sessionLink(label, id string) g.Node {
