@@ -120,7 +120,7 @@ func mention(text, name string) int {
 		}
 		from += i
 		after := strings.TrimPrefix(text[from+len(name):], ".") // which may end the sentence
-		if (from == 0 || !strings.Contains(inName+".", text[from-1:from])) && (after == "" || !strings.Contains(inName, after[:1])) {
+		if (from == 0 || !strings.ContainsAny(text[from-1:from], inName+".")) && (after == "" || !strings.Contains(inName, after[:1])) {
 			return from
 		}
 	}

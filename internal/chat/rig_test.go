@@ -72,9 +72,9 @@ func (r *rig) until(holds func(resource.ChatBot) bool) (bot resource.ChatBot) {
 	return bot
 }
 
-func (r *rig) untilIt(state string) resource.ChatBot {
+func (r *rig) untilIt(state string) {
 	r.t.Helper()
-	return r.until(func(b resource.ChatBot) bool { return b.State == state })
+	r.until(func(b resource.ChatBot) bool { return b.State == state })
 }
 
 // prompts returns those of all turns, with | between them.

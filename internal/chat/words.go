@@ -78,11 +78,11 @@ func outcome(d event.TurnFinished) string {
 func request(d event.RequestOpened) string {
 	n := numberOf(d.ID)
 	if d.Kind == event.Question {
-		text := "**Question " + n + "**\n\n" + closed(d.Question) + "\n\n"
+		var options strings.Builder
 		for i, option := range d.Options {
-			text += fmt.Sprintf("%d. %s\n", i+1, literal(option))
+			fmt.Fprintf(&options, "%d. %s\n", i+1, literal(option))
 		}
-		return text + fmt.Sprintf("\nYour next message is the answer. Or say `deny %s`.", n)
+		return fmt.Sprintf("**Question %s**\n\n%s\n\n%s\nYour next message is the answer. Or say `deny %[1]s`.", n, closed(d.Question), options.String())
 	}
 	parts := []string{"**Approval " + n + "** for `" + d.Tool + "`"}
 	if d.Subject != "" {

@@ -164,7 +164,7 @@ func (f *replayFlags) play(ctx context.Context, r *replay.Recording, s event.Set
 	// The configured masks hold, whatever the configured sandbox is.
 	configured, err := a.CompletePolicy(event.Settings{Dir: s.Dir, Origin: s.Origin}, event.Settings{})
 	original, errOriginal := a.CompletePolicy(event.Settings{Dir: s.Origin}, event.Settings{})
-	if s.Masked, err = append(configured.Masked, original.Masked...), cmp.Or(err, errOriginal); err != nil {
+	if s.Masked, err = slices.Concat(configured.Masked, original.Masked), cmp.Or(err, errOriginal); err != nil {
 		return replay.Report{}, err
 	}
 	return r.Play(ctx, replay.Options{Agents: a, Store: a.Store, OutputDir: output, Settings: s, Ignore: f.ignore})

@@ -9,9 +9,12 @@ import (
 	"github.com/pawl-runtime/pawl/store"
 )
 
-// Kind is that of the records that say which index counts, and BlobKind that of indexes and of files' contents.
-// A blob never changes, and its id is never used again.
-const Kind, BlobKind = "home", "home-blob"
+const (
+	// Kind is that of the records that say which index counts.
+	Kind = "home"
+	// BlobKind is that of indexes and of files' contents. A blob never changes, and its id is never used again.
+	BlobKind = "home-blob"
+)
 
 const headID, identityID = "head", "identity"
 

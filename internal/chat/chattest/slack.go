@@ -67,7 +67,8 @@ func (f *slack) call(r *http.Request) object {
 		text := r.FormValue("text")
 		if utf8.RuneCountInString(text) > 4000 {
 			f.t.Error("Slack would cut a message of more than 4,000 characters anywhere")
-		} else if strings.Contains(regexp.MustCompile(`<https?://[^<>]+>`).ReplaceAllString(text, ""), "<") {
+		}
+		if strings.Contains(regexp.MustCompile(`<https?://[^<>]+>`).ReplaceAllString(text, ""), "<") {
 			f.t.Errorf("Slack would take a < for a mention or a link in %q", text)
 		} else if text == "" {
 			return object{"error": "no_text"}

@@ -2,6 +2,7 @@ package markup_test
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -75,11 +76,12 @@ func FuzzPartsAreWholeAndWithinTheLimit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for dialect := range markup.Markdown + 1 {
 			for _, p := range markup.Split(text, dialect, markup.MinLimit) {
-				if max(markup.Size(p.Text), markup.Size(p.Plain)) > markup.MinLimit || !utf8.ValidString(p.Text) || strings.TrimSpace(p.Text) == "" {
+				switch {
+				case max(markup.Size(p.Text), markup.Size(p.Plain)) > markup.MinLimit || !utf8.ValidString(p.Text) || strings.TrimSpace(p.Text) == "":
 					t.Fatalf("dialect %d gives %q", dialect, p)
-				} else if dialect == markup.Mrkdwn && strings.Count(p.Text, "```")%2 != 0 {
+				case dialect == markup.Mrkdwn && strings.Count(p.Text, "```")%2 != 0:
 					t.Fatalf("a fence stays open in %q", p.Text)
-				} else if dialect == markup.HTML && !isBalanced(p.Text) {
+				case dialect == markup.HTML && !isBalanced(p.Text):
 					t.Fatalf("the tags are wrong in %q", p.Text)
 				}
 			}
@@ -96,7 +98,7 @@ func isBalanced(html string) bool {
 	}, html)
 	for d := xml.NewDecoder(strings.NewReader("<m>" + html + "</m>")); ; {
 		if _, err := d.Token(); err != nil {
-			return err == io.EOF
+			return errors.Is(err, io.EOF)
 		}
 	}
 }

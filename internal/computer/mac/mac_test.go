@@ -69,7 +69,7 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 }
 
 func TestEveryKeyHasACode(t *testing.T) {
-	for _, key := range strings.Fields(input.Named + " a z 0 9 ` ~ _") {
+	for key := range strings.FieldsSeq(input.Named + " a z 0 9 ` ~ _") {
 		if _, _, err := codeOf(key); err != nil {
 			t.Error(err)
 		}
