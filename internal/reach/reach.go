@@ -57,10 +57,11 @@ func Split(host string) (name, port string) {
 
 // Canonical gives each host one spelling.
 func Canonical(host string) string {
+	host = strings.TrimRight(strings.ToLower(host), ".")
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return addr.Unmap().WithZone("").String()
 	}
-	return strings.TrimRight(strings.ToLower(host), ".")
+	return host
 }
 
 // IsWellFormed reports whether a canonical host is an address or a name in ASCII.

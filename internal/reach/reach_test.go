@@ -43,6 +43,7 @@ func TestAListCoversEverySpellingOfItsHosts(t *testing.T) {
 }
 
 func FuzzAWellFormedHostIsOnAListThatNamesIt(f *testing.F) {
+	f.Add("0::0.")
 	f.Add("Example.COM.:443")
 	f.Add("[::ffff:192.0.2.1%a]:1")
 	f.Fuzz(func(t *testing.T, entry string) {
