@@ -171,7 +171,7 @@ func TestASessionIsForkedRewoundExportedAndImported(t *testing.T) {
 	imported := st.As[resource.Session](bob.Do("POST /v1/imports", "\ufeff"+strings.ReplaceAll(export, "\n", "\r\n")))
 	equal(t, imported.Settings.Owner.User, "bob")
 	ada.Do("GET /v1/sessions/"+imported.ID, nil).Want(404)
-	bob.Do("POST /v1/imports", export[:len(export)/2]+"\n").Want(422, "line ")
+	bob.Do("POST /v1/imports", export[:len(export)-10]+"\n").Want(422, "line ")
 
 	ada.Do("PUT "+session+"/file", resource.Upload{Path: "out/a.txt", Data: []byte("mine")}).Want(200)
 	ada.Do("POST "+session+"/rewind", nil).Want(409, `"paths"`)
