@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
 	"encoding/json"
 	"errors"
@@ -137,14 +136,4 @@ func (b *Bots) unseal(purpose string, sealed []byte, v any) error {
 	return json.Unmarshal(plain, v)
 }
 
-func (b *Bots) cipher() (cipher.AEAD, error) {
-	key, err := vault.Key(b.hub.App.Paths.Key(), "chat")
-	if err != nil {
-		return nil, err
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewGCMWithRandomNonce(block)
-}
+func (b *Bots) cipher() (cipher.AEAD, error) { return vault.Cipher(b.hub.App.Paths.Key(), "chat") }

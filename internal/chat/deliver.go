@@ -15,6 +15,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/chat/connector"
 	"github.com/pawl-runtime/pawl/internal/chat/markup"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -271,7 +272,7 @@ func (c *courier) save(ctx context.Context, change func(*sender)) error {
 func linger(parent context.Context) (_ context.Context, cancel func()) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(parent))
 	spare := context.AfterFunc(parent, func() {
-		sleep(ctx, sendGrace)
+		_ = sleep.For(ctx, sendGrace)
 		stop()
 	})
 	return ctx, func() { spare(); stop() }

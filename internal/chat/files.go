@@ -14,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/chat/connector"
 	"github.com/pawl-runtime/pawl/internal/media"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/internal/textfile"
 )
 
@@ -60,7 +61,7 @@ func fetch(ctx context.Context, f connector.Attachment) ([]byte, error) {
 		if fault, _ := connector.FaultOf(err); err == nil || fault != connector.Passing || try == fetchTries {
 			return data, err
 		}
-		sleep(ctx, firstWait<<try)
+		_ = sleep.For(ctx, firstWait<<try)
 	}
 }
 

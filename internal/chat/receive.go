@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/hub"
 	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -43,7 +44,7 @@ func (b *bridge) Receive(ctx context.Context, m connector.Message) error {
 		b.hub.Log.Info("chat message ignored, since its sender is not paired", "bot", b.id, "sender", m.Sender)
 		return nil
 	}
-	defer signal(b.changed)
+	defer sleep.Wake(b.changed)
 	reply, err := b.take(ctx, r, m, key)
 	if err != nil {
 		if resource.ProblemOf(err).Status >= http.StatusInternalServerError {
@@ -69,7 +70,7 @@ func (b *bridge) admit(ctx context.Context, r record, m connector.Message) error
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	defer signal(b.changed)
+	defer sleep.Wake(b.changed)
 	_, err = b.update(ctx, func(r *record) error {
 		if r.isCode(m.Text) {
 			r.pair(m, s.Seq)

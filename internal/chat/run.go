@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/access"
 	"github.com/pawl-runtime/pawl/internal/chat/connector"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -64,7 +65,7 @@ func (c *crew[K]) keep(ctx context.Context, wanted map[K]bool, work func(ctx con
 	for key, m := range c.members {
 		if wanted[key] {
 			kept[key] = m
-			signal(m.nudge)
+			sleep.Wake(m.nudge)
 		} else {
 			m.stop()
 		}
@@ -78,13 +79,6 @@ func (c *crew[K]) keep(ctx context.Context, wanted map[K]bool, work func(ctx con
 		}
 	}
 	c.members = kept
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 // A bridge is one revision of a bot at work: a goroutine that listens, and one for each sender that delivers.
@@ -111,7 +105,7 @@ func (b *bridge) run(ctx context.Context, nudged <-chan struct{}) {
 	listener.Go(func() {
 		for ctx.Err() == nil {
 			b.persist(ctx, "", nil, b.listen)
-			sleep(ctx, firstWait)
+			_ = sleep.For(ctx, firstWait)
 		}
 	})
 	var couriers crew[string]
@@ -223,11 +217,4 @@ func (b *bridge) session(ctx context.Context, r record) (access.Caller, store.Se
 		err = fmt.Errorf("%w; bind the bot to another", err)
 	}
 	return c, s, err
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/chat/connector"
 	"github.com/pawl-runtime/pawl/internal/resource"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 const (
@@ -105,7 +106,7 @@ func (b *Bots) Test(ctx context.Context, id string) (resource.ChatTrial, error) 
 		case s.Failing && r.Failed.After(began) || time.Since(began) > testWithin:
 			return resource.ChatTrial{Detail: fmt.Sprintf("The message to %s waits, and will be tried again. %s", name, r.LastError)}, nil
 		}
-		sleep(ctx, 50*time.Millisecond)
+		_ = sleep.For(ctx, 50*time.Millisecond)
 	}
 	return resource.ChatTrial{}, err
 }

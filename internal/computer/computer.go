@@ -20,6 +20,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/computer/input"
 	"github.com/pawl-runtime/pawl/internal/computer/mac"
 	"github.com/pawl-runtime/pawl/internal/computer/x11"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/tool"
 )
 
@@ -96,7 +97,7 @@ func run(ctx context.Context, desktop Desktop, deeds []deed) tool.Result {
 		} else {
 			result.Text = "Done.\n"
 		}
-		sleep(ctx, settle)
+		_ = sleep.For(ctx, settle)
 	}
 	if ctx.Err() != nil {
 		return tool.Result{Text: result.Text + "The call was cut off before its screenshot.", Failed: true}
@@ -118,9 +119,10 @@ func act(ctx context.Context, desktop Desktop, deeds []deed) error {
 	}
 	for i, d := range deeds {
 		if i > 0 {
-			sleep(ctx, between)
+			_ = sleep.For(ctx, between)
 		}
-		if sleep(ctx, d.wait); ctx.Err() != nil {
+		_ = sleep.For(ctx, d.wait)
+		if ctx.Err() != nil {
 			return fmt.Errorf("%d of the %d actions were done", i, len(deeds))
 		}
 		events := slices.Clone(d.events)
@@ -134,11 +136,4 @@ func act(ctx context.Context, desktop Desktop, deeds []deed) error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
 }

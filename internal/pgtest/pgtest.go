@@ -87,9 +87,6 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Program returns the path of one that came with the server, such as pg_dump.
-func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
-
 // Crash stops the server with no warning and no checkpoint.
 func (s *Server) Crash() {
 	if s.process != nil {

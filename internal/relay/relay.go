@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -52,13 +53,6 @@ type Relay struct {
 // New returns a relay that sends nothing before [Relay.Run].
 func New(db store.Store) *Relay {
 	return &Relay{db: db, wake: make(chan struct{}, 1), held: map[string]*source{}, wanted: map[string]time.Time{}, mirrors: map[string]*mirror{}}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 // Run hands send what is to be broadcast, until ctx ends.
@@ -104,7 +98,7 @@ func (r *Relay) take() (encoded []string) {
 // post needs mu.
 func (r *Relay) post(m message) {
 	r.outbox = append(r.outbox, m)
-	signal(r.wake)
+	sleep.Wake(r.wake)
 }
 
 // wantAll needs mu.
@@ -136,7 +130,8 @@ func (r *Relay) Hear(text string) {
 	for _, session := range m.Want {
 		r.wanted[session] = time.Now().Add(3 * wantEvery)
 		if s := r.held[session]; s != nil {
-			if signal(r.wake); m.Again {
+			sleep.Wake(r.wake)
+			if m.Again {
 				s.rewind()
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 // maxProgress is how many bytes of a call's output are kept for a watcher that comes late.
@@ -84,7 +85,7 @@ func (r *Relay) Tell(e event.Event) {
 	default:
 		s.add(e)
 		if _, wanted := r.wanted[e.Session]; wanted {
-			signal(r.wake)
+			sleep.Wake(r.wake)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -102,7 +103,7 @@ func (s *Store) keepLine() {
 			_ = s.useLine(conn) // whatever broke it, the remedy is another
 			s.hangUp(conn)
 		}
-		sleep(s.ctx, 100*time.Millisecond)
+		_ = sleep.For(s.ctx, 100*time.Millisecond)
 	}
 }
 
@@ -122,7 +123,7 @@ func (s *Store) useLine(conn *pgx.Conn) error {
 		}
 		if first { // hints were missed meanwhile
 			s.relay.Connected()
-			signal(s.poke)
+			sleep.Wake(s.poke)
 		}
 		if err := s.listen(conn); err != nil {
 			return err
@@ -209,11 +210,4 @@ func (s *Store) about() string {
 	p.ID, p.PID, p.Started = s.name, os.Getpid(), s.started
 	encoded, _ := json.Marshal(p)
 	return string(encoded)
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

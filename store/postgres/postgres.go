@@ -24,6 +24,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/internal/heads"
 	"github.com/pawl-runtime/pawl/internal/relay"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -140,7 +141,7 @@ func (s *Store) try(ctx context.Context, f func(ctx context.Context, unsure bool
 			return s.explain(err)
 		}
 		pause = min(2*pause, 250*time.Millisecond)
-		sleep(ctx, pause)
+		_ = sleep.For(ctx, pause)
 	}
 }
 
@@ -193,11 +194,4 @@ func list[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], query str
 // text replaces what PostgreSQL refuses in one. It is for what is only looked up or filtered by.
 func text(s string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "\uFFFD"), "\uFFFD")
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pawl-runtime/pawl/internal/heads"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
 // A notification begins with a letter that says what it is.
@@ -29,7 +30,7 @@ const pollEvery, pollRest = 500 * time.Millisecond, 10 * time.Millisecond
 func (s *Store) Watch(session string) (<-chan int64, func()) {
 	latest, stop := s.watch.Add(session)
 	s.openLine()
-	signal(s.poke)
+	sleep.Wake(s.poke)
 	return latest, stop
 }
 
@@ -45,7 +46,7 @@ func (s *Store) hear(payload string) {
 		}
 	case aChange:
 		if s.watch.Has(heads.Changes) {
-			signal(s.poke)
+			sleep.Wake(s.poke)
 		}
 	case aRelay:
 		s.relay.Hear(rest)
@@ -101,6 +102,6 @@ func (s *Store) poll() {
 			}
 			s.watch.Announce(h.Session, h.Seq)
 		}
-		sleep(s.ctx, pollRest)
+		_ = sleep.For(s.ctx, pollRest)
 	}
 }

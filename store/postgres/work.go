@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
 )
 
@@ -98,7 +99,7 @@ func (b server) Work(ctx context.Context, pools []string, slots int, log *slog.L
 		if err := w.sweep(ctx); err != nil && ctx.Err() == nil {
 			log.Warn("the turns of dead workers could not be looked for", "error", err)
 		}
-		sleep(ctx, sweepEvery)
+		_ = sleep.For(ctx, sweepEvery)
 	}
 	return client.Stop(b.s.ctx)
 }
