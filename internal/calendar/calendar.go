@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// MinEvery is the shortest interval.
-	MinEvery = time.Second
+	// minEvery is the shortest interval.
+	minEvery = time.Second
 	century  = 100 * 365 * 24 * time.Hour
 )
 
@@ -93,8 +93,8 @@ func Interval(text string) (time.Duration, error) {
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("%.40q is no length of time, such as 90s, 15m or 24h", text)
-	case d < MinEvery || d%time.Second != 0:
-		return 0, fmt.Errorf("%s is too short or too fine: give whole seconds, and at least %s", d, MinEvery)
+	case d < minEvery || d%time.Second != 0:
+		return 0, fmt.Errorf("%s is too short or too fine: give whole seconds, and at least %s", d, minEvery)
 	}
 	return d, nil
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/pawl-runtime/pawl/internal/sleep"
 )
 
-// MaxLine is the most bytes that a message may have, which is as many as the ACP SDK reads.
-const MaxLine = 10<<20 - 1
+// maxLine is the most bytes that a message may have, which is as many as the ACP SDK reads.
+const maxLine = 10<<20 - 1
 
 // The codes of JSON-RPC 2.0.
 const (
@@ -71,7 +71,7 @@ func (c *Conn) relay(in *bufio.Reader, w io.Writer) {
 func readLine(in *bufio.Reader) (line []byte, err error) {
 	for {
 		piece, err := in.ReadSlice('\n')
-		if len(line) <= MaxLine {
+		if len(line) <= maxLine {
 			line = append(line, piece...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -82,8 +82,8 @@ func readLine(in *bufio.Reader) (line []byte, err error) {
 
 // screen returns a message that is fit for the SDK, and answers any other.
 func (c *Conn) screen(line []byte) []byte {
-	if len(line) > MaxLine {
-		c.refuse(line, invalidRequest, fmt.Sprintf("the message is over the limit of %d MiB", (MaxLine+1)>>20))
+	if len(line) > maxLine {
+		c.refuse(line, invalidRequest, fmt.Sprintf("the message is over the limit of %d MiB", (maxLine+1)>>20))
 		return nil
 	}
 	if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
