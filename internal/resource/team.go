@@ -40,10 +40,12 @@ func (t Team) State() string {
 	switch {
 	case t.Paused:
 		return "paused"
-	case t.Proposals() != nil, slices.ContainsFunc(t.Agents, func(a TeamAgent) bool { return a.Status() == event.Paused }):
+	case t.Proposals() != nil:
 		return "needs you"
 	case slices.ContainsFunc(t.Agents, func(a TeamAgent) bool { return a.Status() == event.Running }):
 		return "working"
+	case slices.ContainsFunc(t.Agents, TeamAgent.isHeldUp):
+		return "held up"
 	}
 	return "idle"
 }
@@ -77,6 +79,10 @@ func (a TeamAgent) Status() event.Status {
 		}
 	}
 	return status
+}
+
+func (a TeamAgent) isHeldUp() bool {
+	return slices.ContainsFunc(a.Sessions, func(s TeamSession) bool { return s.Held != "" || s.Status == event.Paused })
 }
 
 // Doing words what it does now.

@@ -197,6 +197,9 @@ func TestAManagersBudgetStopsThoseUnderItUntilItIsRaised(t *testing.T) {
 	if agents := s.team().Agents; agents[0].Spent.Tokens() != 300 || agents[1].Spent.Tokens() != 300 || agents[2].Spent.Tokens() != 0 {
 		t.Errorf("they have spent %+v", agents)
 	}
+	if state := s.team().State(); state != "held up" {
+		t.Errorf("the team is %s", state)
+	}
 	s.apply("monthly_tokens = 9000")
 	s.await("/tickets/1", `"state":"review"`)
 	s.await("/channels/general", "So says reviewer.")
