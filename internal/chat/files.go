@@ -68,7 +68,8 @@ func fetch(ctx context.Context, f connector.Attachment) ([]byte, error) {
 func canShow(name string, data []byte) bool {
 	if _, err := media.Read(name, bytes.NewReader(data)); err == nil {
 		return true
-	} else if len(data) > maxInline || media.TypeOf(data) != "" {
+	}
+	if len(data) > maxInline || media.TypeOf(data) != "" {
 		return false
 	}
 	_, err := textfile.Decode(data)

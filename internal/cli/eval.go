@@ -70,7 +70,8 @@ only if it wins there by more than luck would.
 
 ` + evalExits,
 		RunE: withOwnRoutes(func(ctx context.Context, r routes, args []string) error {
-			if f.wish.Agents = args[:1]; f.wish.Improve.Tries < 1 || f.wish.Improve.Tries > 20 || !(f.wish.Improve.Risk > 0 && f.wish.Improve.Risk <= 0.5) {
+			f.wish.Agents = args[:1]
+			if f.wish.Improve.Tries < 1 || f.wish.Improve.Tries > 20 || !(f.wish.Improve.Risk > 0 && f.wish.Improve.Risk <= 0.5) {
 				return usagef("--tries is from 1 to 20, and --risk is over 0 and at most 0.5")
 			}
 			return f.run(ctx, r, args[1:])
@@ -133,7 +134,8 @@ func (f *evalFlags) run(ctx context.Context, r routes, args []string) error {
 	folder, err := realDir(args[0])
 	if err != nil {
 		return err
-	} else if w.Cases, err = suite.Load(folder, func(string) bool { return false }); err != nil {
+	}
+	if w.Cases, err = suite.Load(folder, func(string) bool { return false }); err != nil {
 		return usageError{err}
 	}
 	masks, err := suite.Masks(folder) // a server may be on this machine
@@ -147,7 +149,8 @@ func (f *evalFlags) run(ctx context.Context, r routes, args []string) error {
 	}
 	if err := needProjectHere(ctx, r, f.project); err != nil {
 		return err
-	} else if !r.isRemote() {
+	}
+	if !r.isRemote() {
 		w.Permissions = cmp.Or(w.Permissions, os.Getenv("PAWL_PERMISSIONS"))
 	}
 	w.Name, w.Mask, w.Limits = cmp.Or(w.Name, filepath.Base(folder)), append(w.Mask, masks...), f.limits.asked(event.Limits{})
@@ -195,7 +198,8 @@ func (f *reportFlags) follow(ctx context.Context, r routes, e resource.Eval) err
 		select {
 		case <-tick.C:
 		case err := <-driven:
-			if done = true; err != nil {
+			done = true
+			if err != nil {
 				return err
 			}
 		case sig := <-signals:
@@ -271,7 +275,8 @@ func evalResumeCommand() *cobra.Command {
 			e, err := findEval(ctx, r, args)
 			if err != nil {
 				return err
-			} else if e.State == resource.EvalFinished {
+			}
+			if e.State == resource.EvalFinished {
 				return f.report(ctx, r, e)
 			}
 			if err := needProjectHere(ctx, r, e.Owner.Project); err != nil {

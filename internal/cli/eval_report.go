@@ -139,7 +139,8 @@ func printCases(e resource.Eval, runs []resource.EvalRun) error {
 		}
 		row := []string{judged(kase.Name, kase.ModelJudged)}
 		for _, r := range e.Results {
-			if row = append(row, ""); r.ByCase[c].Scored > 0 {
+			row = append(row, "")
+			if r.ByCase[c].Scored > 0 {
 				row[len(row)-1] = fraction(r.ByCase[c].Passed, r.ByCase[c].Scored)
 			}
 		}

@@ -94,13 +94,15 @@ func (f *replayFlags) run(ctx context.Context, a *app.App, args []string) error 
 	}
 	if err != nil {
 		return err
-	} else if f.keep {
+	}
+	if f.keep {
 		say("The files are in %s.", s.Dir)
 	}
 	report, err := f.play(ctx, recording, s, filepath.Join(scratch, "output"))
 	if ctx.Err() != nil {
 		return exitCancelled
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return f.print(report)
@@ -109,7 +111,8 @@ func (f *replayFlags) run(ctx context.Context, a *app.App, args []string) error 
 func readRecording(ctx context.Context, a *app.App, ref string) (_ *replay.Recording, stored bool, _ error) {
 	var recording *replay.Recording
 	file, err := os.Open(ref)
-	if stored = err != nil || isDir(ref); err == nil {
+	stored = err != nil || isDir(ref)
+	if err == nil {
 		defer file.Close()
 	}
 	if stored {
@@ -164,7 +167,9 @@ func (f *replayFlags) play(ctx context.Context, r *replay.Recording, s event.Set
 	// The configured masks hold, whatever the configured sandbox is.
 	configured, err := a.CompletePolicy(event.Settings{Dir: s.Dir, Origin: s.Origin}, event.Settings{})
 	original, errOriginal := a.CompletePolicy(event.Settings{Dir: s.Origin}, event.Settings{})
-	if s.Masked, err = slices.Concat(configured.Masked, original.Masked), cmp.Or(err, errOriginal); err != nil {
+	s.Masked = slices.Concat(configured.Masked, original.Masked)
+	err = cmp.Or(err, errOriginal)
+	if err != nil {
 		return replay.Report{}, err
 	}
 	return r.Play(ctx, replay.Options{Agents: a, Store: a.Store, OutputDir: output, Settings: s, Ignore: f.ignore})

@@ -91,7 +91,8 @@ func showResidentCommand() *cobra.Command {
 		resident, err := client.Call[resource.Resident](ctx, r.Client, http.MethodGet, client.Path(residentsPath, args[0]), nil)
 		if err != nil {
 			return err
-		} else if asJSON {
+		}
+		if asJSON {
 			return printLine(resident)
 		}
 		steps, err := client.Call[resource.Page[diary.Entry]](ctx, r.Client, http.MethodGet, client.Query(client.Path(residentsPath, resident.ID, "history"), "limit", "10"), nil)
@@ -127,7 +128,8 @@ func printResident(r resource.Resident, steps []diary.Entry) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if fmt.Printf("\nObjective:\n%s\n", plain.Visible(strings.TrimSpace(r.Objective))); r.Summary != "" {
+	fmt.Printf("\nObjective:\n%s\n", plain.Visible(strings.TrimSpace(r.Objective)))
+	if r.Summary != "" {
 		fmt.Printf("\nSummary:\n%s\n", plain.Visible(r.Summary))
 	}
 	if len(steps) == 0 {

@@ -70,7 +70,8 @@ func applyTeamCommand() *cobra.Command {
 		RunE: withRoutes(func(ctx context.Context, r routes, args []string) (err error) {
 			if wish.File, err = readTeamFile(args[0]); err != nil {
 				return usagef("%s: %w", args[0], err)
-			} else if wish.File == "" {
+			}
+			if wish.File == "" {
 				return usagef("%s is empty; `pawl team example` prints a file to start from", args[0])
 			}
 			if wish.Cwd != "" && !r.isRemote() {
@@ -110,7 +111,8 @@ func showTeamCommand() *cobra.Command {
 		t, err := getTeam(ctx, r, args[0])
 		if err != nil {
 			return err
-		} else if asJSON {
+		}
+		if asJSON {
 			return printLine(t)
 		}
 		r.desk.sayIfUnserved(ctx, teamsWork)
@@ -168,7 +170,8 @@ func sayCommand() *cobra.Command {
 		m, err := client.Call[crew.Message](ctx, r.Client, http.MethodPost, path, resource.TeamPost{Text: text})
 		if err != nil {
 			return err
-		} else if m.Mentions == nil {
+		}
+		if m.Mentions == nil {
 			say("Said in #%s. It names no agent of the team after an @, so it wakes nobody.", m.Channel)
 			return nil
 		}
@@ -189,18 +192,21 @@ func readChannelCommand() *cobra.Command {
 		path, err := channelPath(ctx, r, args[0], channel)
 		if err != nil {
 			return err
-		} else if most < 1 {
+		}
+		if most < 1 {
 			return usagef("--limit is a number above 0")
 		}
 		var messages []crew.Message
 		for m, err := range client.Items[crew.Message](ctx, r.Client, path) {
 			if err != nil {
 				return err
-			} else if messages = append(messages, m); len(messages) == most {
+			}
+			if messages = append(messages, m); len(messages) == most {
 				break
 			}
 		}
-		if slices.Reverse(messages); asJSON {
+		slices.Reverse(messages)
+		if asJSON {
 			return printArray(messages)
 		}
 		for _, m := range messages {

@@ -73,7 +73,8 @@ func (s *State) Open(e Edit) (Entry, error) {
 	}
 	if strings.TrimSpace(e.Title) == "" {
 		return Entry{}, refuse("a ticket needs a title")
-	} else if open >= maxOpenTickets {
+	}
+	if open >= maxOpenTickets {
 		return Entry{}, refuse("a team has at most %d open tickets: close some first", maxOpenTickets)
 	}
 	return s.edit(Ticket{ID: len(s.Tickets) + 1}, e)
@@ -89,7 +90,9 @@ func (s *State) Change(id int, e Edit) (Entry, error) {
 }
 
 func (s *State) edit(t Ticket, e Edit) (Entry, error) {
-	e.Title, e.Body, e.Comment = strings.Join(strings.Fields(e.Title), " "), strings.TrimSpace(e.Body), strings.TrimSpace(e.Comment)
+	e.Title = strings.Join(strings.Fields(e.Title), " ")
+	e.Body = strings.TrimSpace(e.Body)
+	e.Comment = strings.TrimSpace(e.Comment)
 	e.Assignee, e.State = Name(e.Assignee), Name(e.State)
 	_, assigned := s.Chart.Member(cmp.Or(e.Assignee, t.Assignee))
 	switch {

@@ -91,7 +91,9 @@ func Parse(file string) (c Chart, err error) {
 	if err := toml.NewDecoder(strings.NewReader(file)).DisallowUnknownFields().Decode(&c); err != nil {
 		return c, explain(err)
 	}
-	c.Name, c.Zone, c.Handbook = Name(c.Name), cmp.Or(c.Zone, "UTC"), strings.TrimSpace(c.Handbook)
+	c.Name = Name(c.Name)
+	c.Zone = cmp.Or(c.Zone, "UTC")
+	c.Handbook = strings.TrimSpace(c.Handbook)
 	if len(c.Channels) == 0 {
 		c.Channels = []string{"general"}
 	}
@@ -108,7 +110,8 @@ func explain(err error) error {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := strict.Errors[0].Position()
 		return fmt.Errorf("line %d: a team's file has no key %q; `pawl team example` shows those that it has", line, strings.Join(strict.Errors[0].Key(), "."))
-	} else if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
+	}
+	if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := wrong.Position()
 		return fmt.Errorf("line %d: %s; `pawl team example` shows the form", line, strings.TrimPrefix(wrong.Error(), "toml: "))
 	}
@@ -135,22 +138,26 @@ func (c *Chart) check() error {
 	_, errZone := calendar.Zone(c.Zone)
 	if err := cmp.Or(checkName("the team", c.Name), errZone); err != nil {
 		return err
-	} else if len(c.Members) == 0 || len(c.Members) > maxMembers || len(c.Channels) > maxChannels {
+	}
+	if len(c.Members) == 0 || len(c.Members) > maxMembers || len(c.Channels) > maxChannels {
 		return fmt.Errorf("a team has 1 to %d [[agents]], and up to %d channels", maxMembers, maxChannels)
 	}
 	for i, name := range c.Channels {
 		if err := checkName("a channel", name); err != nil {
 			return err
-		} else if slices.Contains(c.Channels[:i], name) {
+		}
+		if slices.Contains(c.Channels[:i], name) {
 			return fmt.Errorf("the channel %s is there twice", name)
 		}
 	}
 	for i, m := range c.Members {
 		if err := checkName("an agent", m.Name); err != nil {
 			return err
-		} else if slices.ContainsFunc(c.Members[:i], func(other Member) bool { return other.Name == m.Name }) {
+		}
+		if slices.ContainsFunc(c.Members[:i], func(other Member) bool { return other.Name == m.Name }) {
 			return fmt.Errorf("two agents have the name %s", m.Name)
-		} else if err := c.checkMember(m); err != nil {
+		}
+		if err := c.checkMember(m); err != nil {
 			return fmt.Errorf("the agent %s: %w", m.Name, err)
 		}
 	}
@@ -173,7 +180,8 @@ func (c *Chart) checkMember(m Member) error {
 	for _, d := range m.Calendar {
 		if (d.Cron == "") == (d.Every == "") || strings.TrimSpace(d.About) == "" {
 			return errors.New("an entry of a calendar has about, and one of cron and every")
-		} else if _, err := d.When(c.Zone).First(time.Now()); err != nil {
+		}
+		if _, err := d.When(c.Zone).First(time.Now()); err != nil {
 			return err
 		}
 	}

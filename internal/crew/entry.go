@@ -42,7 +42,8 @@ type Author struct {
 func (a Author) String() string {
 	if a == (Author{}) {
 		return "A notice"
-	} else if a.Member == "" {
+	}
+	if a.Member == "" {
 		return a.User + " (a person)"
 	}
 	return a.Member

@@ -137,7 +137,8 @@ func newState() *State { return &State{Work: map[Seat]*Work{}, keys: map[string]
 
 // fold has no clock and no I/O. It skips an entry of a kind that it does not know.
 func (s *State) fold(e Entry) {
-	if s.Seq = e.Seq; e.Key != "" {
+	s.Seq = e.Seq
+	if e.Key != "" {
 		s.keys[e.Key] = e
 	}
 	switch {
@@ -247,8 +248,12 @@ func (s *State) change(e Entry, c Change) {
 	}
 	t := &s.Tickets[c.Ticket-1]
 	was := Seat{t.Assignee, t.ID}
-	t.Title, t.Body, t.State, t.Updated = cmp.Or(c.Title, t.Title), cmp.Or(c.Body, t.Body), cmp.Or(c.State, t.State), e.Time
-	t.Assignee, t.Parent = strings.TrimPrefix(cmp.Or(c.Assignee, t.Assignee), nobody), max(cmp.Or(c.Parent, t.Parent), 0)
+	t.Title = cmp.Or(c.Title, t.Title)
+	t.Body = cmp.Or(c.Body, t.Body)
+	t.State = cmp.Or(c.State, t.State)
+	t.Updated = e.Time
+	t.Assignee = strings.TrimPrefix(cmp.Or(c.Assignee, t.Assignee), nobody)
+	t.Parent = max(cmp.Or(c.Parent, t.Parent), 0)
 	update := Update{e.Seq, e.Time, e.By, c.Edit, []string{was.Member, t.Assignee, t.By.Member}}
 	if t.Parent > 0 {
 		update.concerns = append(update.concerns, s.Tickets[t.Parent-1].Assignee)
@@ -268,7 +273,8 @@ func (s *State) change(e Entry, c Change) {
 
 func (s *State) decide(e Entry, d Decision) {
 	h := s.hire(d.Hire)
-	if h.State, h.By = Declined, e.By.User; d.Approve {
+	h.State, h.By = Declined, e.By.User
+	if d.Approve {
 		h.State = Approved
 	}
 	reason := Reason{Seq: e.Seq, By: e.By, Text: fmt.Sprintf("%s has %s your proposal to hire %s.", e.By, h.State, h.Member.Name)}
@@ -342,7 +348,8 @@ func (s *State) Channel(name string, before int64, n int) (found []Message) {
 	for _, m := range slices.Backward(s.Messages) {
 		if len(found) == n {
 			break
-		} else if m.Channel == name && (before == 0 || m.ID < before) {
+		}
+		if m.Channel == name && (before == 0 || m.ID < before) {
 			found = append(found, m)
 		}
 	}

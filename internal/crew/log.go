@@ -79,7 +79,8 @@ func (t *Teams) Create(ctx context.Context, by Author, d Definition) (*Log, erro
 	l := t.open(Head{ID: backend.NewID("team"), Name: d.Chart.Name, Project: d.Owner.Project, Created: time.Now().UTC()})
 	if err := t.entries.Create(ctx, l.id(1), Entry{Seq: 1, Time: l.Created, By: by, Defined: &d}); err != nil {
 		return nil, err
-	} else if err := t.heads.Create(ctx, l.key(), l.Head); err != nil {
+	}
+	if err := t.heads.Create(ctx, l.key(), l.Head); err != nil {
 		return nil, errors.Join(err, l.erase(ctx))
 	}
 	return l, nil
@@ -100,7 +101,8 @@ func (l *Log) catchUp(ctx context.Context) error {
 	for e, err := range l.teams.entries.All(ctx, l.ID+"/", l.id(l.state.Seq)) {
 		if err != nil {
 			return err
-		} else if e.Seq != l.state.Seq+1 {
+		}
+		if e.Seq != l.state.Seq+1 {
 			return l.gone()
 		}
 		l.state.fold(e)
@@ -136,7 +138,8 @@ func (l *Log) Append(ctx context.Context, key string, act func(*State) (Entry, e
 	for {
 		if err := l.catchUp(ctx); err != nil {
 			return Entry{}, err
-		} else if e, ok := l.state.keys[key]; ok {
+		}
+		if e, ok := l.state.keys[key]; ok {
 			return e, nil
 		}
 		e, err := act(l.state)

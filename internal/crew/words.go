@@ -117,8 +117,10 @@ func indent(text string) string {
 func list(title string, items []string) string {
 	if len(items) == 0 {
 		return ""
-	} else if older := len(items) - maxListed; older > 0 {
-		title, items = fmt.Sprintf("%s (%d earlier ones are left out)", title, older), items[older:]
+	}
+	if older := len(items) - maxListed; older > 0 {
+		title = fmt.Sprintf("%s (%d earlier ones are left out)", title, older)
+		items = items[older:]
 	}
 	lines := []string{"\n\n" + title + ":"}
 	for _, item := range items {

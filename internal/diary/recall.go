@@ -51,7 +51,8 @@ func (d Diary) recall(ctx context.Context, q query) (string, error) {
 		text := e.text()
 		if lower := strings.ToLower(text); slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(lower, word) }) {
 			continue
-		} else if len(found) == maxRecalled {
+		}
+		if len(found) == maxRecalled {
 			found = append(found, fmt.Sprintf("[There are more: ask with before = %d.]", e.Number+1))
 			break
 		}

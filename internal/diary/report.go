@@ -94,7 +94,8 @@ func ReportTool() tool.Tool {
 			}
 		}
 		note, err := json.Marshal(r)
-		if tool.SetNote(ctx, noteKey, string(note)); r.Outcome == Complete {
+		tool.SetNote(ctx, noteKey, string(note))
+		if r.Outcome == Complete {
 			return "Noted. Now give your answer, which will be checked.", err
 		}
 		return "Noted.", err

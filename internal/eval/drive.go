@@ -112,7 +112,8 @@ func (e *Evals) walk(ctx context.Context, id string) error {
 		})
 		if err != nil || p.Finished {
 			return err
-		} else if err := e.runAll(ctx, p); err != nil {
+		}
+		if err := e.runAll(ctx, p); err != nil {
 			return err
 		}
 		if p.Improve != nil {
@@ -131,7 +132,8 @@ func (e *Evals) mayGoOn(ctx context.Context, id string) error {
 	p, err := e.plans.Get(ctx, id)
 	if err != nil {
 		return err
-	} else if p.Paused != "" {
+	}
+	if p.Paused != "" {
 		return errPaused
 	}
 	_, err = e.actor(ctx, p)
@@ -200,9 +202,11 @@ func (e *Evals) runAll(ctx context.Context, p plan) error {
 		}
 		if down[s.variant] {
 			continue
-		} else if err = e.mayGoOn(ctx, p.ID); err != nil {
+		}
+		if err = e.mayGoOn(ctx, p.ID); err != nil {
 			break
-		} else if p.Budget > 0 && spent >= p.Budget {
+		}
+		if p.Budget > 0 && spent >= p.Budget {
 			err = fmt.Errorf("its budget of $%g is spent: resume it with a higher one", p.Budget)
 			break
 		}

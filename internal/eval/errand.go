@@ -71,11 +71,13 @@ func (e *Evals) attend(ctx context.Context, p plan, job errand) (a account, wast
 			}
 			// Its files are gone if another machine began it.
 			if _, gone := os.Stat(a.dir); gone != nil || a.setback != nil && !a.status.Open() {
-				if wasted = wasted.Add(a.usage); a.status.Open() {
+				wasted = wasted.Add(a.usage)
+				if a.status.Open() {
 					_ = session.Cancel(ctx) // nothing takes it up again in any case
 				}
 				continue
-			} else if a.status.Open() && a.failure == "" && !a.spent {
+			}
+			if a.status.Open() && a.failure == "" && !a.spent {
 				turn, err = session.Resume(ctx)
 			}
 		}
@@ -117,7 +119,9 @@ func (job errand) read(ctx context.Context, session *pawl.Session, attempt strin
 	for e, err := range session.Log(ctx, 0) {
 		if err != nil {
 			return r.account, err
-		} else if r.fold(e); r.status != event.Idle && !r.status.Open() {
+		}
+		r.fold(e)
+		if r.status != event.Idle && !r.status.Open() {
 			break // someone may have gone on talking to it
 		}
 	}
@@ -178,7 +182,8 @@ func (r *reader) fold(e event.Event) {
 func (r *reader) paused(d event.TurnPaused) {
 	switch {
 	case d.Limit == "seconds" && r.unstable:
-		r.setback, r.spent = &setback{reason: "its time ran out while its provider was failing", general: true, passing: true}, true
+		r.setback = &setback{reason: "its time ran out while its provider was failing", general: true, passing: true}
+		r.spent = true
 	case d.Reason == event.Limit, d.Reason == event.Blocked:
 		r.failure = d.Message
 	default:

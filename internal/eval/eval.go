@@ -161,7 +161,8 @@ func (e *Evals) Delete(ctx context.Context, id string) error {
 	lease, err := e.hold(ctx, p)
 	if errors.Is(err, store.ErrHeld) {
 		return resource.Conflictf("evaluation %s is running: pause it, and let the runs under way end", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer lease.Release()
@@ -202,7 +203,8 @@ func (e *Evals) deleteSessions(ctx context.Context, p plan) error {
 					err = e.hub.Delete(ctx, s)
 				}
 			}
-			if q.Cursor = next; err != nil {
+			q.Cursor = next
+			if err != nil {
 				return err
 			}
 		}

@@ -49,7 +49,8 @@ func (p *planner) addImprover(ctx context.Context) error {
 		return nil
 	}
 	wish, base := *p.wish.Improve, &p.Variants[0]
-	wish.Tries, wish.Risk = cmp.Or(wish.Tries, defaultTries), cmp.Or(wish.Risk, defaultRisk)
+	wish.Tries = cmp.Or(wish.Tries, defaultTries)
+	wish.Risk = cmp.Or(wish.Risk, defaultRisk)
 	held := holdOut(p.Cases)
 	switch {
 	case len(p.Variants) > 1 || base.Version == 0 || strings.Contains(p.wish.Agents[0], "@"):
@@ -72,7 +73,10 @@ func (p *planner) addImprover(ctx context.Context) error {
 		return err
 	}
 	ch := p.choices()
-	ch.Agent, ch.Model, ch.Permissions, ch.Unattended = app.Improver, wish.Model, string(policy.Edit), nil
+	ch.Agent = app.Improver
+	ch.Model = wish.Model
+	ch.Permissions = string(policy.Edit)
+	ch.Unattended = nil
 	s, err := p.settle(ctx, ch, "", event.Limits{})
 	if err != nil {
 		return fmt.Errorf("the improver: %w", err)
@@ -88,7 +92,8 @@ func (p *planner) addImprover(ctx context.Context) error {
 func holdOut(cases []resource.EvalCase) (held int) {
 	var order []*resource.EvalCase
 	for i, c := range cases {
-		if order = append(order, &cases[i]); c.HeldOut {
+		order = append(order, &cases[i])
+		if c.HeldOut {
 			held++
 		}
 	}
@@ -109,7 +114,8 @@ func holdOut(cases []resource.EvalCase) (held int) {
 func (e *Evals) mayRewrite(ctx context.Context, c access.Caller, p plan, agent *app.Versioned) error {
 	if !agent.Editable {
 		return resource.Invalidf("Pawl does not write the file of the agent %s: import a copy, and improve that", agent.Agent)
-	} else if c.Admin {
+	}
+	if c.Admin {
 		return nil
 	}
 	project, err := e.hub.Access.Project(ctx, c, p.Owner.Project)
@@ -150,7 +156,8 @@ func (e *Evals) improve(ctx context.Context, p plan) (err error) {
 		err = m.consult(ctx)
 	}
 	_, errStore := e.plans.Update(context.WithoutCancel(ctx), p.ID, func(stored *plan) error {
-		if stored.Variants, stored.Improve, stored.Finished = m.Variants, m.Improve, m.Finished; m.Finished {
+		stored.Variants, stored.Improve, stored.Finished = m.Variants, m.Improve, m.Finished
+		if m.Finished {
 			stored.Paused = ""
 		}
 		return nil
@@ -185,11 +192,14 @@ func (m *improver) consult(ctx context.Context) error {
 				m.agent.Agent, m.agent.Instructions(), feedback), cmp.Or(err, os.MkdirAll(s.Dir, 0o700))
 		},
 	})
-	if m.Improve.Session, m.Improve.Usage = cmp.Or(a.session, m.Improve.Session), wasted.Add(a.usage); err != nil {
+	m.Improve.Session, m.Improve.Usage = cmp.Or(a.session, m.Improve.Session), wasted.Add(a.usage)
+	if err != nil {
 		return fmt.Errorf("the improver: %w", err)
-	} else if !a.status.Open() {
+	}
+	if !a.status.Open() {
 		return m.nominate(ctx)
-	} else if len(a.requests) == 0 {
+	}
+	if len(a.requests) == 0 {
 		return ended(a)
 	}
 
@@ -214,7 +224,8 @@ func (m *improver) addDraft(ctx context.Context, a account, request event.Reques
 	i := slices.IndexFunc(a.calls, func(c event.Call) bool { return c.ID == request.Call })
 	if i < 0 || !app.IsClientCall(request) {
 		return m.hub.App.Deny(ctx, request.ID, "Nobody is here to ask.")
-	} else if m.triesLeft() == 0 {
+	}
+	if m.triesLeft() == 0 {
 		return m.nominate(ctx)
 	}
 	var args struct{ Instructions string }

@@ -71,7 +71,8 @@ func (p *planner) place(ctx context.Context) error {
 	p.Owner, p.dir = s.Settings.Owner, s.Settings.Dir
 	if p.wish.Folder == "" {
 		return nil
-	} else if p.wish.Cases != nil {
+	}
+	if p.wish.Cases != nil {
 		return resource.Invalidf("give either cases or a folder")
 	}
 	hides, err := p.hub.App.Hider(ctx, s.Settings)
@@ -145,11 +146,16 @@ func (p *planner) addVariants(ctx context.Context) error {
 		}
 		for _, model := range models {
 			ch := p.choices()
-			ch.Agent, ch.Model, ch.Effort, ch.Permissions = v.Agent, model, p.wish.Effort, p.wish.Permissions
+			ch.Agent = v.Agent
+			ch.Model = model
+			ch.Effort = p.wish.Effort
+			ch.Permissions = p.wish.Permissions
 			s, err := p.settle(ctx, ch, definition, p.wish.Limits)
-			if v.Model = s.Model; err != nil {
+			v.Model = s.Model
+			if err != nil {
 				return err
-			} else if slices.ContainsFunc(p.Variants, func(other variant) bool { return other.Variant == v }) {
+			}
+			if slices.ContainsFunc(p.Variants, func(other variant) bool { return other.Variant == v }) {
 				return resource.Invalidf("%s on %s is named twice", v.Label(), v.Model)
 			}
 			p.Variants = append(p.Variants, variant{Variant: v, Settings: s})

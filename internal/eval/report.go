@@ -57,7 +57,8 @@ func (p plan) report(runs []resource.EvalRun) resource.Eval {
 		places[c.Name] = i
 	}
 	for _, run := range runs {
-		if out.Overhead = out.Overhead.Add(run.Overhead); run.State == resource.RunUnscored {
+		out.Overhead = out.Overhead.Add(run.Overhead)
+		if run.State == resource.RunUnscored {
 			out.Overhead = out.Overhead.Add(run.Usage)
 		} else if run.Variant < len(out.Results) { // or it was added since the plan was read
 			out.Scored++
@@ -78,7 +79,8 @@ func (p plan) report(runs []resource.EvalRun) resource.Eval {
 func add(r *resource.EvalResult, kase int, run resource.EvalRun) {
 	r.Usage, r.Seconds = r.Usage.Add(run.Usage), r.Seconds+run.Seconds
 	for _, t := range []*resource.Tally{&r.Tally, &r.ByCase[kase]} {
-		if t.Scored++; run.State == resource.RunPassed {
+		t.Scored++
+		if run.State == resource.RunPassed {
 			t.Passed++
 		}
 	}

@@ -59,7 +59,8 @@ func (e *Evals) run(ctx context.Context, p plan, s slot) (resource.EvalRun, erro
 	if ctx.Err() != nil {
 		return t.result, context.Cause(ctx)
 	}
-	if t.result.Reason = digest.Clip(t.result.Reason, maxReason, "\n[…]\n"); t.result.State != resource.RunPassed {
+	t.result.Reason = digest.Clip(t.result.Reason, maxReason, "\n[…]\n")
+	if t.result.State != resource.RunPassed {
 		t.result.Dir = t.work.dir
 	}
 	_, err = e.runs.Upsert(ctx, t.result.ID, func(r *resource.EvalRun) error { *r = t.result; return nil })
@@ -103,7 +104,8 @@ func (t *trial) do(ctx context.Context) (err error) {
 	// A job that it left could change the check's files, or the work while it is checked.
 	if err := t.hub.App.StopJobs(ctx, t.work.session); err != nil {
 		return err
-	} else if t.work.failure != "" {
+	}
+	if t.work.failure != "" {
 		r.State, r.Reason = resource.RunFailed, t.work.failure
 	}
 	return nil
@@ -155,7 +157,8 @@ func (t *trial) check(ctx context.Context) error {
 	t.result.CheckSession = a.session
 	if err = cmp.Or(err, ended(a)); err != nil {
 		return err
-	} else if result.Failed {
+	}
+	if result.Failed {
 		t.result.State, t.result.Reason = resource.RunFailed, result.Text
 	}
 	return t.hub.App.StopJobs(ctx, a.session)
@@ -190,7 +193,8 @@ func (t *trial) judge(ctx context.Context) error {
 	if err = cmp.Or(err, ended(a)); err != nil {
 		return err
 	}
-	if r.Reason, r.ModelJudged = verdict.Reason, true; !*verdict.Pass {
+	r.Reason, r.ModelJudged = verdict.Reason, true
+	if !*verdict.Pass {
 		r.State = resource.RunFailed
 	}
 	return nil

@@ -16,7 +16,10 @@ func (h *Hub) PromptAfresh(ctx context.Context, c access.Caller, s store.Session
 		return out, err
 	}
 	p.Adjust = func(asked *event.Settings) {
-		asked.Model, asked.BaseURL, asked.Effort, asked.Fallback = p.Model, "", p.Effort, p.Fallback
+		asked.Model = p.Model
+		asked.BaseURL = ""
+		asked.Effort = p.Effort
+		asked.Fallback = p.Fallback
 		if fresh, err := h.App.CompletePolicy(*asked, event.Settings{}); err == nil {
 			asked.Mode, asked.Sandbox, asked.Network = fresh.Mode, fresh.Sandbox, fresh.Network
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -103,9 +104,7 @@ func send[T any](ctx context.Context, h *Hub, c access.Caller, e errand) (out T,
 		return out, true, resource.Conflictf("this kind of prompt needs a server on the machine that has %s", p.Root)
 	}
 	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false) // schemas are kept as they are written
-	if err := encoder.Encode(e); err != nil {
+	if err := rawjson.WriteLine(&body, e); err != nil {
 		return out, true, err
 	}
 	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, ErrandPath, &body)

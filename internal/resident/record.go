@@ -63,7 +63,8 @@ func (r *record) rest() time.Duration {
 
 func (r *record) budget() resource.Allowance {
 	b := r.Wish.Daily
-	if b.Steps = cmp.Or(b.Steps, defaultDailySteps); b.Cost == 0 {
+	b.Steps = cmp.Or(b.Steps, defaultDailySteps)
+	if b.Cost == 0 {
 		b.Tokens = cmp.Or(b.Tokens, defaultDailyTokens)
 	}
 	return b
@@ -138,7 +139,10 @@ func (r *record) claim(now time.Time) {
 	r.Steps++
 	r.Spent.Steps++
 	r.Step = &diary.Entry{Number: r.Steps, Started: now, Reason: reason}
-	r.Halted, r.Note, r.Wakes, r.Unheard = "", "", nil, told[max(len(told)-2*maxWakes, 0):]
+	r.Halted = ""
+	r.Note = ""
+	r.Wakes = nil
+	r.Unheard = told[max(len(told)-2*maxWakes, 0):]
 }
 
 // settle ends the step under way, and decides what follows it.
@@ -151,13 +155,16 @@ func (r *record) settle(e diary.Entry) {
 	}
 	switch e.Outcome {
 	case diary.Stopped:
-		r.Next, r.Reason = e.Ended, "A person stopped your last step, and has now resumed you. What that step did stays done."
+		r.Next = e.Ended
+		r.Reason = "A person stopped your last step, and has now resumed you. What that step did stays done."
 	case diary.Failed:
 		r.fail(e)
 	case diary.Complete:
 		r.Halted = resource.ResidentComplete
 	case diary.Blocked:
-		r.Halted, r.Note, r.Unheard = resource.ResidentBlocked, e.Problem, []string{"You were blocked, and asked: " + e.Problem}
+		r.Halted = resource.ResidentBlocked
+		r.Note = e.Problem
+		r.Unheard = []string{"You were blocked, and asked: " + e.Problem}
 		if e.Answer != "" && e.Answer != sayWoken {
 			r.Wakes = slices.Insert(r.Wakes, 0, "A person answered: "+e.Answer)
 		}
@@ -171,8 +178,10 @@ func (r *record) fail(e diary.Entry) {
 	r.Failures++
 	r.Next = e.Ended.Add(min(r.rest()<<min(r.Failures, maxFailures), maxBackoff))
 	r.Reason = "Your last step ended without a report, and what it did stays done. The cause: " + e.Problem
-	if r.Note = "the last step failed: " + e.Problem; r.Failures >= maxFailures {
-		r.Halted, r.Note = resource.ResidentBlocked, fmt.Sprintf("%d steps in a row failed; the last: %s", r.Failures, e.Problem)
+	r.Note = "the last step failed: " + e.Problem
+	if r.Failures >= maxFailures {
+		r.Halted = resource.ResidentBlocked
+		r.Note = fmt.Sprintf("%d steps in a row failed; the last: %s", r.Failures, e.Problem)
 	}
 }
 

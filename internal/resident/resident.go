@@ -97,9 +97,12 @@ func (rs *Residents) view(ctx context.Context, r record) (resource.Resident, err
 	open, _, err := rs.hub.DB.Requests(ctx, backend.Scope{All: true}, r.Step.Session, "", 1)
 	if err != nil {
 		return v, err
-	} else if len(open) > 0 {
+	}
+	if len(open) > 0 {
 		q := open[0]
-		if v.Request, v.Note = q.ID, cmp.Or(q.Question, fmt.Sprintf("it asks to use %s: %s", q.Tool, q.Subject)); r.Held == "" {
+		v.Request = q.ID
+		v.Note = cmp.Or(q.Question, fmt.Sprintf("it asks to use %s: %s", q.Tool, q.Subject))
+		if r.Held == "" {
 			v.State = resource.ResidentBlocked
 		}
 		return v, nil
@@ -107,7 +110,9 @@ func (rs *Residents) view(ctx context.Context, r record) (resource.Resident, err
 	s, err := rs.hub.App.Session(r.Step.Session).Info(ctx)
 	if errors.Is(err, store.ErrNotFound) {
 		return v, nil
-	} else if v.Note = rs.hub.View(s).Problem; s.Paused != "" {
+	}
+	v.Note = rs.hub.View(s).Problem
+	if s.Paused != "" {
 		v.Note = fmt.Sprintf("its step is paused (%s)", s.Paused)
 	}
 	return v, err
@@ -177,7 +182,8 @@ func (rs *Residents) Replace(ctx context.Context, c access.Caller, ref string, w
 		wish.Project = cmp.Or(wish.Project, was.Owner.Project)
 		if err := rs.adopt(ctx, c, r, wish); err != nil {
 			return err
-		} else if r.Owner.Project != was.Owner.Project {
+		}
+		if r.Owner.Project != was.Owner.Project {
 			return resource.Invalidf("a resident stays in its project, whose work its memory holds: add another")
 		}
 		if scheduleOf(r.Wish) != scheduleOf(was.Wish) && r.Failures == 0 && r.Next.After(now()) {
@@ -212,7 +218,10 @@ func (rs *Residents) Stop(ctx context.Context, c access.Caller, ref string) (res
 func (rs *Residents) Resume(ctx context.Context, c access.Caller, ref string) (resource.Resident, error) {
 	return rs.change(ctx, c, ref, func(r *record) error {
 		if r.Halted != "" {
-			r.Next, r.Reason, r.Failures, r.Note = now(), sayAgain, 0, ""
+			r.Next = now()
+			r.Reason = sayAgain
+			r.Failures = 0
+			r.Note = ""
 		}
 		r.Held, r.Halted = "", ""
 		return rs.adopt(ctx, c, r, r.Wish)
@@ -235,7 +244,8 @@ func (rs *Residents) Wake(ctx context.Context, c access.Caller, ref, message str
 		}
 		if slices.Contains(r.Wakes, call) {
 			return nil
-		} else if len(r.Wakes) >= maxWakes {
+		}
+		if len(r.Wakes) >= maxWakes {
 			return resource.Conflictf("%d messages wait for the next step of %s already", len(r.Wakes), r.title())
 		}
 		r.Wakes = append(r.Wakes, call)

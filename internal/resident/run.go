@@ -54,7 +54,8 @@ func (r *runner) look(ctx context.Context, changed bool) (again time.Time, err e
 			return again, err
 		}
 	}
-	if r.stale = false; len(r.records) == 0 {
+	r.stale = false
+	if len(r.records) == 0 {
 		return again, nil
 	}
 	change, err := r.hub.DB.LastChange(ctx)
@@ -87,10 +88,12 @@ func (r *runner) attend(ctx context.Context, rec record) {
 	delete(r.busy, rec.ID)
 	_, troubled := r.trouble[rec.ID]
 	delete(r.trouble, rec.ID)
-	if r.stale = r.stale || moved || err != nil; err == nil || errors.Is(err, errRemoved) || ctx.Err() != nil {
+	r.stale = r.stale || moved || err != nil
+	if err == nil || errors.Is(err, errRemoved) || ctx.Err() != nil {
 		return
 	}
-	if r.trouble[rec.ID] = now().Add(retryAfter); !troubled {
+	r.trouble[rec.ID] = now().Add(retryAfter)
+	if !troubled {
 		r.report(rec, "", err)
 	}
 }

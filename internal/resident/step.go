@@ -45,12 +45,14 @@ var errRemoved = errors.New("the resident has been removed")
 // one that has ended. After a crash or an error at any point it can be called again. moved says that the record may have changed.
 func (rs *Residents) advance(ctx context.Context, id string) (moved bool, _ error) {
 	r, err := rs.table.Get(ctx, id)
-	if moved = r.Step == nil || r.Step.Turn == ""; err == nil && r.Step == nil {
+	moved = r.Step == nil || r.Step.Turn == ""
+	if err == nil && r.Step == nil {
 		r, err = rs.table.Update(ctx, id, func(r *record) error { r.claim(now()); return nil })
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return true, errRemoved
-	} else if err != nil || r.Step == nil {
+	}
+	if err != nil || r.Step == nil {
 		return true, err
 	}
 	step := *r.Step
@@ -72,7 +74,8 @@ func (rs *Residents) store(ctx context.Context, was record, step diary.Entry) er
 		step.Ended, step.Answer = now(), digest.Clip(step.Answer, maxAnswer, " […] ")
 		if err := memory.Write(ctx, step); err != nil {
 			return err
-		} else if err := rs.tellIfGivingUp(ctx, was, step); err != nil {
+		}
+		if err := rs.tellIfGivingUp(ctx, was, step); err != nil {
 			return err
 		}
 	}
@@ -103,7 +106,9 @@ func (rs *Residents) store(ctx context.Context, was record, step diary.Entry) er
 func (rs *Residents) tellIfGivingUp(ctx context.Context, r record, step diary.Entry) error {
 	if step.Outcome != diary.Failed {
 		return nil
-	} else if r.fail(step); r.Failures < maxFailures {
+	}
+	r.fail(step)
+	if r.Failures < maxFailures {
 		return nil
 	}
 	// Its settings give whoever opens the session no more than a new one would.
@@ -111,7 +116,8 @@ func (rs *Residents) tellIfGivingUp(ctx context.Context, r record, step diary.En
 		Owner: r.Owner, Mode: string(policy.Plan), Sandbox: string(sandbox.ReadOnly), Network: string(sandbox.NetworkOff), Masked: r.Wish.Mask, Unattended: true,
 	}
 	project, err := rs.hub.ProjectOf(ctx, store.Session{Settings: s})
-	if s.Dir, s.Owner.Source = cmp.Or(project.Root, r.Wish.Cwd), diary.Source(r.ID); err != nil {
+	s.Dir, s.Owner.Source = cmp.Or(project.Root, r.Wish.Cwd), diary.Source(r.ID)
+	if err != nil {
 		return err
 	}
 	batch := store.Batch{Sync: true}
@@ -135,16 +141,19 @@ func (rs *Residents) begin(ctx context.Context, r record, step *diary.Entry) err
 	// What an earlier try began is looked for first: the resident, or its owner's rights, may have changed since.
 	if found, err := rs.findTurn(ctx, r, key, step); found || err != nil {
 		return err
-	} else if r.Held == resource.ResidentStopped {
+	}
+	if r.Held == resource.ResidentStopped {
 		step.Outcome = diary.Stopped
 		return nil
 	}
 	failure := rs.prompt(ctx, r, key, step)
 	if failure == nil {
 		return nil
-	} else if found, err := rs.findTurn(ctx, r, key, step); found || err != nil {
+	}
+	if found, err := rs.findTurn(ctx, r, key, step); found || err != nil {
 		return err
-	} else if ctx.Err() != nil || resource.ProblemOf(failure).Status >= http.StatusInternalServerError && now().Sub(step.Started) < patience {
+	}
+	if ctx.Err() != nil || resource.ProblemOf(failure).Status >= http.StatusInternalServerError && now().Sub(step.Started) < patience {
 		return failure
 	}
 	step.Outcome, step.Problem = diary.Failed, digest.Clip(failure.Error(), maxProblem, " […] ")
@@ -155,7 +164,8 @@ func (rs *Residents) findTurn(ctx context.Context, r record, key string, step *d
 	s, err := rs.hub.App.Session(hub.ThreadName(access.Owner(), r.Owner.Project, key)).Info(ctx)
 	if errors.Is(err, store.ErrNotFound) || err == nil && s.Settings.Owner.Source != diary.Source(r.ID) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	turns, err := rs.hub.Turns(ctx, s.ID)
@@ -179,7 +189,8 @@ func (rs *Residents) prompt(ctx context.Context, r record, key string, step *dia
 	})
 	if err != nil {
 		return err
-	} else if s.Settings.Owner.Source != diary.Source(r.ID) {
+	}
+	if s.Settings.Owner.Source != diary.Source(r.ID) {
 		return resource.Conflictf("someone else has made a session with the name of this step, %s", key)
 	}
 	turn, err := rs.hub.Prompt(ctx, c, s, hub.Prompt{Prompt: rs.promptOf(r.Wish, s, r.left(), r.briefing()), Key: key})
@@ -274,7 +285,9 @@ func (rs *Residents) read(ctx context.Context, step *diary.Entry, stopped bool) 
 	for e, err := range rs.hub.App.Session(step.Session).Log(ctx, 0) {
 		if err != nil {
 			return err
-		} else if folded.Fold(e); e.Turn != step.Turn {
+		}
+		folded.Fold(e)
+		if e.Turn != step.Turn {
 			continue
 		}
 		if r, ok := diary.ReportIn(e.Data); ok {

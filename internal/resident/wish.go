@@ -33,7 +33,8 @@ func (rs *Residents) adopt(ctx context.Context, c access.Caller, r *record, wish
 	if err := check(wish); err != nil {
 		return err
 	}
-	wish.Permissions, wish.Unattended = cmp.Or(wish.Permissions, string(policy.Plan)), cmp.Or(wish.Unattended, new(true))
+	wish.Permissions = cmp.Or(wish.Permissions, string(policy.Plan))
+	wish.Unattended = cmp.Or(wish.Unattended, new(true))
 	session, vetted, err := rs.vet(ctx, c, r.ID, wish, "")
 	if err != nil {
 		return err

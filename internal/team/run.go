@@ -94,7 +94,8 @@ func (r *runner) attend(ctx context.Context, l *crew.Log) (busy bool, _ error) {
 			}
 			return e, nil
 		})
-		if more = e.Due != nil; err != nil {
+		more = e.Due != nil
+		if err != nil {
 			return false, err
 		}
 	}
@@ -111,7 +112,8 @@ func (r *runner) attend(ctx context.Context, l *crew.Log) (busy bool, _ error) {
 				r.hub.Report("team", store.Session{Settings: event.Settings{Owner: d.Owner}}, fmt.Errorf("%s of the team %s cannot be woken: %w", s.Member, l.Name, failure))
 			}
 		}
-		if busy = busy || why == "" && s.Busy; why != "" {
+		busy = busy || why == "" && s.Busy
+		if why != "" {
 			r.held[key] = time.Now()
 			err = errors.Join(err, record(ctx, l, crew.Entry{Held: &crew.Hold{Seat: s.Seat, Why: why}}, s.Seat, func(w *crew.Work) bool { return w.Held != why }))
 		}
@@ -152,7 +154,8 @@ func (r *runner) move(ctx context.Context, l *crew.Log, d crew.Definition, s sea
 	if !s.Busy {
 		if why, err := chart.OverBudget(ctx, r.hub.App.Usage, l.ID, s.Member, time.Now()); why != "" || err != nil {
 			return why, err
-		} else if err := r.wake(ctx, c, l, sessionOf(d, m), s.Seat); err != nil {
+		}
+		if err := r.wake(ctx, c, l, sessionOf(d, m), s.Seat); err != nil {
 			return "", err
 		}
 	}
@@ -169,7 +172,8 @@ func (r *runner) wake(ctx context.Context, c access.Caller, l *crew.Log, wish re
 	session, _, err := r.hub.Thread(ctx, c, source, wish)
 	if err != nil {
 		return err
-	} else if session.Settings.Owner.Source != source {
+	}
+	if session.Settings.Owner.Source != source {
 		return resource.Conflictf("session %s has taken the name %s: delete it", session.ID, wish.Name)
 	}
 	_, err = l.Append(ctx, "", func(state *crew.State) (e crew.Entry, _ error) {
@@ -194,7 +198,8 @@ func (r *runner) begin(ctx context.Context, c access.Caller, l *crew.Log, wish r
 	session, err := r.hub.Find(ctx, c, w.Session)
 	if errors.Is(err, store.ErrNotFound) {
 		return r.end(ctx, l, seat{s, w}, resource.Turn{Status: event.Cancelled, Reason: "its session is gone"})
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	turn, err := r.hub.PromptAfresh(ctx, c, session, hub.Prompt{Prompt: resource.Prompt{Prompt: text, Choices: wish.Choices}, Key: keyOf(l, w.Wake)})
@@ -221,12 +226,14 @@ func (t Teams) turnOf(ctx context.Context, l *crew.Log, w crew.Work) (string, er
 	for e, err := range t.hub.App.Session(w.Session).Log(ctx, 0) {
 		if errors.Is(err, store.ErrNotFound) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		if d, ok := e.Data.(event.TurnQueued); ok && d.Key == keyOf(l, w.Wake) {
 			return e.Turn, nil
-		} else if d, ok := e.Data.(event.PromptQueued); ok && d.Key == keyOf(l, w.Wake) {
+		}
+		if d, ok := e.Data.(event.PromptQueued); ok && d.Key == keyOf(l, w.Wake) {
 			return d.Turn, nil
 		}
 	}
@@ -251,7 +258,8 @@ func (r *runner) follow(ctx context.Context, l *crew.Log, s seat) (err error) {
 		turn, err = r.hub.Turn(ctx, session, s.Wake.Turn)
 	}
 	if errors.Is(err, store.ErrNotFound) {
-		turn, err = resource.Turn{Status: event.Cancelled, Reason: "it was taken back, or its session deleted"}, nil
+		turn = resource.Turn{Status: event.Cancelled, Reason: "it was taken back, or its session deleted"}
+		err = nil
 	} else if err == nil && turn.Status == event.Paused && atLimit {
 		// Nobody is there to raise it, and the member's other work would wait for good.
 		turn.Status, err = event.Failed, r.abandon(ctx, s.Work)

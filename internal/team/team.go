@@ -67,9 +67,11 @@ func (t Teams) Apply(ctx context.Context, c access.Caller, wish resource.TeamFil
 	d := crew.Definition{File: textfile.LF(strings.TrimPrefix(wish.File, "\ufeff")), Chart: chart, Cwd: wish.Cwd, Owner: event.Owner{Project: project.ID}}
 	if i := slices.IndexFunc(all, func(l *crew.Log) bool { return l.Project == project.ID && l.Name == chart.Name }); i >= 0 {
 		return all[i], t.redefine(ctx, c, all[i], d)
-	} else if len(all) >= maxTeams {
+	}
+	if len(all) >= maxTeams {
 		return nil, resource.Conflictf("a server has at most %d teams: delete one", maxTeams)
-	} else if err := t.adopt(ctx, c, &d); err != nil {
+	}
+	if err := t.adopt(ctx, c, &d); err != nil {
 		return nil, err
 	}
 	l, err := t.hub.App.Teams.Create(ctx, crew.Author{User: c.User}, d)
@@ -85,7 +87,8 @@ func definition(ctx context.Context, l *crew.Log) (crew.Definition, error) {
 
 func (t Teams) redefine(ctx context.Context, c access.Caller, l *crew.Log, d crew.Definition) error {
 	before, err := definition(ctx, l)
-	if d.Cwd = cmp.Or(d.Cwd, before.Cwd); err == nil {
+	d.Cwd = cmp.Or(d.Cwd, before.Cwd)
+	if err == nil {
 		err = t.adopt(ctx, c, &d)
 	}
 	if err == nil {

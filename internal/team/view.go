@@ -81,7 +81,8 @@ func (t Teams) refine(ctx context.Context, sessions []resource.TeamSession) {
 	for i, s := range sessions {
 		if s.Status != event.Running {
 			continue
-		} else if info, err := t.hub.App.Session(s.Session).Info(ctx); err == nil && info.Status.Open() {
+		}
+		if info, err := t.hub.App.Session(s.Session).Info(ctx); err == nil && info.Status.Open() {
 			sessions[i].Status, sessions[i].Held = info.Status, cmp.Or(s.Held, t.hub.View(info).Problem)
 		}
 	}
@@ -95,7 +96,8 @@ func (t Teams) Tickets(ctx context.Context, l *crew.Log, state, assignee string)
 				continue
 			}
 			one.History = nil
-			v, seat := resource.Ticket{Ticket: one}, crew.Seat{Member: one.Assignee, Ticket: one.ID}
+			v := resource.Ticket{Ticket: one}
+			seat := crew.Seat{Member: one.Assignee, Ticket: one.ID}
 			if w := s.Work[seat]; w != nil {
 				v.Sessions = []resource.TeamSession{sessionView(seat, w)}
 			}
