@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/backend"
+	"github.com/pawl-runtime/pawl/internal/buildinfo"
 	"github.com/pawl-runtime/pawl/internal/state"
 	"github.com/pawl-runtime/pawl/store"
 )
@@ -19,6 +20,8 @@ const snapshotEvery = 500
 
 type snapshot struct {
 	Format int `json:"format"`
+	// Release is the one that folded the log. Another may make something else of the same events.
+	Release string `json:"release"`
 	// Time is that of the last event that it has folded, and tells this log from one that has diverged.
 	Time  time.Time `json:"time"`
 	State string    `json:"state"`
@@ -33,7 +36,7 @@ func (t snapshots) load(ctx context.Context, db store.Store, info store.Session)
 		return state.State{}
 	}
 	found, err := t.Get(ctx, info.ID)
-	if err != nil || found.Format != state.SnapshotFormat {
+	if err != nil || found.Format != state.SnapshotFormat || found.Release != buildinfo.Version() {
 		return state.State{}
 	}
 	s, err := state.Restore([]byte(found.State))
@@ -55,7 +58,7 @@ func (t snapshots) save(session string, s *state.State, last time.Time) {
 	s.Snapshotted = state.Progress{Seq: s.Seq, Compactions: s.Compactions}
 	if data, err := s.Snapshot(); err == nil {
 		_, _ = t.Upsert(context.Background(), session, func(old *snapshot) error { // it only saves time
-			*old = snapshot{state.SnapshotFormat, last, string(data)}
+			*old = snapshot{state.SnapshotFormat, buildinfo.Version(), last, string(data)}
 			return nil
 		})
 	}

@@ -66,7 +66,7 @@ func TestALongSessionIsTakenUpFromItsSnapshotAsFromItsLog(t *testing.T) {
 
 func TestASnapshotThatDoesNotFitIsIgnored(t *testing.T) {
 	w, agent, _ := longSession(t, 200)
-	for _, damage := range [][2]string{{`"format":1`, `"format":0`}, {`"time":"2`, `"time":"1`}, {`"state":"[`, `"state":"[{`}} {
+	for _, damage := range [][2]string{{`"format":1`, `"format":0`}, {`"release":"`, `"release":"v0`}, {`"time":"2`, `"time":"1`}, {`"state":"[`, `"state":"[{`}} {
 		p := w.start(agent)
 		record := p.snapshots()[0]
 		record.Data = bytes.Replace(record.Data, []byte(damage[0]), []byte(damage[1]), 1)

@@ -3,18 +3,13 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pawl-runtime/pawl/internal/buildinfo"
 )
 
-// version is what Go stamps into a build: the tag, or else the commit's time and hash.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
+func version() string { return buildinfo.Version() }
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{

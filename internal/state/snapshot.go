@@ -9,7 +9,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/rawjson"
 )
 
-// SnapshotFormat must change with any list of fields below, or with what Fold makes of a log.
+// SnapshotFormat must change with any list of fields below, for the builds that have no version to tell them apart.
 // A snapshot in another format is ignored, which costs one reading of the log.
 const SnapshotFormat = 1
 

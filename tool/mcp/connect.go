@@ -1,15 +1,15 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime/debug"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pawl-runtime/pawl/internal/buildinfo"
 )
 
 const (
@@ -203,11 +203,7 @@ func (c *Client) newSDKClient() *sdk.Client {
 		defer c.mu.Unlock()
 		c.stale = true
 	}
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = cmp.Or(info.Main.Version, version)
-	}
-	return c.withRoots(&sdk.Implementation{Name: "pawl", Version: version}, &sdk.ClientOptions{
+	return c.withRoots(&sdk.Implementation{Name: "pawl", Version: buildinfo.Version()}, &sdk.ClientOptions{
 		Capabilities: &sdk.ClientCapabilities{
 			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{}},
 		},
