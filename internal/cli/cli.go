@@ -47,7 +47,24 @@ func commands() *cobra.Command {
 	add("serve", migrateCommand(), teamCommand(), residentCommand())
 	add("serve", chatCommand())
 	root.PersistentFlags().String("server", "", "act on the Pawl server at this `URL`, in place of this home")
+	root.SetUsageFunc(withPlainSwitches(root.UsageFunc()))
 	return root
+}
+
+// withPlainSwitches blanks what pflag prints after each flag that needs no value.
+func withPlainSwitches(usage func(*cobra.Command) error) func(*cobra.Command) error {
+	const noise = "[=true|false]"
+	return func(cmd *cobra.Command) error {
+		var text strings.Builder
+		out := cmd.OutOrStderr()
+		cmd.SetOut(&text)
+		defer cmd.SetOut(out)
+		if err := usage(cmd); err != nil {
+			return err
+		}
+		_, err := fmt.Fprint(out, strings.ReplaceAll(text.String(), noise, strings.Repeat(" ", len(noise))))
+		return err
+	}
 }
 
 // Main runs the command that args name, and returns the exit code.
@@ -122,6 +139,7 @@ func fromEnvironment(flags *pflag.FlagSet, except ...string) (err error) {
 // group makes a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.Annotations = map[string]string{onlyHelp: "yes"}
 	cmd.AddCommand(commands...)
 	return cmd
 }

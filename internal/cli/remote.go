@@ -23,6 +23,9 @@ const (
 	takesProject  = "project"
 )
 
+// onlyHelp is the annotation of a command that holds others, and itself only prints its help.
+const onlyHelp = "group"
+
 // onServer marks a command that works against a server: see [serverOf].
 func onServer(cmd *cobra.Command) *cobra.Command {
 	if cmd.Annotations == nil {
@@ -43,7 +46,7 @@ func inProject(cmd *cobra.Command) *cobra.Command {
 func ofThisMachine(cmd *cobra.Command) bool {
 	names := strings.Fields(cmd.CommandPath())
 	return len(names) > 1 && slices.Contains([]string{"serve", "upgrade", "backup", "doctor", "demo", "trust", "completion", "help", "version"}, names[1]) ||
-		cmd.HasParent() && cmd.HasSubCommands() // which only prints its help
+		cmd.Annotations[onlyHelp] != ""
 }
 
 // A target is the server that a command is for. Its zero value is this home.
