@@ -14,7 +14,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [LICENSE, README.md, docs/*, deploy/*]
+    files: [LICENSE, README.md, CONTRIBUTING.md, docs/*, deploy/*, examples/*/*.go]
 
 checksum:
   name_template: checksums.txt
