@@ -80,7 +80,7 @@ func (c *call) find(ctx context.Context) (store.Session, error) {
 	if s, err := c.hub.Find(ctx, c.caller, c.ThreadID); err == nil && s.ID == c.ThreadID {
 		return s, nil
 	}
-	s, _, err := c.hub.Thread(ctx, c.caller, run.Source, resource.NewSession{Name: c.ThreadID, Project: c.props.Project, Choices: c.props.Choices})
+	s, _, err := c.hub.Named(ctx, c.caller, run.Source, resource.NewSession{Name: c.ThreadID, Project: c.props.Project, Choices: c.props.Choices})
 	return s, err
 }
 

@@ -53,8 +53,8 @@ func (h *Hub) RunErrand(ctx context.Context, body *json.Decoder) (any, error) {
 		return h.Create(ctx, c, e.Source, e.NewSession)
 	case "Preview":
 		return h.Preview(ctx, c, e.Source, e.NewSession)
-	case "ThreadLike":
-		return h.ThreadLike(ctx, c, e.Source, e.Name, e.Like)
+	case "NamedLike":
+		return h.NamedLike(ctx, c, e.Source, e.Name, e.Like)
 	case "Prompt":
 		return h.Prompt(ctx, c, e.Session, e.Prompt)
 	case "PromptAfresh":
@@ -80,7 +80,7 @@ func (h *Hub) projectFor(ctx context.Context, c access.Caller, e errand) (resour
 		return h.Access.ProjectFor(ctx, c, e.NewSession.Project)
 	case "AddKey":
 		return h.Access.ProjectFor(ctx, c, e.NewKey.Project)
-	case "ThreadLike", "PreviewLike":
+	case "NamedLike", "PreviewLike":
 		return h.ProjectOf(ctx, store.Session{Settings: e.Like})
 	}
 	return h.ProjectOf(ctx, e.Session)

@@ -85,12 +85,12 @@ func (h *Hub) PreviewLike(ctx context.Context, c access.Caller, source string, l
 	return store.Session{Settings: s}, cmp.Or(h.admit(ctx, s), h.checkSandbox(c, s))
 }
 
-// ThreadLike is [Hub.Thread] with the settings of [Hub.PreviewLike]. It is for the caller to see whose a session is that it finds.
-func (h *Hub) ThreadLike(ctx context.Context, c access.Caller, source, name string, like event.Settings) (store.Session, error) {
-	if out, settled, err := send[store.Session](ctx, h, c, errand{Call: "ThreadLike", Source: source, Name: name, Like: like}); settled {
+// NamedLike is [Hub.Named] with the settings of [Hub.PreviewLike]. It is for the caller to see whose a session is that it finds.
+func (h *Hub) NamedLike(ctx context.Context, c access.Caller, source, name string, like event.Settings) (store.Session, error) {
+	if out, settled, err := send[store.Session](ctx, h, c, errand{Call: "NamedLike", Source: source, Name: name, Like: like}); settled {
 		return out, err
 	}
-	name = ThreadName(c, like.Owner.Project, name)
+	name = SessionName(c, like.Owner.Project, name)
 	s, err := h.Find(ctx, c, name)
 	if !errors.Is(err, store.ErrNotFound) {
 		return s, err

@@ -104,28 +104,28 @@ func nameTaken(name string, err error) error {
 	return err
 }
 
-// ThreadName returns the name of the session that a caller knows by a name of its own. Projects
+// SessionName returns the name of the session that a caller knows by a name of its own. Projects
 // and limited keys each have their own names, so that none can take or learn of another's.
-func ThreadName(c access.Caller, project, thread string) string {
-	if len(thread) > 80 || strings.TrimSpace(thread) == "" || strings.ContainsFunc(thread, unicode.IsControl) {
-		thread = fmt.Sprintf("%x", sha256.Sum256([]byte(thread)))[:32]
+func SessionName(c access.Caller, project, name string) string {
+	if len(name) > 80 || strings.TrimSpace(name) == "" || strings.ContainsFunc(name, unicode.IsControl) {
+		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:32]
 	}
 	if c.Limited() {
-		return c.Key + ":" + thread
+		return c.Key + ":" + name
 	}
 	if project != "" {
-		return project + ":" + thread
+		return project + ":" + name
 	}
-	return thread
+	return name
 }
 
-// Thread returns the session that wish.Name stands for, as in [ThreadName], and creates it if there is none.
-func (h *Hub) Thread(ctx context.Context, c access.Caller, source string, wish resource.NewSession) (s store.Session, created bool, err error) {
+// Named returns the session that wish.Name stands for, as in [SessionName], and creates it if there is none.
+func (h *Hub) Named(ctx context.Context, c access.Caller, source string, wish resource.NewSession) (s store.Session, created bool, err error) {
 	p, err := h.Access.ProjectFor(ctx, c, wish.Project)
 	if err != nil {
 		return s, false, err
 	}
-	wish.Name = ThreadName(c, p.ID, wish.Name)
+	wish.Name = SessionName(c, p.ID, wish.Name)
 	if s, err = h.Find(ctx, c, wish.Name); errors.Is(err, store.ErrNotFound) {
 		if s, err = h.Create(ctx, c, source, wish); !errors.Is(err, backend.ErrExists) {
 			return s, err == nil, err

@@ -125,7 +125,7 @@ func (rs *Residents) tellIfGivingUp(ctx context.Context, r record, step diary.En
 	add := func(turn string, d event.Data) {
 		batch.Events = append(batch.Events, event.Event{Seq: int64(len(batch.Events) + 1), Session: session, Turn: turn, Time: now().Truncate(time.Microsecond), Data: d})
 	}
-	add("", event.SessionCreated{Name: hub.ThreadName(access.Owner(), r.Owner.Project, fmt.Sprintf("%s-%d-gave-up", r.ID, step.Number))})
+	add("", event.SessionCreated{Name: hub.SessionName(access.Owner(), r.Owner.Project, fmt.Sprintf("%s-%d-gave-up", r.ID, step.Number))})
 	add("", event.SessionTitled{Title: fmt.Sprintf("Resident %s has given up", r.title())})
 	add(turn, event.TurnQueued{Prompt: r.Wish.Objective, Settings: s})
 	add(turn, event.TurnFinished{Status: event.Failed, Error: fmt.Sprintf("the resident %s has given up: %s", r.title(), r.Note)})
@@ -161,7 +161,7 @@ func (rs *Residents) begin(ctx context.Context, r record, step *diary.Entry) err
 }
 
 func (rs *Residents) findTurn(ctx context.Context, r record, key string, step *diary.Entry) (bool, error) {
-	s, err := rs.hub.App.Session(hub.ThreadName(access.Owner(), r.Owner.Project, key)).Info(ctx)
+	s, err := rs.hub.App.Session(hub.SessionName(access.Owner(), r.Owner.Project, key)).Info(ctx)
 	if errors.Is(err, store.ErrNotFound) || err == nil && s.Settings.Owner.Source != diary.Source(r.ID) {
 		return false, nil
 	}
@@ -184,7 +184,7 @@ func (rs *Residents) prompt(ctx context.Context, r record, key string, step *dia
 	if _, _, err := rs.vet(ctx, c, r.ID, r.Wish, ""); err != nil {
 		return err
 	}
-	s, _, err := rs.hub.Thread(ctx, c, diary.Source(r.ID), resource.NewSession{
+	s, _, err := rs.hub.Named(ctx, c, diary.Source(r.ID), resource.NewSession{
 		Name: key, Title: fmt.Sprintf("Resident %s, step %d", r.title(), step.Number), Project: r.Owner.Project, Choices: r.Wish.Choices,
 	})
 	if err != nil {

@@ -200,9 +200,9 @@ func (s *Schedules) sessionFor(ctx context.Context, c access.Caller, e timetable
 	switch {
 	case err != nil:
 	case e.Like != nil:
-		session, err = s.hub.ThreadLike(ctx, c, app.ScheduleSource, key, *e.Like)
+		session, err = s.hub.NamedLike(ctx, c, app.ScheduleSource, key, *e.Like)
 	default:
-		session, _, err = s.hub.Thread(ctx, c, app.ScheduleSource,
+		session, _, err = s.hub.Named(ctx, c, app.ScheduleSource,
 			resource.NewSession{Name: cmp.Or(e.Thread, key), Title: e.Name, Project: wish.Project, Worktree: e.Worktree, Choices: wish.Choices})
 	}
 	if err == nil && e.Thread == "" && session.Settings.Owner != own {

@@ -169,7 +169,7 @@ func (r *runner) wake(ctx context.Context, c access.Caller, l *crew.Log, wish re
 		wish.Name, wish.Title = fmt.Sprint(wish.Name, ".", s.Ticket), fmt.Sprintf("%s: %s on ticket %d", l.Name, s.Member, s.Ticket)
 	}
 	source := crew.Source(l.ID, s.Member)
-	session, _, err := r.hub.Thread(ctx, c, source, wish)
+	session, _, err := r.hub.Named(ctx, c, source, wish)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/model"
 )
 
@@ -47,7 +48,7 @@ func (c *Client) setExtra(extra json.RawMessage) error {
 // the conversation: the caller adds about n pieces, and closes with "]}".
 func (c *Client) NewBody(settings any, preamble *Preamble, n int) *Body {
 	b := &Body{pieces: make([]piece, 0, n+2*len(preamble.Fields)+4), preamble: preamble}
-	head, err := Marshal(settings)
+	head, err := rawjson.Marshal(settings)
 	if b.err = cmp.Or(preamble.err, err); b.err != nil {
 		return b
 	}

@@ -5,23 +5,16 @@ import (
 	"encoding/json"
 	"slices"
 	"unicode/utf8"
-)
 
-// Marshal returns v as compact JSON. It leaves <, > and & alone, which source code is full of.
-func Marshal(v any) ([]byte, error) {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
-}
+	"github.com/pawl-runtime/pawl/internal/rawjson"
+)
 
 // MarshalItems returns items as the inside of a JSON array, which is empty if there are none.
 func MarshalItems[T any](items []T) ([]byte, error) {
 	if len(items) == 0 {
 		return nil, nil
 	}
-	b, err := Marshal(items)
+	b, err := rawjson.Marshal(items)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +38,7 @@ func wellFormed(value []byte) []byte {
 	if dec.Decode(&v) != nil {
 		return value
 	}
-	clean, _ := Marshal(v) // what was decoded can be encoded
+	clean, _ := rawjson.Marshal(v) // what was decoded can be encoded
 	return clean
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/model"
 )
 
@@ -95,7 +96,7 @@ func ToolName(name string) string {
 
 // Seal returns v as a part's Replay, under the name of the format that wrote it.
 func Seal[T any](format string, v T) json.RawMessage {
-	b, _ := Marshal(map[string]T{format: v}) // v was decoded from JSON
+	b, _ := rawjson.Marshal(map[string]T{format: v}) // v was decoded from JSON
 	return b
 }
 

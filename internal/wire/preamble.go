@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/model"
 )
 
@@ -39,7 +40,7 @@ func (p *Preamble) Set(name string, v any) {
 func (p *Preamble) SetLead(v any) { p.Lead = p.marshal(v) }
 
 func (p *Preamble) marshal(v any) []byte {
-	b, err := Marshal(v)
+	b, err := rawjson.Marshal(v)
 	p.err = cmp.Or(p.err, err)
 	return b
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 )
 
 // Beyond these bounds a schema allows anything: references can make a small
@@ -82,7 +84,7 @@ func (s *simplifier) simplifyEach(value json.RawMessage, depth int) json.RawMess
 	for i, item := range list {
 		list[i] = s.simplify(item, depth).bytes()
 	}
-	value, _ = Marshal(list) // each item was just written as JSON
+	value, _ = rawjson.Marshal(list) // each item was just written as JSON
 	return value
 }
 
@@ -142,6 +144,6 @@ func unionOfNames(lists ...json.RawMessage) []byte {
 		union = append(union, names...)
 	}
 	slices.Sort(union)
-	b, _ := Marshal(slices.Compact(union)) // strings always encode
+	b, _ := rawjson.Marshal(slices.Compact(union)) // strings always encode
 	return b
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/wire"
 	"github.com/pawl-runtime/pawl/model"
 )
@@ -48,7 +49,7 @@ func (a *messages) encode(m *model.Message) ([]byte, error) {
 	case model.Assistant:
 		return wire.MarshalItems(a.assistantBlocks(m))
 	case model.Result:
-		return wire.Marshal(block{Type: "tool_result", ToolUseID: m.Call.ID, Content: contentBlocks(m), IsError: m.Failed})
+		return rawjson.Marshal(block{Type: "tool_result", ToolUseID: m.Call.ID, Content: contentBlocks(m), IsError: m.Failed})
 	}
 	return wire.MarshalItems(contentBlocks(m))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/wire"
 	"github.com/pawl-runtime/pawl/model"
 )
@@ -80,7 +81,7 @@ func (g *gemini) encodeResult(m *model.Message) ([]byte, error) {
 			apart = append(apart, filePart(f))
 		}
 	}
-	result, err := wire.Marshal(part{FunctionResponse: r})
+	result, err := rawjson.Marshal(part{FunctionResponse: r})
 	if err != nil || len(apart) == 1 {
 		return result, err
 	}

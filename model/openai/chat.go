@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/wire"
 	"github.com/pawl-runtime/pawl/model"
 )
@@ -180,7 +181,7 @@ func (c *chat) encode(m *model.Message) ([]byte, error) {
 		return c.encodeAssistant(m)
 	case model.Result:
 		text, files := wire.Split(wire.Content(m))
-		result, err := wire.Marshal(chatMessage{Role: "tool", Content: text, ToolCallID: c.quirks.callID(m.Call.ID)})
+		result, err := rawjson.Marshal(chatMessage{Role: "tool", Content: text, ToolCallID: c.quirks.callID(m.Call.ID)})
 		if err != nil || files == nil {
 			return result, err
 		}
@@ -196,7 +197,7 @@ func (c *chat) encode(m *model.Message) ([]byte, error) {
 
 func (c *chat) encodeUser(parts []event.Part) ([]byte, error) {
 	if text, files := wire.Split(parts); files == nil {
-		return wire.Marshal(chatMessage{Role: "user", Content: text})
+		return rawjson.Marshal(chatMessage{Role: "user", Content: text})
 	}
 	content := make([]chatPart, len(parts))
 	for i, p := range parts {
@@ -211,7 +212,7 @@ func (c *chat) encodeUser(parts []event.Part) ([]byte, error) {
 			out.Type, out.File.Filename, out.File.FileData = "file", fileName(p.File), dataURL(p.File)
 		}
 	}
-	return wire.Marshal(chatMessage{Role: "user", Content: content})
+	return rawjson.Marshal(chatMessage{Role: "user", Content: content})
 }
 
 func (c *chat) encodeAssistant(m *model.Message) ([]byte, error) {
@@ -243,5 +244,5 @@ func (c *chat) encodeAssistant(m *model.Message) ([]byte, error) {
 	if text == "" && out.ToolCalls == nil {
 		return nil, nil
 	}
-	return wire.Marshal(out)
+	return rawjson.Marshal(out)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/rawjson"
 	"github.com/pawl-runtime/pawl/internal/wire"
 	"github.com/pawl-runtime/pawl/model"
 )
@@ -126,9 +127,9 @@ func (r *responses) encode(m *model.Message) ([]byte, error) {
 	case model.Assistant:
 		return wire.MarshalItems(r.assistantItems(m))
 	case model.Result:
-		return wire.Marshal(inputItem{Type: "function_call_output", CallID: m.Call.ID, Output: inputContent(wire.Content(m))})
+		return rawjson.Marshal(inputItem{Type: "function_call_output", CallID: m.Call.ID, Output: inputContent(wire.Content(m))})
 	}
-	return wire.Marshal(inputItem{Type: "message", Role: "user", Content: inputContent(wire.Content(m))})
+	return rawjson.Marshal(inputItem{Type: "message", Role: "user", Content: inputContent(wire.Content(m))})
 }
 
 func inputContent(parts []event.Part) any {

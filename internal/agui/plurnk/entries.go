@@ -145,7 +145,7 @@ func (c *call) rowAt(ctx context.Context, coordinate string, command bool) (foun
 				consider(r)
 			}
 		}
-		s, err = c.hub.Find(ctx, c.caller, hub.ThreadName(c.caller, c.project.ID, clientName(n)))
+		s, err = c.hub.Find(ctx, c.caller, hub.SessionName(c.caller, c.project.ID, clientName(n)))
 		if errors.Is(err, store.ErrNotFound) || n > maxClientSessions {
 			break
 		} else if err != nil {

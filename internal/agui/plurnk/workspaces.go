@@ -115,7 +115,7 @@ func (c *call) threadName(thread string) (string, error) {
 func (c *call) thread(ctx context.Context, thread string) (s store.Session, _ error) {
 	name, err := c.threadName(thread)
 	if err == nil {
-		s, _, err = c.hub.Thread(ctx, c.caller, run.Source, resource.NewSession{Name: name, Project: c.project.ID})
+		s, _, err = c.hub.Named(ctx, c.caller, run.Source, resource.NewSession{Name: name, Project: c.project.ID})
 	}
 	return s, err
 }
@@ -125,7 +125,7 @@ func clientName(n int) string { return fmt.Sprintf("%s-%d", clientThread, n) }
 // clientSession returns one of those in which op actions run, counting from 1.
 func (c *call) clientSession(ctx context.Context, n int) (store.Session, error) {
 	wish := resource.NewSession{Name: clientName(n), Project: c.project.ID, Title: "A client's own work"}
-	s, _, err := c.hub.Thread(ctx, c.caller, app.ScriptSource, wish)
+	s, _, err := c.hub.Named(ctx, c.caller, app.ScriptSource, wish)
 	if err == nil && s.Settings.Owner.Source != app.ScriptSource {
 		err = resource.Conflictf("the session %s has the name of a client session: delete it", s.ID)
 	}
@@ -134,7 +134,7 @@ func (c *call) clientSession(ctx context.Context, n int) (store.Session, error) 
 
 // nameOf returns the thread by which the caller reaches a session, or else its own name.
 func (c *call) nameOf(s store.Session) string {
-	name := strings.TrimPrefix(s.Name, strings.TrimSuffix(hub.ThreadName(c.caller, c.project.ID, "."), "."))
+	name := strings.TrimPrefix(s.Name, strings.TrimSuffix(hub.SessionName(c.caller, c.project.ID, "."), "."))
 	if name == defaultThread {
 		return c.project.Name
 	}
@@ -181,7 +181,7 @@ func (c *call) attachWorkspace(ctx context.Context, a *action) (any, error) {
 		return nil, err
 	}
 	result["modelWorkerId"] = nil
-	s, err := c.hub.Find(ctx, c.caller, hub.ThreadName(c.caller, c.project.ID, defaultThread))
+	s, err := c.hub.Find(ctx, c.caller, hub.SessionName(c.caller, c.project.ID, defaultThread))
 	if errors.Is(err, store.ErrNotFound) {
 		return result, nil
 	} else if err == nil {
@@ -277,7 +277,7 @@ func (c *call) fork(ctx context.Context, a *action) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	fork, err := c.hub.Fork(ctx, c.caller, c.session, run.Source, hub.ThreadName(c.caller, c.project.ID, name), 0)
+	fork, err := c.hub.Fork(ctx, c.caller, c.session, run.Source, hub.SessionName(c.caller, c.project.ID, name), 0)
 	if err != nil {
 		return nil, err
 	}

@@ -118,8 +118,8 @@ func changes(r *page.Request, s resource.Session) (g.Node, error) {
 		list = g.Group{none("Nothing yet.")}
 	}
 	return g.Group{
-		list, g.If(len(files) > maxFiles, none(ui.Count(len(files)-maxFiles, "more file.", "more files."))),
-		g.If(diff.Gaps > 0, ui.Notice(ui.Wait, g.Text(ui.Count(diff.Gaps, "call", "calls")+" had no checkpoint, so there may be more."))),
+		list, g.If(len(files) > maxFiles, none(plain.Count(len(files)-maxFiles, "more file.", "more files."))),
+		g.If(diff.Gaps > 0, ui.Notice(ui.Wait, g.Text(plain.Count(diff.Gaps, "call", "calls")+" had no checkpoint, so there may be more."))),
 	}, err
 }
 

@@ -94,7 +94,7 @@ func runRow(r timetable.Run) g.Node {
 		state = ui.Badge(ui.ToneOf(r.Status), string(r.Status))
 	}
 	return item(r.Time.String(), g.Group{runTime(r), state, g.If(r.Manual, ui.Badge("", "by hand"))},
-		dotted(words("", r.Reason), g.If(r.Repeats > 0, g.Text(ui.Count(r.Repeats, "more time", "more times")+" just before"))))
+		dotted(words("", r.Reason), g.If(r.Repeats > 0, g.Text(plain.Count(r.Repeats, "more time", "more times")+" just before"))))
 }
 
 func scheduleFields(v *visit, s resource.NewSchedule) g.Node {

@@ -6,6 +6,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/web/page"
 	"github.com/pawl-runtime/pawl/internal/web/ui"
@@ -34,7 +35,7 @@ func workers(v *visit) page.Page {
 
 func stalled(p resource.Pool) g.Node {
 	return g.If(p.Workers == 0 && p.Ready > 0, ui.Notice(ui.Bad, h.Span(
-		ui.Line(ui.Count(p.Ready, "turn waits", "turns wait")+" in "+p.Pool+", which has no worker. Start one with "),
+		ui.Line(plain.Count(p.Ready, "turn waits", "turns wait")+" in "+p.Pool+", which has no worker. Start one with "),
 		code(strings.TrimSuffix("pawl worker --pool "+p.Pool, " --pool default")), g.Text("."))))
 }
 
@@ -42,7 +43,7 @@ func poolRow(p resource.Pool) g.Node {
 	count := func(n int) g.Node { return h.Td(h.Class("number"), g.Text(ui.Itoa(n))) }
 	return h.Tr(ui.Key(p.Pool),
 		h.Td(h.Strong(ui.Line(p.Pool)), h.Div(h.Class("muted small"), dotted(
-			g.Text(ui.Count(p.Workers, "worker", "workers")), words("for ", strings.Join(p.Projects, ", ")),
+			g.Text(plain.Count(p.Workers, "worker", "workers")), words("for ", strings.Join(p.Projects, ", ")),
 			g.If(p.Ready > 0, g.Group{g.Text("waiting since "), ui.When(p.Oldest)})))),
 		count(p.Slots), count(p.Running), count(p.Ready), count(p.Later))
 }
@@ -59,7 +60,7 @@ func process(v *visit, w resource.Worker) g.Node {
 	}
 	return item(w.ID, named(w.Host, "", ui.Badge("", w.Role), g.If(w.Draining, ui.Badge(ui.Wait, "draining"))), g.Group{
 		h.P(dotted(
-			g.If(w.Slots > 0, ui.Line(ui.Count(w.Slots, "slot", "slots")+" in "+strings.Join(w.Pools, ", "))), words("leads ", strings.Join(w.Leads, ", ")),
+			g.If(w.Slots > 0, ui.Line(plain.Count(w.Slots, "slot", "slots")+" in "+strings.Join(w.Pools, ", "))), words("leads ", strings.Join(w.Leads, ", ")),
 			words("answers peers at ", w.Peer))),
 		h.P(dotted(g.Textf("process %d", w.PID), dated("started ", w.Started), words("", w.Version))),
 		g.If(held != nil, h.P(g.Text("Holds "), dotted(held...))),

@@ -9,6 +9,7 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"github.com/pawl-runtime/pawl/internal/crew"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/team"
 	"github.com/pawl-runtime/pawl/internal/web/page"
@@ -59,7 +60,7 @@ func (v view) frame(current string, p page.Page) page.Page {
 	p.Title, p.Files = v.Name, []string{"teams.css", "teams.js"}
 	p.Header = h.Div(h.ID("team"), h.Class("row"), h.Data("follow", v.href("/follow")), h.Data("seq", ui.Itoa(v.Seq)),
 		g.If(v.Paused, ui.Badge(ui.Wait, "Paused")),
-		g.If(v.Proposals() != nil, h.A(h.Class("badge wait"), h.Href(v.href("/chart")), g.Text(ui.Count(len(v.Proposals()), "hire", "hires")+" to decide"))),
+		g.If(v.Proposals() != nil, h.A(h.Class("badge wait"), h.Href(v.href("/chart")), g.Text(plain.Count(len(v.Proposals()), "hire", "hires")+" to decide"))),
 		pause,
 	)
 	return p

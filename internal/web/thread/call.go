@@ -29,8 +29,8 @@ type call struct {
 
 // A child is another session's turn that a call began or waited for.
 type child struct {
-	id, prompt string
-	status     event.Status
+	id     string
+	status event.Status
 }
 
 func (t *Thread) atWork() []*call {
@@ -84,9 +84,9 @@ func (t *Thread) addToCall(e event.Event) {
 		t.resolved(d)
 
 	case event.ChildStarted:
-		t.adopt(d.Call, d.Session, d.Prompt)
+		t.adopt(d.Call, d.Session)
 	case event.ChildAwaited:
-		t.adopt(d.Call, d.Session, "")
+		t.adopt(d.Call, d.Session)
 	case event.ChildStopped:
 		t.childStopped(e, d)
 	}
@@ -114,10 +114,10 @@ func (t *Thread) resolved(d event.RequestResolved) {
 	})
 }
 
-func (t *Thread) adopt(id, session, prompt string) {
+func (t *Thread) adopt(id, session string) {
 	t.change(id, func(c *call) {
 		if !slices.ContainsFunc(c.children, func(k *child) bool { return k.id == session }) {
-			c.children = append(c.children, &child{id: session, prompt: prompt})
+			c.children = append(c.children, &child{id: session})
 		}
 	})
 }

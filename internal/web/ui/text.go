@@ -42,14 +42,6 @@ func Sentence(phrase string) string {
 	return strings.TrimSuffix(phrase, ".") + "."
 }
 
-// Count is "1 file" or "2 files".
-func Count[N int | int64](n N, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
-}
-
 // Size shortens a number of bytes.
 func Size(n int64) string {
 	switch {

@@ -8,6 +8,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/web/ui"
@@ -40,7 +41,7 @@ func (m measure) columns(sums []resource.Sum, first time.Time, days int) g.Node 
 		s := byDay[day.Format(time.DateOnly)]
 		height := m.of(s) / most
 		columns = append(columns, g.El("g",
-			g.El("title", g.Textf("%s: %s, %s tokens, %s", day.Format("Mon 2 Jan"), ui.Cost(s.Usage), progress.Tokens(s.Usage.Tokens()), ui.Count(s.Calls, "call", "calls"))),
+			g.El("title", g.Textf("%s: %s, %s tokens, %s", day.Format("Mon 2 Jan"), ui.Cost(s.Usage), progress.Tokens(s.Usage.Tokens()), plain.Count(s.Calls, "call", "calls"))),
 			g.El("rect", h.Class("lane"), percent("x", float64(i)*width), percent("width", width), percent("height", 1)),
 			g.El("rect", percent("x", (float64(i)+0.15)*width), percent("width", 0.7*width), percent("y", 1-height), percent("height", height)),
 		))
