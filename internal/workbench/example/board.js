@@ -46,7 +46,7 @@ function show(key, card) {
 }
 
 async function act(button, action) {
-  button.disabled = true;
+  if (button) button.disabled = true;
   report();
   try {
     await action();
@@ -54,7 +54,7 @@ async function act(button, action) {
   } catch (error) {
     report(error);
   }
-  button.disabled = false;
+  if (button) button.disabled = false;
 }
 
 async function refresh() {
@@ -69,8 +69,8 @@ const form = document.querySelector("#add");
 form.onsubmit = (event) => {
   event.preventDefault();
   const task = form.task.value.trim();
-  form.reset();
-  if (task) act(form.querySelector("button"), () => pawl.state.put(`card:${Date.now()}-${Math.random().toString(36).slice(2, 6)}`, { task }));
+  form.reset(); // so the button can stay on: a disabled one would swallow the Enter of the next card
+  if (task) act(null, () => pawl.state.put(`card:${Date.now()}-${Math.random().toString(36).slice(2, 6)}`, { task }));
 };
 
 // Others share the board.
