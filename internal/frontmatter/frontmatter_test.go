@@ -93,9 +93,11 @@ func TestASearchThroughLinksToItselfEnds(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("---\nk: [a, {b: c}]\nj: >\n x\n---\nbody")
 	f.Add("---\nk: \"\n\n---")
+	f.Add("0\r0")
 	f.Fuzz(func(t *testing.T, text string) {
 		d, _ := Parse(text)
-		if _ = d.List("k"); strings.Contains(d.Text("k")+d.Description(), "\n") || !strings.Contains(text, d.Body) {
+		lines := strings.NewReplacer("\r", "\n").Replace
+		if _ = d.List("k"); strings.Contains(d.Text("k")+d.Description(), "\n") || !strings.Contains(lines(text), lines(d.Body)) {
 			t.Errorf("%+v", d)
 		}
 	})
