@@ -14,7 +14,7 @@ builds:
 archives:
   - formats: [tar.gz]
     wrap_in_directory: true
-    files: [LICENSE, README.md, CONTRIBUTING.md, docs/*, deploy/*, examples/*/*.go]
+    files: [LICENSE, README.md, CONTRIBUTING.md, docs/*, deploy/*, examples/*/*.go, internal/workbench/skill.md]
 
 checksum:
   name_template: checksums.txt
