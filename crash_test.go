@@ -117,11 +117,13 @@ func (s *story) ending() string {
 	text := history(s.model)
 	entries, err := os.ReadDir(s.work)
 	check(s, err)
+	var files strings.Builder
 	for _, entry := range entries {
 		content, err := os.ReadFile(filepath.Join(s.work, entry.Name()))
 		check(s, err)
-		text += fmt.Sprintf("%s: %q\n", entry.Name(), content)
+		fmt.Fprintf(&files, "%s: %q\n", entry.Name(), content)
 	}
+	text += files.String()
 	p := s.start(pawl.Agent{Model: s.model})
 	_, err = p.session.Rewind(ctx, pawl.Rewind{})
 	check(s, err)

@@ -70,10 +70,10 @@ func TestAnImportDiffersFromItsOriginalOnlyInIds(t *testing.T) {
 func TestAnExportCutAtAnyLineGoesOnOnlyWhenPrompted(t *testing.T) {
 	p, m := approvedTurn(t)
 	m.Answer = func(context.Context, *model.Request) (model.Reply, error) { return done, nil }
-	text := ""
+	var text strings.Builder
 	for line := range strings.Lines(exportOf(t, p.session)) {
-		text += line
-		equal(t, p.adopt(text).Status, event.Idle)
+		text.WriteString(line)
+		equal(t, p.adopt(text.String()).Status, event.Idle)
 		_, err := p.session.Resume(ctx)
 		is(t, err, pawl.ErrNoTurn)
 		open, err := p.Requests(ctx)

@@ -71,11 +71,11 @@ func (fs frames) String() string {
 	var lines []string
 	if snapshots := fs.of("MESSAGES_SNAPSHOT"); len(snapshots) > 0 {
 		for _, m := range snapshots.last().Messages {
-			text := m.Content.Text()
+			parts := []string{m.Content.Text()}
 			for _, c := range m.ToolCalls {
-				text += c.Function.Name + "()"
+				parts = append(parts, c.Function.Name+"()")
 			}
-			lines = append(lines, strings.TrimSpace(text))
+			lines = append(lines, strings.TrimSpace(strings.Join(parts, "")))
 		}
 	}
 	return strings.Join(append(lines, fs.last().Outcome.Type+fs.last().Code), " | ")

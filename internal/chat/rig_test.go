@@ -63,13 +63,13 @@ func (r *rig) pair(who string) {
 	r.Await(who, "You are paired")
 }
 
-// until returns the bot once a condition holds of it.
-func (r *rig) until(holds func(resource.ChatBot) bool) (bot resource.ChatBot) {
+// until waits for a condition to hold of the bot.
+func (r *rig) until(holds func(resource.ChatBot) bool) {
 	r.t.Helper()
+	var bot resource.ChatBot
 	if !st.Eventually(func() bool { bot = st.As[resource.ChatBot](r.server.Do("GET "+r.bot, nil)); return holds(bot) }) {
 		r.t.Fatalf("the bot is %+v", bot)
 	}
-	return bot
 }
 
 func (r *rig) untilIt(state string) {

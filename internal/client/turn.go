@@ -170,7 +170,7 @@ func (r *run) recount(ctx context.Context) (pawl.Outcome, error) {
 func (r *run) watchForTrouble(ctx context.Context, heard *atomic.Bool) error {
 	for {
 		if sleep.For(ctx, 3*time.Second) != nil {
-			return nil
+			return nil //nolint:nilerr // the run has ended, which is no trouble
 		}
 		if heard.Swap(false) {
 			continue
