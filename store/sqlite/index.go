@@ -15,7 +15,7 @@ import (
 
 // index updates the tables that are read from the log. The events of an
 // ordinary step change none of them, and cost nothing here.
-func (s *Store) index(l logRow, events []event.Event) error {
+func (s *Store) index(l location, events []event.Event) error {
 	log := l.id
 	for _, e := range events {
 		var err error
@@ -99,7 +99,7 @@ func (s *Store) reindex(session string, l logRow) error {
 	for after := l.base; after < l.head; after += page {
 		events, err := s.readOwn(session, l, after, page)
 		if len(events) > 0 {
-			err = errors.Join(err, s.index(l, events))
+			err = errors.Join(err, s.index(location{session, l.id, l.base}, events))
 		}
 		if err != nil {
 			// Without a row it could not even be found to be deleted.

@@ -31,23 +31,13 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 	if err != nil {
 		return err
 	}
-	first, last := b.Events[0], b.Events[len(b.Events)-1]
+	last := b.Events[len(b.Events)-1]
 
 	var change int64
 	err = s.transact(ctx, func() error {
-		l, err := s.log(first.Session)
-		if forked, ok := first.Data.(event.SessionForked); ok && errors.Is(err, store.ErrNotFound) {
-			l, err = s.fork(first.Session, forked.Parent, first.Seq-1)
-		} else if errors.Is(err, store.ErrNotFound) && first.Seq == 1 {
-			err = s.row("INSERT INTO logs (session) VALUES (?) RETURNING id", first.Session, &l.id)
-		}
-		switch {
-		case err != nil:
+		l, err := s.advance(b)
+		if err != nil {
 			return err
-		case b.Fence != 0 && b.Fence != l.fence:
-			return store.ErrFenced
-		case first.Seq != l.head+1:
-			return store.ErrConflict
 		}
 		for i, e := range b.Events {
 			err := s.exec("INSERT INTO events VALUES (?, ?, ?, ?, ?)",
@@ -59,10 +49,8 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 		if err := s.index(l, b.Events); err != nil {
 			return err
 		}
-		if change, err = s.addChanges(l.id, b.Events); err != nil {
-			return err
-		}
-		return s.exec("UPDATE logs SET head = ?, updated = ? WHERE id = ?", last.Seq, last.Time.UnixMicro(), l.id)
+		change, err = s.addChanges(l.id, b.Events)
+		return err
 	})
 	if err != nil {
 		return err
@@ -73,6 +61,55 @@ func (s *Store) Append(ctx context.Context, b store.Batch) error {
 	s.watch.Announce(last.Session, last.Seq)
 	s.announceChange(change)
 	return err
+}
+
+// A location is where a session's events are. Those up to base are a parent's.
+type location struct {
+	session  string
+	id, base int64
+}
+
+// advance moves a log's head past a batch that may follow it, making the log if need be.
+func (s *Store) advance(b store.Batch) (location, error) {
+	first := b.Events[0]
+	// Most appends follow one to the same log, and are spared looking it up.
+	if s.latest.session == first.Session {
+		if moved, err := s.moveHead(s.latest, b); moved || err != nil {
+			return s.latest, err
+		}
+	}
+	l, err := s.log(first.Session)
+	if forked, ok := first.Data.(event.SessionForked); ok && errors.Is(err, store.ErrNotFound) {
+		l, err = s.fork(first.Session, forked.Parent, first.Seq-1)
+	} else if errors.Is(err, store.ErrNotFound) && first.Seq == 1 {
+		err = s.row("INSERT INTO logs (session) VALUES (?) RETURNING id", first.Session, &l.id)
+	}
+	switch {
+	case err != nil:
+		return location{}, err
+	case b.Fence != 0 && b.Fence != l.fence:
+		return location{}, store.ErrFenced
+	case first.Seq != l.head+1:
+		return location{}, store.ErrConflict
+	}
+	s.latest = location{first.Session, l.id, l.base}
+	_, err = s.moveHead(s.latest, b)
+	return s.latest, err
+}
+
+// moveHead does nothing unless the log is at that location, ends before the batch, and has its fence.
+func (s *Store) moveHead(p location, b store.Batch) (moved bool, _ error) {
+	stmt, err := s.prepare("UPDATE logs SET head = ?, updated = ? WHERE id = ? AND session = ? AND base = ? AND head = ? AND ? IN (0, fence)")
+	if err != nil {
+		return false, err
+	}
+	first, last := b.Events[0], b.Events[len(b.Events)-1]
+	result, err := stmt.Exec(last.Seq, last.Time.UnixMicro(), p.id, p.session, p.base, first.Seq-1, b.Fence)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n == 1, err
 }
 
 // Read implements [store.Store].

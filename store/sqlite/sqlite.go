@@ -37,6 +37,8 @@ type Store struct {
 	db    *sql.DB
 	conn  *sql.Conn
 	stmts map[string]*sql.Stmt
+
+	latest location // of the last append; a guess, since another process may have deleted that log
 }
 
 var _ store.Store = (*Store)(nil)

@@ -251,3 +251,15 @@ func TestAFileOfAnEarlierFormatOpensWholeAndIsSearchedAndCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAppendNeverLandsInTheLogThatTookADeletedOnesPlace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pawl.db")
+	one, other := open(t, path), open(t, path)
+	add(t, one, "old", 0, event.SessionCreated{})
+	check(t, other.Delete(t.Context(), "old"))
+	add(t, other, "new", 0, event.SessionCreated{})
+	err := one.Append(t.Context(), store.Batch{Events: []event.Event{{Seq: 2, Session: "old", Data: event.StepStarted{}}}})
+	if !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("got %v", err)
+	}
+}
