@@ -127,10 +127,11 @@ func printEval(e resource.Eval, runs []resource.EvalRun) error {
 // printCases shows those that did not always pass, each with a session in which it did not.
 func printCases(e resource.Eval, runs []resource.EvalRun) error {
 	runs = slices.DeleteFunc(runs, func(run resource.EvalRun) bool { return run.State == resource.RunPassed })
-	header := "CASE"
+	columns := []string{"CASE"}
 	for i := range e.Results {
-		header += fmt.Sprint(" #", i+1)
+		columns = append(columns, fmt.Sprint("#", i+1))
 	}
+	header := strings.Join(columns, " ")
 	var rows [][]string
 	for c, kase := range e.Cases {
 		i := slices.IndexFunc(runs, func(run resource.EvalRun) bool { return run.Case == kase.Name })

@@ -226,12 +226,13 @@ func (p *player) observe(e event.Event) {
 
 // textOf returns all of a result that is compared.
 func textOf(r event.ToolFinished) string {
-	text := strings.TrimSuffix(r.Text, "\n") + "\n" + r.Diff
+	var text strings.Builder
+	text.WriteString(strings.TrimSuffix(r.Text, "\n") + "\n" + r.Diff)
 	for _, f := range r.Files {
-		text += fmt.Sprintf("[%s, %.8x]\n", f.Type, sha256.Sum256(f.Data))
+		fmt.Fprintf(&text, "[%s, %.8x]\n", f.Type, sha256.Sum256(f.Data))
 	}
 	if r.Failed {
-		text += "[the call failed]\n"
+		text.WriteString("[the call failed]\n")
 	}
-	return text
+	return text.String()
 }
