@@ -68,9 +68,15 @@ func (m *model) lend(cmd *exec.Cmd, done tea.ExecCallback) tea.Cmd {
 	bound.Cancel = func() error { return bound.Process.Signal(syscall.SIGTERM) }
 	m.lent.Store(true)
 	return tea.Exec(borrower{bound}, func(err error) tea.Msg {
+		m.returned.Store(time.Now().UnixMilli())
 		m.lent.Store(false)
 		return done(err)
 	})
+}
+
+// lentLately also holds for a second afterwards: the Ctrl-C that ended the other program may be heard later than its end.
+func (m *model) lentLately() bool {
+	return m.lent.Load() || time.Since(time.UnixMilli(m.returned.Load())) < time.Second
 }
 
 // A borrower leaves the cursor at the start of a line, whatever was echoed on it, such as ^C.

@@ -31,6 +31,8 @@ type model struct {
 	options Options
 	workers sync.WaitGroup
 	lent    atomic.Bool // another program has the terminal
+	// returned is when it gave that back, in Unix milliseconds.
+	returned atomic.Int64
 	// lending ends when that program must give it back.
 	lending    context.Context
 	endLending context.CancelFunc

@@ -90,7 +90,7 @@ func (m *model) passOn(ctx context.Context, program *tea.Program, warnings <-cha
 			program.Send(then(nil)) // to draw it
 		case sig := <-signals:
 			// While another program has the terminal, Ctrl-C is meant for that.
-			if sig != syscall.SIGINT || !m.lent.Load() {
+			if sig != syscall.SIGINT || !m.lentLately() {
 				m.endLending()
 				program.Send(then(m.leave))
 				return sig.(syscall.Signal)
