@@ -178,10 +178,10 @@ func (b *tab) click(selector string, text ...string) {
 	}
 }
 
-// fill types over what a field has. "\r" is Enter.
+// fill types over what a field has, once its form has no request under way. "\r" is Enter.
 func (b *tab) fill(selector, text string) {
 	b.t.Helper()
-	b.wait(`(e => (e?.focus(), e?.select(), e && e === document.activeElement))(` + first(selector, "") + `)`)
+	b.wait(`(e => (e?.focus(), e?.select(), e && e === document.activeElement && !e.closest("[data-busy]")))(` + first(selector, "") + `)`)
 	b.press(text)
 }
 

@@ -26,7 +26,7 @@ func TestTheSidebarFollowsSearchesAndArchives(t *testing.T) {
 	b.press("\x1b/heron")
 	b.waitGone("#sessions a", "Stock")
 	b.click("#sessions a", "A heron stood")
-	b.waitFor(".found", "heron")
+	b.waitFor("[data-found]", "heron")
 	b.fill("#shelf [name=q]", "\b")
 
 	b.click("#top .menu summary")

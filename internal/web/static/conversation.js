@@ -35,7 +35,7 @@ const at = Number(new URLSearchParams(location.search).get("at"));
 const found = at && [...thread.querySelectorAll(":scope > [data-seq]")].findLast((entry) => Number(entry.getAttribute("data-seq")) <= at);
 pin(!found);
 if (found) {
-  found.classList.add("found");
+  found.toggleAttribute("data-found", true);
   found.scrollIntoView({ block: "center" });
   history.replaceState(null, "", location.pathname);
 }

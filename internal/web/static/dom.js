@@ -49,7 +49,7 @@ export function parse(html) {
 }
 
 /** Those that modules set, and the server knows nothing of. */
-const ownAttributes = ["data-busy", "data-fresh", "style"];
+const ownAttributes = ["data-busy", "data-found", "data-fresh", "style"];
 
 /** @param {Node} node */
 const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") ?? node.getAttribute("id") : null);
