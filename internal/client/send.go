@@ -12,11 +12,11 @@ import (
 	"mime"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/sleep"
 )
@@ -143,9 +143,7 @@ func (c *Client) attempt(ctx context.Context, r request, read func(*http.Respons
 
 // failure tells what waiting may mend from what it will not.
 func (c *Client) failure(err error) error {
-	if inURL, ok := errors.AsType[*url.Error](err); ok {
-		err = inURL.Err
-	}
+	err = redact.URL(err)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s is not trusted (%w): check the address, or name its authority's certificate in SSL_CERT_FILE", c.URL(), err)
 	}

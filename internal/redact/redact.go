@@ -3,7 +3,9 @@ package redact
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -17,6 +19,14 @@ func String(text string, secrets []string) string {
 		text = withoutStumps(strings.ReplaceAll(text, secret, Mark), secret)
 	}
 	return text
+}
+
+// URL returns the cause of a failed request without its address, which may hold a key.
+func URL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 // withoutStumps redacts what is left of a secret where a tool has cut a line, which it marks with an ellipsis.

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/internal/reach"
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
@@ -100,7 +101,7 @@ func (w *Webhooks) post(ctx context.Context, client *http.Client, r record, id s
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL, bytes.NewReader(body))
 	if err != nil {
-		return answer{err: withoutURL(err)}
+		return answer{err: redact.URL(err)}
 	}
 	now, mac := strconv.FormatInt(time.Now().Unix(), 10), hmac.New(sha256.New, secret)
 	fmt.Fprintf(mac, "%s.%s.%s", id, now, body)
@@ -110,7 +111,7 @@ func (w *Webhooks) post(ctx context.Context, client *http.Client, r record, id s
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return answer{err: withoutURL(err)}
+		return answer{err: redact.URL(err)}
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxAnswer) // so that the connection can be used again
@@ -121,14 +122,6 @@ func (w *Webhooks) post(ctx context.Context, client *http.Client, r record, id s
 		a.err = fmt.Errorf("the receiver answered %d %s", a.status, http.StatusText(a.status))
 	}
 	return a
-}
-
-// withoutURL keeps a path that holds a token out of the log.
-func withoutURL(err error) error {
-	if u, ok := errors.AsType[*url.Error](err); ok {
-		return u.Err
-	}
-	return err
 }
 
 func retryAfter(header string) time.Duration {

@@ -19,6 +19,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/model"
 )
 
@@ -193,10 +194,7 @@ func (c *Client) do(req *http.Request) (*http.Response, error) {
 
 // lost describes a connection that failed. It names the host alone, since a URL can hold a key.
 func (c *Client) lost(attempt context.Context, what string, err error) error {
-	if inner, ok := errors.AsType[*url.Error](err); ok {
-		err = inner.Err
-	}
-	return transient("%s %s: %v", what, c.base.Host, cmp.Or(context.Cause(attempt), err))
+	return transient("%s %s: %v", what, c.base.Host, cmp.Or(context.Cause(attempt), redact.URL(err)))
 }
 
 // report makes err fit to leave the package: the caller's own cancellation is

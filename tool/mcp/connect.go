@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pawl-runtime/pawl/internal/buildinfo"
+	"github.com/pawl-runtime/pawl/internal/redact"
 )
 
 const (
@@ -66,7 +67,7 @@ func (c *Client) begin(rest time.Duration) *attempt {
 			return last
 		}
 	}
-	a := &attempt{began: time.Now(), done: make(chan struct{}), explain: withoutURL}
+	a := &attempt{began: time.Now(), done: make(chan struct{}), explain: redact.URL}
 	if c.attempt, c.stale = a, false; c.ctx.Err() != nil {
 		a.err = errClosed
 		close(a.done)

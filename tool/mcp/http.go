@@ -20,6 +20,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pawl-runtime/pawl/internal/redact"
 )
 
 const eventStream = "text/event-stream"
@@ -39,7 +41,7 @@ type courier struct {
 
 func (c *Client) overHTTP(cn *conn) (*courier, error) {
 	origin, err := url.Parse(c.server.URL)
-	return &courier{server: &c.server, origin: origin, session: cn.ctx, work: &c.work}, withoutURL(err)
+	return &courier{server: &c.server, origin: origin, session: cn.ctx, work: &c.work}, redact.URL(err)
 }
 
 func (t *courier) transport() sdk.Transport {
@@ -50,17 +52,9 @@ func (t *courier) transport() sdk.Transport {
 	return &sdk.StreamableClientTransport{Endpoint: t.server.URL, HTTPClient: client, MaxEventSize: maxMessage, MaxRetries: 2}
 }
 
-// withoutURL keeps the cause of a failed request. Its address may hold a key.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
-}
-
 // explain also cuts the address down to its host where the SDK has made text of it.
 func (t *courier) explain(err error) error {
-	err = withoutURL(err)
+	err = redact.URL(err)
 	address := regexp.MustCompile(`(?i)://([^\s"/]*@)?` + regexp.QuoteMeta(strings.ToValidUTF8(t.origin.Host, "")) + `([/?](\\.|[^\s"])*)?`)
 	if text := address.ReplaceAllLiteralString(err.Error(), "://"+t.origin.Host); text != err.Error() {
 		return reworded{err, text}

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/textfile"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -127,11 +128,8 @@ func (s *searcher) run(ctx context.Context, in searchInput) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %v", timeout))
 	defer cancel()
 	found, err := s.ask(ctx, in)
-	if inner, ok := errors.AsType[*url.Error](err); ok {
-		err = inner.Err // the URL may hold a password
-	}
 	if err != nil {
-		return "", fmt.Errorf("%s at %s: %w", s.Name, s.base.Host, err)
+		return "", fmt.Errorf("%s at %s: %w", s.Name, s.base.Host, redact.URL(err))
 	}
 	hits := slices.Concat(found.Results, found.Web.Results)
 	if len(hits) == 0 && len(found.Unresponsive) > 0 {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl-runtime/pawl/internal/redact"
 	"github.com/pawl-runtime/pawl/internal/resource"
 )
 
@@ -84,7 +85,7 @@ func (c Config) Do(ctx context.Context, method, address string, header http.Head
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body.Data))
 	if err != nil {
-		return Answer{}, withoutURL(err)
+		return Answer{}, redact.URL(err)
 	}
 	if header != nil {
 		request.Header = header.Clone()
@@ -94,7 +95,7 @@ func (c Config) Do(ctx context.Context, method, address string, header http.Head
 	}
 	response, err := c.client().Do(request)
 	if err != nil {
-		return Answer{}, withoutURL(err)
+		return Answer{}, redact.URL(err)
 	}
 	defer response.Body.Close()
 	const slack = 1 << 10 // for a cipher's padding
@@ -159,13 +160,6 @@ func CheckBaseURL(address string) error {
 		return errors.New("a base URL starts with https://, or with http:// for this machine, and has no password or query")
 	}
 	return nil
-}
-
-func withoutURL(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		return e.Err
-	}
-	return err
 }
 
 // IsPicture reports whether every platform shows a file as one.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/pawl-runtime/pawl/internal/redact"
 )
 
 const (
@@ -35,7 +37,7 @@ func (c Config) Dial(ctx context.Context, address string) (*Socket, error) {
 	defer cancel()
 	conn, _, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: c.client()}) //nolint:bodyclose // The library does.
 	if err != nil {
-		return nil, fmt.Errorf("opening the socket: %w", withoutURL(err))
+		return nil, fmt.Errorf("opening the socket: %w", redact.URL(err))
 	}
 	conn.SetReadLimit(maxFrame)
 	s := &Socket{Conn: conn, frames: make(chan []byte, readAhead)}
