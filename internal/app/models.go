@@ -14,7 +14,6 @@ import (
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/keyring"
-	"github.com/pawl-runtime/pawl/internal/private"
 	"github.com/pawl-runtime/pawl/internal/provider"
 )
 
@@ -61,13 +60,13 @@ func (a *App) SaveModel(name, baseURL string) error {
 	return a.Change(func() error { return config.SaveModel(a.Paths.ConfigFile(), name, baseURL) })
 }
 
-// KeyDir returns where [App.KeepKey] keeps keys: among Pawl's own paths, which no
+// KeyDir returns where the keys of providers are stored: among Pawl's own paths, which no
 // agent may read, and apart from the settings, which people share and back up.
 func (a *App) KeyDir() string { return filepath.Join(a.Paths.StateDir, "keys") }
 
-// KeepKey tests the key of a vendor, or else of the server at baseURL, and keeps it in a private file
-// that the provider's entry reads. It returns the entry's name. A server gets one of its own,
-// named after its host, so that its key goes to no other.
+// KeepKey tests the key of a vendor, or else of the server at baseURL, and stores it encrypted.
+// It returns the name of the provider's entry. A server gets one of its own, named after its host,
+// so that its key goes to no other.
 func (a *App) KeepKey(ctx context.Context, s event.Settings, vendor, baseURL, key string) (name string, err error) {
 	if err := keyring.CheckKey(key); err != nil {
 		return "", err
@@ -79,29 +78,30 @@ func (a *App) KeepKey(ctx context.Context, s event.Settings, vendor, baseURL, ke
 	if name = vendor; name == "" {
 		name = serverName(providers, baseURL)
 	}
-	path := filepath.Join(a.KeyDir(), name)
-	command := "cat '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 	switch e := providers.Entries[name]; {
 	case e.OAuth != nil:
 		return "", fmt.Errorf("[providers.%s] takes a login: run pawl models login %[1]s", name)
 	case e.APIKeyEnv != "":
 		return "", fmt.Errorf("[providers.%s] takes its key from %s: set that variable", name, e.APIKeyEnv)
-	case e.APIKeyCommand != "" && e.APIKeyCommand != command:
+	case a.HasOwnKeyCommand(e):
 		return "", fmt.Errorf("[providers.%s] gets its key from an api_key_command of yours: change that", name)
 	}
 	if err := providers.WithKey(name, baseURL, key).Check(ctx, name+"/any", ""); err != nil {
 		return "", errors.New(strings.ReplaceAll(err.Error(), key, "…")) // some servers quote it
 	}
-	if a.known().member { // other machines have no such file, and only what is sealed goes to them
-		e := providers.Entries[name]
-		e.BaseURL, e.APIKeyCommand = cmp.Or(baseURL, e.BaseURL), ""
-		return name, a.PutConnection(name, Connection{Entry: e, Key: key, ByPerson: true, Carry: true})
-	}
-	if err := private.Update(path, func([]byte) ([]byte, error) { return []byte(key + "\n"), nil }); err != nil {
+	own, err := a.UserConfig() // nothing of a project's entry belongs there
+	if err != nil {
 		return "", err
 	}
-	defer a.Reload()
-	return name, config.SaveKeyCommand(a.Paths.ConfigFile(), name, baseURL, command)
+	e := own.Providers[name]
+	e.BaseURL, e.APIKeyCommand = cmp.Or(baseURL, e.BaseURL), ""
+	return name, a.PutConnection(name, Connection{Entry: e, Key: key, ByPerson: true, Carry: true})
+}
+
+// HasOwnKeyCommand reports whether the user wrote an entry's api_key_command. One that reads
+// a file of [App.KeyDir] is an older release's way to keep a pasted key, and a stored key may replace it.
+func (a *App) HasOwnKeyCommand(e provider.Entry) bool {
+	return e.APIKeyCommand != "" && !strings.Contains(e.APIKeyCommand, strings.ReplaceAll(a.KeyDir(), "'", `'\''`))
 }
 
 // serverName returns a bare TOML key that names no other provider.

@@ -181,7 +181,7 @@ func storeKey(ctx context.Context, a *app.App, name string) error {
 	if _, err := providers.Status(name); err != nil {
 		return usageError{err}
 	}
-	if e := providers.Entries[name]; e.APIKeyEnv != "" || e.APIKeyCommand != "" && !strings.Contains(e.APIKeyCommand, a.KeyDir()) {
+	if e := providers.Entries[name]; e.APIKeyEnv != "" || a.HasOwnKeyCommand(e) {
 		return usagef("[providers.%s] has an api_key_env or an api_key_command: remove that first", name)
 	}
 	key, err := readSecret()

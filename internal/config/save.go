@@ -26,18 +26,6 @@ func SaveModel(path, model, baseURL string) error {
 	})
 }
 
-// SaveKeyCommand says in a config.toml how a provider's key is got and, unless baseURL is empty, where the provider is.
-func SaveKeyCommand(path, name, baseURL, command string) error {
-	return Edit(path, func(c *Config) error {
-		e := c.Providers[name]
-		e.BaseURL = cmp.Or(baseURL, e.BaseURL)
-		e.APIKeyCommand = command
-		e.APIKeyStored = false
-		c.Providers[name] = e
-		return nil
-	})
-}
-
 // Edit lets change alter the settings of a config.toml, and rewrites the values that then differ.
 // Comments and all other text stay. It holds a lock against other processes from reading to writing.
 // The tables of providers, servers and plugins are never nil.

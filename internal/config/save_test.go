@@ -39,6 +39,15 @@ func TestSavingAModelChangesNothingElse(t *testing.T) {
 	}
 }
 
+func saveKeyCommand(path, name, baseURL string) error {
+	return Edit(path, func(c *Config) error {
+		e := c.Providers[name]
+		e.BaseURL, e.APIKeyCommand = baseURL, "c"
+		c.Providers[name] = e
+		return nil
+	})
+}
+
 func TestAKeyCommandJoinsItsProvidersTable(t *testing.T) {
 	for before, want := range map[string]string{
 		"strict = true": "strict = true\n\n[providers.groq]\napi_key_command = \"c\"\n",
@@ -47,7 +56,7 @@ func TestAKeyCommandJoinsItsProvidersTable(t *testing.T) {
 		"providers.groq.max_output = 9 # c\n":             "providers.groq.max_output = 9 # c\nproviders.groq.api_key_command = \"c\"\n",
 		"[providers.groq.headers]\nA = 'b'\n":             "[providers.groq.headers]\nA = 'b'\n\n[providers.groq]\napi_key_command = \"c\"\n",
 	} {
-		if got, err := savedAs(t, before, func(path string) error { return SaveKeyCommand(path, "groq", "", "c") }); got != want || err != nil {
+		if got, err := savedAs(t, before, func(path string) error { return saveKeyCommand(path, "groq", "") }); got != want || err != nil {
 			t.Errorf("%q became %q, %v", before, got, err)
 		}
 	}
@@ -55,7 +64,7 @@ func TestAKeyCommandJoinsItsProvidersTable(t *testing.T) {
 
 func TestAFileThatCannotBeChangedSafelyIsLeft(t *testing.T) {
 	for before, want := range map[string]string{"modle = 1": "modle"} {
-		got, err := savedAs(t, before, func(path string) error { return SaveKeyCommand(path, "groq", "", "c") })
+		got, err := savedAs(t, before, func(path string) error { return saveKeyCommand(path, "groq", "") })
 		if got != before || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q became %q, %v", before, got, err)
 		}
@@ -129,7 +138,7 @@ func TestEditsAtOneTimeAllLand(t *testing.T) {
 	var writers sync.WaitGroup
 	for i := range 12 {
 		writers.Go(func() {
-			if err := SaveKeyCommand(path, fmt.Sprint("p", i), "http://model.test", "c"); err != nil {
+			if err := saveKeyCommand(path, fmt.Sprint("p", i), "http://model.test"); err != nil {
 				t.Error(err)
 			}
 		})

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -153,15 +154,18 @@ func TestATypedModelMustAnswer(t *testing.T) {
 	u.enter("nobody/x").sees("unknown provider").enter("ollama/unlisted").ends(setup.Result{Model: "ollama/unlisted"})
 }
 
-func TestAPastedKeyIsTestedAndKeptPrivately(t *testing.T) {
+func TestAPastedKeyIsTestedAndKeptEncrypted(t *testing.T) {
 	u := newUser(t, "none").start("", true).enter("paste an").enter("anthropic").sees("ANTHROPIC_API_KEY")
 	if u.enter("sk-bad").sees("refuses the key"); exists(u.app.KeyDir()) {
 		t.Error("a bad key was kept")
 	}
 	u.enter(goodKey + "\n").sees("› anthropic/claude-").enter("")
 	u.ends(setup.Result{Model: u.result.Model, Saved: true})
-	if info, err := os.Stat(u.app.KeyDir() + "/anthropic"); err != nil || info.Mode().Perm() != 0o600 {
-		t.Error(info, err)
+	files, _ := filepath.Glob(filepath.Join(u.app.KeyDir(), "*"))
+	for _, file := range append(files, u.app.Paths.ConfigFile()) {
+		if text, _ := os.ReadFile(file); strings.Contains(string(text), goodKey) {
+			t.Errorf("%s has the key in the clear", file)
+		}
 	}
 	agent, err := u.app.For(t.Context(), event.Settings{Agent: app.AgentName, Dir: t.TempDir(), Model: u.result.Model})
 	if err != nil || !strings.Contains(fmt.Sprint(agent.Secrets), goodKey) {

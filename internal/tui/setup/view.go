@@ -91,7 +91,7 @@ func (f *Flow) words() (title, help, hint string) {
 			variable = f.vendors[i].KeyVariable
 		}
 		return "The key for " + f.keyFor.String(),
-			fmt.Sprintf("It is kept under %s, in a file that only you can read. To keep nothing, set %s before you start Pawl.", f.app.KeyDir(), variable),
+			fmt.Sprintf("It is kept encrypted, under %s. To keep nothing, set %s before you start Pawl.", f.app.KeyDir(), variable),
 			"enter tests and keeps it · esc goes back"
 	}
 	title = "Choose a model"
