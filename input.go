@@ -1,6 +1,7 @@
 package pawl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,30 +89,58 @@ func (s *Session) toOpenTurn(data ...event.Data) func(store.Session) ([]event.Da
 // Steer sends a message to the turn under way, whichever process drives it. The
 // model gets it once, at its next step; the turn does not complete before that.
 // If the turn is cancelled or fails first, the next turn delivers it.
-func (s *Session) Steer(ctx context.Context, text string) error {
-	p, err := s.screen(ctx, text)
-	if err == nil {
-		_, err = s.input(ctx, s.toOpenTurn(event.TurnSteered{Text: p.Text, Context: p.Context}))
+func (s *Session) Steer(ctx context.Context, text string) error { return s.SteerOnce(ctx, "", text) }
+
+// SteerOnce is [Session.Steer] with an idempotency key, as in [WithKey]. If the session has had the
+// message under that key, as steering or as a prompt, it adds nothing, even when the turn has ended.
+func (s *Session) SteerOnce(ctx context.Context, key, text string) error {
+	m, err := s.compose(ctx, text)
+	if err = cmp.Or(err, checkKey(key)); err != nil {
+		return err
 	}
+	keys := keyReader{key: key, digest: digestOf(key, m.Text, nil)}
+	if turn, err := keys.find(ctx, s.rt.db, m.to); turn != "" || err != nil {
+		return err
+	}
+	if err := s.screen(ctx, m); err != nil {
+		return err
+	}
+	_, err = s.input(ctx, func(info store.Session) ([]event.Data, error) {
+		if turn, err := keys.find(ctx, s.rt.db, info); turn != "" || err != nil {
+			return nil, err
+		}
+		return s.toOpenTurn(event.TurnSteered{Text: m.Text, Context: m.Context, Key: key, Digest: keys.digest})(info)
+	})
 	return err
 }
 
-// screen makes a message to the turn under way fit for the log.
-func (s *Session) screen(ctx context.Context, text string) (p hook.Prompt, err error) {
+// A draft is a message on its way to the turn under way.
+type draft struct {
+	hook.Prompt
+	to    store.Session
+	agent Agent
+}
+
+// compose makes a text fit for the log.
+func (s *Session) compose(ctx context.Context, text string) (_ *draft, err error) {
 	if text, err = cleanText("message", text); err != nil {
-		return p, err
+		return nil, err
 	}
 	info, err := s.Info(ctx)
-	if err == nil {
-		_, err = s.toOpenTurn()(info)
-	}
 	if err != nil {
-		return p, err
+		return nil, err
 	}
 	agent := s.rt.agentOf(ctx, info.Settings)
-	p = hook.Prompt{Turn: hook.Turn{Session: info.ID, ID: info.Turn, Settings: info.Settings}, Steering: true, Text: redact.String(text, agent.Secrets)}
-	err = agent.screenPrompt(ctx, &p)
-	return p, err
+	turn := hook.Turn{Session: info.ID, ID: info.Turn, Settings: info.Settings}
+	return &draft{hook.Prompt{Turn: turn, Steering: true, Text: redact.String(text, agent.Secrets)}, info, agent}, nil
+}
+
+// screen shows a message to the hooks, if there is a turn to take it.
+func (s *Session) screen(ctx context.Context, m *draft) error {
+	if _, err := s.toOpenTurn()(m.to); err != nil {
+		return err
+	}
+	return m.agent.screenPrompt(ctx, &m.Prompt)
 }
 
 // SetMode changes the session's mode. A turn under way keeps to it from its next call on.

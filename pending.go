@@ -27,7 +27,10 @@ type Pending struct {
 // Hold keeps a prompt in the log while a turn is under way. Nothing delivers it but a
 // later [Session.Prompt] with [WithHeld].
 func (s *Session) Hold(ctx context.Context, text string) error {
-	p, err := s.screen(ctx, text)
+	p, err := s.compose(ctx, text)
+	if err == nil {
+		err = s.screen(ctx, p)
+	}
 	if err == nil {
 		_, err = s.input(ctx, s.toOpenTurn(event.PromptHeld{Text: p.Text}))
 	}

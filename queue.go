@@ -3,7 +3,6 @@ package pawl
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +17,6 @@ const (
 	// MaxQueue is how many prompts can wait in one session.
 	MaxQueue = 100
 
-	maxKey      = 255 // bytes of an idempotency key or a serial key
 	maxAttempts = 100
 )
 
@@ -43,20 +41,13 @@ func WithAuthor(who, apiKey string) PromptOption {
 func (s *Session) Enqueue(ctx context.Context, text string, options ...PromptOption) (turn string, _ error) {
 	p, err := s.rt.preparePrompt(ctx, text, options)
 	if err == nil {
-		err = checkOrder(p.Order, p.Key)
+		err = cmp.Or(checkKey(p.Key), checkKey(p.Order.Serial), checkOrder(p.Order))
 	}
 	if err != nil {
 		return "", err
 	}
-	if p.Key != "" {
-		sum := sha256.New()
-		sum.Write([]byte(p.Prompt))
-		for _, f := range p.Files {
-			sum.Write(f.Data)
-		}
-		p.Digest = fmt.Sprintf("%.8x", sum.Sum(nil))
-	}
-	keys := keyReader{want: p.TurnQueued}
+	p.Digest = digestOf(p.Key, p.Prompt, p.Files)
+	keys := keyReader{key: p.Key, digest: p.Digest}
 	err = s.inputOrCreate(ctx, func(info store.Session) (_ event.Data, err error) {
 		if turn, err = keys.find(ctx, s.rt.db, info); turn != "" || err != nil {
 			return nil, err
@@ -121,51 +112,14 @@ func sandboxOf(s event.Settings) sandbox.Policy {
 	return sandbox.Policy{Writes: sandbox.Writes(s.Sandbox), Network: network, Hosts: hosts}
 }
 
-func checkOrder(o event.Order, key string) error {
+func checkOrder(o event.Order) error {
 	switch {
-	case len(key) > maxKey || len(o.Serial) > maxKey || validUTF8(key) != key || validUTF8(o.Serial) != o.Serial:
-		return invalid("a key is text of at most %d bytes", maxKey)
 	case o.Attempts < 0 || o.Attempts > maxAttempts || o.Setbacks < 0:
 		return invalid("a turn has 1 to %d attempts", maxAttempts)
 	case o.NotBefore.After(now().AddDate(100, 0, 0)):
 		return invalid("a turn can be put off by at most a century")
 	}
 	return nil
-}
-
-// A keyReader looks for an earlier prompt with the same key, and reads each event once.
-type keyReader struct {
-	want event.TurnQueued
-	seq  int64
-}
-
-func (r *keyReader) find(ctx context.Context, db store.Store, info store.Session) (turn string, _ error) {
-	if r.want.Key == "" {
-		return "", nil
-	}
-	var digest string
-	for e, err := range stored(ctx, db, info.ID, r.seq, info.Seq) {
-		if err != nil {
-			return "", err
-		}
-		switch d := e.Data.(type) {
-		case event.SessionForked, event.SessionImported:
-			turn = "" // which was another session's
-		case event.PromptQueued:
-			if d.Key == r.want.Key {
-				turn, digest = d.Turn, d.Digest
-			}
-		case event.TurnQueued:
-			if d.Key == r.want.Key {
-				turn, digest = e.Turn, d.Digest
-			}
-		}
-	}
-	r.seq = info.Seq
-	if turn != "" && digest != r.want.Digest {
-		return "", invalid("the key %q was used for another prompt, in turn %s: give each prompt a key of its own", r.want.Key, turn)
-	}
-	return turn, nil
 }
 
 // Advance makes a queued turn of the waiting prompt that is next, and returns its id. It

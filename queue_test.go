@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -83,6 +84,31 @@ func TestAKeyMakesOneTurnHoweverManyProcessesSendIt(t *testing.T) {
 	is(t, err, pawl.ErrInvalid)
 	_, err = p.session.Enqueue(ctx, "Once.", pawl.WithKey("k"), pawl.WithFiles(event.File{Type: "image/png", Data: []byte("other")}))
 	is(t, err, pawl.ErrInvalid)
+}
+
+func TestAKeyDeliversAMessageOnceAsSteeringOrAsAPrompt(t *testing.T) {
+	m := modeltest.Script(done)
+	p := start(t, m)
+	turn := p.enqueue("Go.", pawl.WithKey("first"))
+	check(t, p.session.SteerOnce(ctx, "first", "Go."))
+	var senders sync.WaitGroup
+	for range 4 {
+		senders.Go(func() {
+			if err := p.session.SteerOnce(ctx, "second", "Briefly."); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	senders.Wait()
+	is(t, p.session.SteerOnce(ctx, "second", "At length."), pawl.ErrInvalid)
+	p.runQueue()
+
+	check(t, p.session.SteerOnce(ctx, "second", "Briefly."))
+	equal(t, p.enqueue("Briefly.", pawl.WithKey("second")), turn)
+	is(t, p.session.SteerOnce(ctx, "third", "Briefly."), pawl.ErrNoTurn)
+	equal(t, len(p.runQueue()), 0)
+	equal(t, strings.Count(history(m), "Go."), 1)
+	equal(t, strings.Count(history(m), "Briefly."), 1)
 }
 
 func TestAQueuedPromptHasTheModeThatItAskedForOrElseTheSessionsOfThatMoment(t *testing.T) {

@@ -105,6 +105,9 @@ type TurnSteered struct {
 	Text string `json:"text"`
 	// Context is what hooks added for the model.
 	Context string `json:"context,omitempty"`
+	// Key and Digest are as in [TurnQueued].
+	Key    string `json:"key,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // TurnFeedback is the runtime's message to the model, which sends its reply back for another step.

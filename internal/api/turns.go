@@ -16,6 +16,11 @@ type promptInput struct {
 	Body resource.Prompt
 }
 
+type steerInput struct {
+	Key  string `header:"Idempotency-Key" maxLength:"255" doc:"A repeat with the same key adds nothing."`
+	Body resource.Text
+}
+
 func (a *API) turnRoutes() {
 	route(a, op{inSession(), "POST /v1/sessions/{id}/turns", "prompt", "Queue a turn; the answer comes once that is durable"}, http.StatusAccepted,
 		func(ctx context.Context, in *promptInput) (resource.Turn, error) {
@@ -65,8 +70,8 @@ func (a *API) turnRoutes() {
 // directingRoutes are for the turn under way, whichever it is. They answer with the session as it is afterwards.
 func (a *API) directingRoutes() {
 	direct(a, "POST /v1/sessions/{id}/steer", "steer", "Send a message to the turn under way, for its next step",
-		func(ctx context.Context, in *with[resource.Text]) error {
-			return a.hub.Steer(ctx, access.From(ctx), sessionOf(ctx), in.Body.Text)
+		func(ctx context.Context, in *steerInput) error {
+			return a.hub.Steer(ctx, access.From(ctx), sessionOf(ctx), in.Key, in.Body.Text)
 		})
 
 	direct(a, "POST /v1/sessions/{id}/tell", "tell", "Give the model something to know at its next step, and set nothing going",

@@ -45,9 +45,7 @@ func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Pr
 		return out, err
 	}
 	wish, err := h.wish(ctx, c, s, p.Prompt)
-	if strings.HasPrefix(p.Key, retryKey) {
-		err = resource.Invalidf("the key is one of the server's own: choose another")
-	}
+	err = cmp.Or(checkKey(p.Key), err)
 	if c.Limited() && p.Serial != "" {
 		p.Serial = c.Key + "/" + p.Serial // or it could hold up the project's own
 	}
@@ -69,6 +67,13 @@ func (h *Hub) Prompt(ctx context.Context, c access.Caller, s store.Session, p Pr
 		return resource.Turn{}, err
 	}
 	return h.Turn(ctx, s, id)
+}
+
+func checkKey(key string) error {
+	if strings.HasPrefix(key, retryKey) {
+		return resource.Invalidf("the key is one of the server's own: choose another")
+	}
+	return nil
 }
 
 func (h *Hub) wish(ctx context.Context, c access.Caller, s store.Session, p resource.Prompt) (w app.Wish, err error) {
@@ -131,16 +136,16 @@ func attach(attachments []resource.Attachment) (texts string, files []event.File
 	return texts, files, nil
 }
 
-// Steer sends a message to the turn under way.
-func (h *Hub) Steer(ctx context.Context, c access.Caller, s store.Session, text string) error {
-	if err := h.MayDirect(c, s); err != nil {
+// Steer sends a message to the turn under way. A key, if there is one, makes that idempotent within the session.
+func (h *Hub) Steer(ctx context.Context, c access.Caller, s store.Session, key, text string) error {
+	if err := cmp.Or(h.MayDirect(c, s), checkKey(key)); err != nil {
 		return err
 	}
 	text, err := h.App.Expand(ctx, s.Settings, text)
 	if err != nil {
 		return resource.Invalidf("%v", err)
 	}
-	return h.App.Session(s.ID).Steer(ctx, text)
+	return h.App.Session(s.ID).SteerOnce(ctx, key, text)
 }
 
 // Cancel ends the turn under way. It returns when that has ended, or after a few seconds with the cancel recorded.

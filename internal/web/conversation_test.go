@@ -162,6 +162,33 @@ func TestKillingTheServerInMidCommandAndInMidAnswerLosesAndDoublesNothing(t *tes
 	}
 }
 
+func TestAMessageWhoseAnswerWasLostArrivesOnce(t *testing.T) {
+	s, b := start(t, "gate Working.|\nsay Steered.")
+	b.open(s.session(""))
+	for _, text := range []string{"Begin", "Turn left"} { // a prompt that is repeated as steering, and then steering
+		eval[bool](b, `{
+			const real = window.fetch;
+			window.fetch = (url, init) => real(url, init).then((answer) => {
+				if (init?.method !== "POST") return answer;
+				window.fetch = real;
+				throw new TypeError("the answer is lost");
+			});
+			true;
+		}`)
+		b.fill(message, text+"\r")
+		b.waitFor("#composer [role=alert]")
+		b.once("Working.")
+		b.draftIs(text)
+		b.click("#steer")
+		b.draftIs("")
+	}
+	s.openGate()
+	b.waitFor(".footer")
+	if said := b.text(".said, .prose"); said != "Begin\nWorking.\nTurn left\nSteered." {
+		t.Errorf("the conversation is:\n%s", said)
+	}
+}
+
 func TestSteeringQueueingRecallingStoppingAndRetrying(t *testing.T) {
 	s, b := start(t, "gate Working.|\nsay Steered.\nhang Under way\nsay Second try.")
 	b.open(s.session("Begin"))

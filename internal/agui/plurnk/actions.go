@@ -173,7 +173,7 @@ func (c *call) inject(ctx context.Context, a *action) (any, error) {
 	if a.Prompt == "" {
 		return nil, a.lacks("prompt")
 	}
-	if err := c.hub.Steer(ctx, c.caller, c.session, a.Prompt); err == nil {
+	if err := c.hub.Steer(ctx, c.caller, c.session, "", a.Prompt); err == nil {
 		l, err := c.read(ctx, c.session.ID, func(*row) {})
 		return object{"action": "injected_next_turn", "loopId": l.at.LoopID, "turnSeq": l.at.TurnSeq + 1}, err
 	} else if !errors.Is(err, pawl.ErrNoTurn) {

@@ -66,10 +66,10 @@ async function create() {
   return made.id;
 }
 
-/** Reports whether the turn took it: one may end at any moment. @param {string} message */
-async function steer(message) {
+/** Reports whether the turn took it: one may end at any moment. @param {string} message @param {Record<string, string>} headers */
+async function steer(message, headers) {
   try {
-    await api(`POST /v1/sessions/${session}/steer`, { text: message });
+    await api(`POST /v1/sessions/${session}/steer`, { text: message }, headers);
     return true;
   } catch (error) {
     if (error instanceof Problem && error.code === "no_turn") return false;
@@ -82,10 +82,11 @@ async function send(queue) {
   const [typed, files] = [text.value, attachments.files];
   if (!typed.trim() && !files.length) return text.focus();
   const id = session || (await create());
+  const once = { "Idempotency-Key": (key ||= saveText(session, typed)) };
   // Only a turn of its own can have files, or be a goal.
-  if (queue || !isBusy() || files.length || goal.checked || !(await steer(typed))) {
+  if (queue || !isBusy() || files.length || goal.checked || !(await steer(typed, once))) {
     const prompt = { prompt: typed.trim() ? typed : "See the attached.", attachments: await attachments.encoded(), goal: goal.checked };
-    await api(`POST /v1/sessions/${id}/turns`, prompt, { "Idempotency-Key": (key ||= saveText(session, typed)) });
+    await api(`POST /v1/sessions/${id}/turns`, prompt, once);
   }
   if (text.value.startsWith(typed)) text.value = text.value.slice(typed.length); // what was typed meanwhile stays
   goal.checked = false;

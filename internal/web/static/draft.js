@@ -1,6 +1,6 @@
 // What a person has written and attached but not yet sent, kept in their browser for each user and session.
 
-/** The key is the prompt's idempotency key, so that sending a draft again after a lost answer makes no second turn.
+/** The key is the message's idempotency key, so that a draft that is sent again after a lost answer arrives once.
  * @typedef {{text: string, key: string}} Draft */
 
 /** @param {string} session */
