@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,6 +15,7 @@ type lease struct {
 	holder  *holder
 	session string
 	fence   int64
+	granted bool // from the database's answer until the release begins; under the line's mutex
 }
 
 var _ store.ExpiringLease = (*lease)(nil)
@@ -40,6 +42,7 @@ func (s *Store) Acquire(ctx context.Context, session string) (store.Lease, error
 		return nil, cmp.Or(err, store.ErrHeld)
 	}
 	l.fence = fences[0]
+	s.line.grant(l, true)
 	return l, nil
 }
 
@@ -53,6 +56,34 @@ func (l *line) reserve(one *lease) bool {
 	}
 	l.leases[one.session] = one
 	return true
+}
+
+func (l *line) grant(one *lease, granted bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	one.granted = granted
+}
+
+// fences returns those of a holder's leases.
+func (l *line) fences(h *holder) (fences []int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, one := range l.leases {
+		if one.granted && one.holder == h {
+			fences = append(fences, one.fence)
+		}
+	}
+	return fences
+}
+
+// confirm ends a holder if it has lost a lease while it had no line, and so counted as dead.
+// Leases that guard no log have no append to find that out.
+func (l *line) confirm(ctx context.Context, conn *pgx.Conn, h *holder) error {
+	taken, err := collect(ctx, conn, pgx.RowTo[int64], "SELECT unnest($1::bigint[]) EXCEPT SELECT fence FROM logs WHERE holder = $2", l.fences(h), h.id)
+	if slices.ContainsFunc(l.fences(h), func(fence int64) bool { return slices.Contains(taken, fence) }) { // and not just released
+		h.lose(errExpired)
+	}
+	return err
 }
 
 func (l *line) lease(session string) *lease {
@@ -81,6 +112,7 @@ func (l *lease) Release() {
 	if s.line.lease(l.session) != l {
 		return
 	}
+	s.line.grant(l, false)
 	defer s.line.free(l)
 	err := s.try(l.holder.ctx, func(ctx context.Context, _ bool) error {
 		b := &pgx.Batch{}

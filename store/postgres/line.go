@@ -167,7 +167,11 @@ func (s *Store) beat(conn *pgx.Conn, first bool) error {
 			WHERE id = $1 AND expires > clock_timestamp() RETURNING 1) SELECT EXISTS (SELECT FROM mine)`, h.id, leaseFor, s.about()).
 			QueryRow(func(row pgx.Row) error { return row.Scan(&renewed) })
 		b.Queue(bury, s.name)
-		if err := conn.SendBatch(ctx, b).Close(); err != nil {
+		err := conn.SendBatch(ctx, b).Close()
+		if first && err == nil {
+			err = s.line.confirm(ctx, conn, h)
+		}
+		if err != nil {
 			return err
 		} else if renewed && !h.isLost() {
 			h.extend(sent)

@@ -142,6 +142,40 @@ func TestAHolderThatIsCutOffGivesUpBeforeAnotherTakesOver(t *testing.T) {
 	check(t, err)
 }
 
+func TestAHolderWhoseConnectionBrokeKeepsItsLeasesUnlessOneWasTaken(t *testing.T) {
+	url := pgtest.Start(t).Database(t)
+	holder := open(t, url)
+	lease, err := holder.Acquire(t.Context(), "leader")
+	check(t, err)
+	lost := func() bool {
+		select {
+		case <-lease.(store.ExpiringLease).Lost():
+			return true
+		default:
+			return false
+		}
+	}
+	holds := func(condition string) bool {
+		return pgtest.Exec(url, "SET search_path = pawl; SELECT 1 / ("+condition+")::int") == nil
+	}
+	breakLine := func() {
+		check(t, pgtest.Exec(url, "SELECT pg_terminate_backend(pid, 30000) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'"))
+	}
+
+	breakLine()
+	for range 2 { // the second heartbeat comes after all that the first does
+		check(t, pgtest.Exec(url, "UPDATE pawl.holders SET seen = 'epoch'"))
+		eventually(t, "it is back", func() bool { return holds("SELECT seen > 'epoch' FROM holders") })
+	}
+	if lost() {
+		t.Fatal("it gave up a lease that nobody took")
+	}
+
+	check(t, pgtest.Exec(url, "UPDATE pawl.logs SET fence = nextval('pawl.fences'), holder = 0")) // as a rival would, in the gap
+	breakLine()
+	eventually(t, "it gives up", lost)
+}
+
 func TestABatchWhoseAnswerIsLostIsAddedOnce(t *testing.T) {
 	url := pgtest.Start(t).Database(t)
 	wire := pgtest.NewWire(t, url)
