@@ -70,7 +70,10 @@ func scan(text string) iter.Seq2[int, string] {
 func fold(word string) string {
 	word = strings.Map(func(r rune) rune {
 		if r >= utf8.RuneSelf && unicode.In(r, unicode.Latin, unicode.Greek) {
-			r, _ = utf8.DecodeRuneInString(norm.NFKD.String(string(r)))
+			// That of U+037A begins with a space, and PostgreSQL's index refuses the empty word that would make.
+			if base, _ := utf8.DecodeRuneInString(norm.NFKD.String(string(r))); unicode.IsLetter(base) {
+				r = base
+			}
 		}
 		return unicode.ToLower(unicode.ToUpper(r))
 	}, word)

@@ -3,6 +3,7 @@ package words_test
 import (
 	"strings"
 	"testing"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pawl-runtime/pawl/internal/words"
@@ -13,6 +14,16 @@ func TestASnippetShowsTheMatchInALongText(t *testing.T) {
 	got := words.Terms("heron")[0].Snippet(text)
 	if !strings.Contains(got, "the HÉRON stands") || len(got) > 210 || !utf8.ValidString(got) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestNoCharacterPutsAnythingButLettersAndDigitsInAWord(t *testing.T) {
+	for r := range rune(0x20000) {
+		for _, word := range words.Split(string(r)) {
+			if word == "" || strings.ContainsFunc(word, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }) {
+				t.Errorf("%U gives %q", r, word)
+			}
+		}
 	}
 }
 

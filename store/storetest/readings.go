@@ -53,7 +53,7 @@ func aSearchTakesItsQueryAsText(s *suite) {
 	for _, hit := range s.finds("heron 42", store.Filter{Dir: "/a"}, "a") {
 		s.equal([]any{hit.Event, hit.Snippet, hit.Title}, []any{int64(4), "42-heron", "Waders"})
 	}
-	s.add("b", event.TurnSteered{Text: "And a crane."})
+	s.add("b", event.TurnSteered{Text: "And a \u037a crane."})
 	s.finds("crane", store.Filter{}, "b")
 }
 
