@@ -52,7 +52,10 @@ func (m *move) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	isEarly := func(kind string) bool { return kind == backend.ProjectKind || kind == "bounds" }
+	// A worker cancels a queued turn whose sender it does not know, or which is over the ceiling.
+	isEarly := func(kind string) bool {
+		return slices.Contains([]string{backend.ProjectKind, "bounds", "user", "key", "ceiling"}, kind)
+	}
 	early := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return !isEarly(kind) })
 	late := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return isEarly(kind) || kind == m.readers.Kind || kind == bellKind })
 	for _, step := range []func(context.Context) error{

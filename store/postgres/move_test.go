@@ -122,6 +122,7 @@ func TestAMove(t *testing.T) {
 		"goes on wherever it was interrupted":      goesOnWhereverItWasInterrupted,
 		"leaves what has diverged":                 leavesWhatHasDiverged,
 		"leaves what was done in PostgreSQL alone": leavesWhatWasDoneHere,
+		"brings senders before their turns":        bringsSendersFirst,
 		"finds a copy that differs":                findsACopyThatDiffers,
 		"notices a writer":                         noticesAWriter,
 	} {
@@ -236,6 +237,23 @@ func goesOnWhereverItWasInterrupted(m moving) {
 	}
 	m.same(sessions...)
 	m.sameChanges()
+}
+
+func bringsSendersFirst(m moving) {
+	m.from.add("s", event.SessionCreated{}, event.TurnQueued{By: "ada"})
+	kinds := []string{"user", "key", "ceiling"}
+	for _, kind := range kinds {
+		_, err := backend.Table[string]{DB: m.from.db.Backend(), Kind: kind}.Upsert(m.Context(), "ada", func(*string) error { return nil })
+		check(m, err)
+	}
+	check(m, pgtest.Exec(m.url, "ALTER TABLE pawl.events ADD CONSTRAINT refuse CHECK (false)"))
+	if _, err := m.try(m.snapshot()); err == nil {
+		m.Fatal("the move was not interrupted")
+	}
+	for _, kind := range kinds {
+		_, err := backend.Table[string]{DB: m.to.db.Backend(), Kind: kind}.Get(m.Context(), "ada")
+		m.equal(err, nil, kind)
+	}
 }
 
 func leavesWhatHasDiverged(m moving) {
