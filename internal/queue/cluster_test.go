@@ -73,6 +73,26 @@ func TestAWorkerThatIsStoppedFinishesItsCallAndPassesTheTurnOn(t *testing.T) {
 	c.Await(later, event.Interrupted)
 }
 
+func TestTheTurnOfAWorkerThatIsStoppedGoesOnBeforeThoseThatAreQueued(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, gated)
+	w := c.worker(c.home, "--workers", "1", "--drain", "0s")
+	begun := c.begin("a")
+	until(t, "the command runs", func() bool { return read(c.work, "count") != "" })
+	queued := c.begin("b")
+	w.signal(syscall.SIGTERM)
+	st.Check(t, w.Wait())
+	c.touch("a")
+	c.touch("b")
+
+	c.worker(c.home, "--workers", "1")
+	c.Await(begun, event.Completed)
+	c.Await(queued, event.Completed)
+	if a, b := c.log(begun), c.log(queued); b[len(b)-1].Time.Before(a[len(a)-1].Time) {
+		t.Error("the queued turn went first")
+	}
+}
+
 func TestAnyServerStreamsAReplyWholeAndDirectsItsTurn(t *testing.T) {
 	t.Parallel()
 	more := make(chan struct{})

@@ -91,13 +91,16 @@ func (j jobs) insert(ctx context.Context, tx pgx.Tx, sessions []store.Session) (
 	return err
 }
 
+// urgent is the first of River's priorities.
+const urgent = 1
+
 // placeOf fits Pawl's order into River's, which is by one of four priorities and then by the time that a job is for.
 // Within a priority of River's, each of Pawl's puts that time back by a year.
 func placeOf(job backend.Job, pool string) *river.InsertOpts {
 	o, years := &river.InsertOpts{Queue: pool}, min(max(job.Priority, -100), 100)
 	switch {
 	case job.Urgent:
-		o.Priority, years = 1, 0
+		o.Priority, years = urgent, 0
 	case years > 0:
 		o.Priority = 2
 	case years == 0:

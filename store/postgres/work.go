@@ -14,6 +14,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/backend"
 	"github.com/pawl-runtime/pawl/internal/sleep"
 	"github.com/pawl-runtime/pawl/store"
@@ -77,7 +78,7 @@ func (b server) Work(ctx context.Context, pools []string, slots int, log *slog.L
 		queues[pool] = river.QueueConfig{MaxWorkers: min(slots, river.QueueNumWorkersMax)}
 	}
 	requeue := river.NewPeriodicJob(river.PeriodicInterval(requeueEvery), func() (river.JobArgs, *river.InsertOpts) {
-		return requeueJob{}, &river.InsertOpts{Queue: pools[0], Priority: 1, MaxAttempts: 1} // which the leader works
+		return requeueJob{}, &river.InsertOpts{Queue: pools[0], Priority: urgent, MaxAttempts: 1} // which the leader works
 	}, nil)
 	client, err := river.NewClient(riverpgxv5.New(b.s.pool), &river.Config{
 		ID: b.s.name, Schema: "pawl", Logger: log, Queues: queues, Workers: workers, PeriodicJobs: []*river.PeriodicJob{requeue},
@@ -120,10 +121,28 @@ func (w *worker) Work(ctx context.Context, job *river.Job[sessionJob]) error {
 		lastError = job.Errors[n-1].Error
 	}
 	again, err := w.work(ctx, job.Args.Session, lastError)
-	if err == nil && !again.IsZero() {
-		return river.JobSnooze(max(time.Until(again), 0))
+	if err != nil || again.IsZero() {
+		return err
+	} else if promoted, err := w.promote(ctx, job); promoted || err != nil {
+		return err
 	}
-	return err
+	return river.JobSnooze(max(time.Until(again), 0))
+}
+
+// promote replaces the job of a turn that has begun since it was inserted, as when its worker drains.
+// Put off, it would keep its priority, and the turn would wait behind all that are queued.
+func (w *worker) promote(ctx context.Context, job *river.Job[sessionJob]) (promoted bool, _ error) {
+	if job.Priority == urgent {
+		return false, nil
+	}
+	s, err := w.s.Session(ctx, job.Args.Session)
+	if err != nil || s.Status != event.Running && s.Status != event.Interrupted {
+		return false, nil //nolint:nilerr // the old job still leads to the turn
+	}
+	s.Status = event.Interrupted // its lease may be yet to go
+	return true, w.s.transact(ctx, func(ctx context.Context, tx pgx.Tx, _ bool) error {
+		return w.s.jobs.insert(ctx, tx, []store.Session{s})
+	})
 }
 
 func (w *worker) mark(id int64, busy bool) {
