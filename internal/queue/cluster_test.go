@@ -206,6 +206,22 @@ func TestJobsKeepPawlsOrder(t *testing.T) {
 	ran("1 0 2 next")
 }
 
+func TestAJobForNextWeekDoesNotKeepASessionFromBeingRecovered(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, gated)
+	const putOff = "UPDATE pawl.river_job SET state = 'available', scheduled_at = now() + interval '7 days' WHERE kind = 'session'"
+	session := c.begin("a")
+	st.Check(t, pgtest.Exec(c.url, putOff))
+	w := c.worker(c.home)
+	until(t, "a worker that starts finds it", func() bool { return read(c.work, "count") != "" })
+
+	c.worker(c.home)
+	st.Check(t, pgtest.Exec(c.url, putOff))
+	w.kill()
+	c.touch("a")
+	c.Await(session, event.Completed)
+}
+
 func TestAPromptIsNotRecordedWithoutItsJob(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, gated)

@@ -120,6 +120,9 @@ func placeOf(job backend.Job, pool string) *river.InsertOpts {
 // isPending holds for a row of river_job that is not over.
 const isPending = "kind = 'session' AND state IN ('available', 'scheduled', 'retryable', 'running')"
 
+// isOfSession ties a row of river_job to one of logs.
+const isOfSession = "args @> jsonb_build_object('session', session)"
+
 func (b server) Troubles(ctx context.Context) (map[string]string, error) {
 	type trouble struct{ Session, Error string }
 	found, err := list(ctx, b.s, pgx.RowToStructByPos[trouble], `SELECT args ->> 'session', errors[cardinality(errors)] ->> 'error'

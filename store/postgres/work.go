@@ -26,6 +26,8 @@ const (
 	sweepEvery = time.Second
 	// requeueEvery is for what no append and no death tells of, such as a job that has had all its tries.
 	requeueEvery = time.Minute
+	// A job that is tooLate for what its session needs is not one between tries, but that of a prompt which was put off.
+	tooLate = 2 * time.Minute
 )
 
 func (b server) Join(ctx context.Context, p backend.Process) error {
@@ -169,8 +171,8 @@ func (w *worker) reroute(ctx context.Context, job *river.Job[sessionJob]) (moved
 	})
 }
 
-// hasNoJob holds for a session that has none pending.
-const hasNoJob = "NOT EXISTS (SELECT FROM river_job WHERE " + isPending + " AND args @> jsonb_build_object('session', session))"
+// hasNoJob holds for a session that has none for now or within tooLate.
+const hasNoJob = "NOT EXISTS (SELECT FROM river_job WHERE " + isPending + " AND " + isOfSession + " AND scheduled_at < now() + $4)"
 
 // sweep gives new jobs to the sessions of processes that have died. River's own rescue goes by a job's age, and a turn may rightly
 // take days. It is no job for River's leader either: that may be the one that died, and an election takes longer than a turn should wait.
@@ -194,7 +196,7 @@ func (w *worker) sweep(ctx context.Context) error {
 		sessions, err := plain(collect(ctx, tx, scanSession, selectSessions+` WHERE log IN (
 			SELECT id FROM logs WHERE session = ANY ($1) UNION SELECT log FROM sessions JOIN logs ON id = log
 			WHERE (SELECT pg_try_advisory_xact_lock($2, $3)) AND unsettled AND status = 'running' AND CASE WHEN is_live(holder) THEN false ELSE `+hasNoJob+` END)`,
-			orphans, lockClass, sweeperLock))
+			orphans, lockClass, sweeperLock, tooLate))
 		if err != nil {
 			return err
 		}
@@ -204,14 +206,21 @@ func (w *worker) sweep(ctx context.Context) error {
 
 func (b server) Requeue(ctx context.Context) error {
 	type queued struct{ Session, Pool string }
+	type pending struct {
+		queued
+		Due time.Time
+	}
 	// In this order, a session that gets its job in between gets two at worst.
-	jobs, err := list(ctx, b.s, pgx.RowToStructByPos[queued], "SELECT args ->> 'session', queue FROM river_job WHERE "+isPending)
+	jobs, err := list(ctx, b.s, func(row pgx.CollectableRow) (p pending, err error) {
+		err = row.Scan(&p.Session, &p.Pool, &p.Due)
+		return p, err
+	}, "SELECT args ->> 'session', queue, min(scheduled_at) FROM river_job WHERE "+isPending+" GROUP BY 1, 2")
 	if err != nil {
 		return err
 	}
-	has, pools := map[queued]bool{}, map[string]string{}
+	first, pools := map[queued]time.Time{}, map[string]string{}
 	for _, job := range jobs {
-		has[job] = true
+		first[job.queued] = job.Due
 	}
 	sessions, err := b.Unsettled(ctx)
 	sessions = slices.DeleteFunc(sessions, func(s store.Session) bool {
@@ -219,7 +228,9 @@ func (b server) Requeue(ctx context.Context) error {
 		if pools[project] == "" && err == nil {
 			pools[project], err = backend.PoolOf(ctx, b, project)
 		}
-		return has[queued{s.ID, pools[project]}] || b.s.jobs.plan(s).Session == ""
+		need := b.s.jobs.plan(s)
+		due, has := first[queued{s.ID, pools[project]}]
+		return need.Session == "" || has && (time.Until(due) < tooLate || due.Sub(need.Due) < tooLate)
 	})
 	for some := range slices.Chunk(sessions, 1000) {
 		err = cmp.Or(err, b.s.transact(ctx, func(ctx context.Context, tx pgx.Tx, _ bool) error { return b.s.jobs.insert(ctx, tx, some) }))
