@@ -233,6 +233,20 @@ func TestAPromptIsNotRecordedWithoutItsJob(t *testing.T) {
 	}
 }
 
+func TestATurnThatCannotBeginLetsTheNextHaveItsSerialKey(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, func(s step) { s.say("Done.") })
+	path := filepath.Join(c.home, "config.toml")
+	settings := read(path)
+	st.Check(t, os.WriteFile(path, fmt.Appendf(nil, "%s[providers.gone]\nbase_url = '%s/v1'\ncontext_window = 100000\n", settings, c.model), 0o600))
+	first := c.begin("a", `"serial": "k"`, `"model": "gone/m"`)
+	second := c.begin("b", `"serial": "k"`)
+	st.Check(t, os.WriteFile(path, []byte(settings), 0o600))
+	c.worker(c.home)
+	c.Await(second, event.Completed)
+	c.Await(first, event.Queued)
+}
+
 func TestATurnThatAWorkerCannotTakeUpSaysWhy(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, gated)

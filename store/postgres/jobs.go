@@ -64,7 +64,9 @@ func (j jobs) follow(ctx context.Context, tx pgx.Tx, before, after store.Session
 	return j.insert(ctx, tx, due)
 }
 
-const inLine = " WHERE serial = $1 AND serial <> '' ORDER BY begun DESC, priority DESC, prompted, log LIMIT "
+// inLine passes over a turn that could not begin, until its next try.
+const inLine = " WHERE serial = $1 AND serial <> '' AND (begun OR NOT EXISTS (SELECT FROM river_job WHERE kind = 'session' AND state = 'retryable' AND " + isOfSession + "))" +
+	" ORDER BY begun DESC, priority DESC, prompted, log LIMIT "
 
 func (b server) Line(ctx context.Context, serial string) ([]string, error) {
 	return list(ctx, b.s, pgx.RowTo[string], "SELECT session FROM sessions JOIN logs ON id = log"+inLine+"2", text(serial))
