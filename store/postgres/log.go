@@ -106,7 +106,7 @@ func prune(ctx context.Context, tx pgx.Tx, id int64) error {
 	const deleted, needed = "id = $1 AND session IS NULL", "(SELECT coalesce(max(base), 0) FROM logs WHERE parent = $1 AND parent > 0)"
 	for id > 0 {
 		b := &pgx.Batch{}
-		b.Queue("SELECT FROM logs WHERE "+deleted+" FOR UPDATE", id)
+		b.Queue("SELECT FROM logs WHERE id = $1 FOR UPDATE", id) // even if it lives: its delete may be under way
 		b.Queue("DELETE FROM events WHERE log = (SELECT id FROM logs WHERE "+deleted+") AND seq > "+needed, id)
 		b.Queue("WITH gone AS (DELETE FROM logs WHERE "+deleted+" AND "+needed+" = 0 RETURNING parent) SELECT coalesce(max(parent), 0) FROM gone", id).
 			QueryRow(func(row pgx.Row) error { return row.Scan(&id) })

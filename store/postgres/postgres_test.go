@@ -209,6 +209,21 @@ func TestAWatcherHearsOfAnAppendThatSentNoHint(t *testing.T) {
 	}
 }
 
+func TestDeletingASessionAndItsForkAtOnceLeavesNothing(t *testing.T) {
+	url := pgtest.Start(t).Database(t)
+	s := open(t, url)
+	for range 40 {
+		check(t, s.Append(t.Context(), batch("parent", 0, 0, event.SessionCreated{})))
+		check(t, s.Append(t.Context(), batch("fork", 1, 0, event.SessionForked{Parent: "parent"})))
+		deleted := make(chan error)
+		go func() { deleted <- s.Delete(t.Context(), "parent") }()
+		check(t, errors.Join(s.Delete(t.Context(), "fork"), <-deleted))
+	}
+	if pgtest.Exec(url, "SELECT 1 / (count(*) = 0)::int FROM pawl.events") != nil {
+		t.Error("events are left")
+	}
+}
+
 func TestListsCanBeRebuiltFromTheLogs(t *testing.T) {
 	url := pgtest.Start(t).Database(t)
 	s := open(t, url)
