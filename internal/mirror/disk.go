@@ -82,7 +82,8 @@ func digestOf(data []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(da
 // read returns a file as it is now. If it has the stamp of the known one, that is returned with no data.
 func (a Area) read(path string, known file) (f file, data []byte, _ error) {
 	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	// A file is also gone if a directory has taken its place, or a file that of its directory.
+	if errors.Is(err, fs.ErrNotExist) || path != a.Path && (errors.Is(err, syscall.ENOTDIR) || err == nil && info.IsDir()) {
 		return f, nil, a.checkWay(path)
 	} else if err != nil {
 		return f, nil, err
@@ -114,7 +115,7 @@ func (a Area) read(path string, known file) (f file, data []byte, _ error) {
 // checkWay refuses a path that leads through a link, since what lies there is not the area's.
 func (a Area) checkWay(path string) error {
 	for dir := filepath.Dir(path); len(dir) > len(a.Path); dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+		if info, err := os.Lstat(dir); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 			return errLocal
 		}
 	}

@@ -106,6 +106,19 @@ func TestEditsAndRemovalsReachTheOtherMachineAndLeaveNoBlobs(t *testing.T) {
 	}
 }
 
+func TestAFileAndADirectoryCanTakeEachOthersPlace(t *testing.T) {
+	a, b := twoMachines(t)
+	for _, name := range []string{"notes/ref", "notes/ref/one", "notes/ref"} {
+		check(t, os.RemoveAll(filepath.Join(a.dir, "notes", "ref")))
+		a.write(name, name)
+		syncAll(a, b)
+		b.want(name, name)
+	}
+	if warned := append(a.warned, b.warned...); warned != nil {
+		t.Error(warned)
+	}
+}
+
 func TestNoEditIsLostToAnotherOrToARemoval(t *testing.T) {
 	a, b := twoMachines(t)
 	a.write("notes/both", "old")

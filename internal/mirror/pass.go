@@ -86,10 +86,17 @@ func (p *pass) compare(ctx context.Context) (err error) {
 }
 
 // names lists an area's files: those that are here, were agreed, or are in an index.
+// Those that it lacks come first, since their removal may make room for the others.
 func (p *pass) names(a Area, index map[string]file) []string {
 	names := slices.AppendSeq(slices.AppendSeq(a.discover(), maps.Keys(p.Files)), maps.Keys(index))
 	names = slices.DeleteFunc(names, func(name string) bool { _, ok := a.pathOf(name); return !ok })
-	slices.Sort(names)
+	rank := func(name string) int {
+		if index[name].exists() {
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
 	return slices.Compact(names)
 }
 
