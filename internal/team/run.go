@@ -26,6 +26,9 @@ const (
 	lookIdle, lookBusy = time.Second, 200 * time.Millisecond
 	// lookHeld is the wait of a seat that is held, unless the team's file changes.
 	lookHeld = 15 * time.Second
+
+	// defaultSteps ends a turn that loops while nobody watches, if the settings have no such limit.
+	defaultSteps = 500
 )
 
 // A seat is a copy of one's work.
@@ -202,7 +205,12 @@ func (r *runner) begin(ctx context.Context, c access.Caller, l *crew.Log, wish r
 	if err != nil {
 		return err
 	}
-	turn, err := r.hub.PromptAfresh(ctx, c, session, hub.Prompt{Prompt: resource.Prompt{Prompt: text, Choices: wish.Choices}, Key: keyOf(l, w.Wake)})
+	config, _ := r.hub.App.Config(session.Settings) // settings that cannot be read are the prompt's to report
+	prompt := resource.Prompt{Prompt: text, Choices: wish.Choices}
+	if config.Limits.Steps == 0 {
+		prompt.Limits = &event.Limits{Steps: defaultSteps}
+	}
+	turn, err := r.hub.PromptAfresh(ctx, c, session, hub.Prompt{Prompt: prompt, Key: keyOf(l, w.Wake)})
 	if refusal := err; err != nil && resource.ProblemOf(err).Status < http.StatusInternalServerError {
 		// Before a crash the key may have gone with another briefing, since that has the time in it.
 		if turn.ID, err = r.turnOf(ctx, l, w); turn.ID == "" && err == nil {

@@ -19,6 +19,7 @@ import (
 	st "github.com/pawl-runtime/pawl/internal/server/servertest"
 	"github.com/pawl-runtime/pawl/model"
 	"github.com/pawl-runtime/pawl/model/modeltest"
+	"github.com/pawl-runtime/pawl/store"
 )
 
 const chart = `name = "shop"
@@ -329,6 +330,16 @@ func TestATurnThatReachesALimitBlocksItsTicketAndNotItsAgent(t *testing.T) {
 	}
 	s.await("/tickets/2", `"state":"review"`)
 	s.Do("GET /v1/teams/shop/tickets/1", nil).Want(http.StatusOK, `"state":"blocked"`, "limit")
+}
+
+func TestATurnHasALimitOfStepsEvenIfTheSettingsHaveNone(t *testing.T) {
+	s := open(t, "", func(wake) []string { return nil })
+	s.Do("POST /v1/teams/shop/tickets", crew.Edit{Title: "Short", Assignee: "dev", State: crew.Doing}).Want(http.StatusCreated)
+	s.await("/tickets/1", `"state":"review"`)
+	sessions, err := s.Hub.App.Store.Sessions(t.Context(), store.Filter{})
+	if st.Check(t, err); len(sessions) != 1 || sessions[0].Settings.Limits.Steps != 500 {
+		t.Errorf("the sessions are %+v", sessions)
+	}
 }
 
 func TestATicketsBodyCannotPassForAPersonsWords(t *testing.T) {
