@@ -2,8 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/client"
 	"github.com/pawl-runtime/pawl/internal/config"
 	"github.com/pawl-runtime/pawl/internal/hub"
+	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/schedule"
 )
 
@@ -29,7 +33,7 @@ func withDesk(run func(ctx context.Context, d desk, args []string) error) func(*
 		}
 		if d.server != nil {
 			defer d.server.Close()
-			return wrongUsage(run(ctx, d, args))
+			return wrongUsage(nameFlags(cmd, run(ctx, d, args)))
 		}
 		if d.hub, err = openHub(ctx); err != nil {
 			return err
@@ -38,8 +42,26 @@ func withDesk(run func(ctx context.Context, d desk, args []string) error) func(*
 		if d.caller, err = d.hub.Access.Actor(ctx, access.LocalUser, ""); err != nil {
 			return err
 		}
-		return wrongUsage(run(ctx, d, args))
+		return wrongUsage(nameFlags(cmd, run(ctx, d, args)))
 	}
+}
+
+// nameFlags rewrites a refusal by the API's schema, so that body.daily.cost is the --daily-cost that was typed.
+func nameFlags(cmd *cobra.Command, err error) error {
+	p, refused := errors.AsType[*resource.Problem](err)
+	if !refused {
+		return err
+	}
+	p.Detail = regexp.MustCompile(`\bbody\.[a-z_.]+:`).ReplaceAllStringFunc(p.Detail, func(field string) string {
+		path := strings.Split(strings.NewReplacer("_", "-", ":", "").Replace(field), ".")
+		for i := range path {
+			if name := strings.Join(path[i:], "-"); cmd.Flags().Changed(name) {
+				return "--" + name + ":"
+			}
+		}
+		return field
+	})
+	return err
 }
 
 // openHub takes the defaults and the bounds that `pawl serve` would have here with no flags.
