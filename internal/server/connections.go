@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// quiet is how long a connection must have been without a request before it is closed under its client.
+// quiet is how long all connections must have been without a request before they are closed under their clients.
+// One that has long been idle is no safer: a client that is told to close another turns to it next.
 const quiet = 300 * time.Millisecond
 
 // connections lets a server stop without dropping a request. [http.Server.Shutdown] would drop
@@ -16,23 +17,22 @@ const quiet = 300 * time.Millisecond
 type connections struct {
 	draining atomic.Bool
 
-	mu   sync.Mutex
-	idle map[net.Conn]time.Time // since when; zero while it has a request
+	mu      sync.Mutex
+	active  map[net.Conn]bool // false while it is open and has no request
+	changed time.Time
 }
 
 func (c *connections) track(conn net.Conn, state http.ConnState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.idle == nil {
-		c.idle = map[net.Conn]time.Time{}
+	if c.active == nil {
+		c.active = map[net.Conn]bool{}
 	}
-	switch state {
-	case http.StateNew, http.StateIdle:
-		c.idle[conn] = time.Now()
-	case http.StateActive:
-		c.idle[conn] = time.Time{}
-	default:
-		delete(c.idle, conn)
+	c.changed = time.Now()
+	if state == http.StateClosed || state == http.StateHijacked {
+		delete(c.active, conn)
+	} else {
+		c.active[conn] = state == http.StateActive
 	}
 }
 
@@ -46,7 +46,7 @@ func (c *connections) closing(next http.Handler) http.Handler {
 	})
 }
 
-// drain waits until each connection is closed or quiet, or until patience is up.
+// drain waits until the connections are closed or quiet, or until patience is up.
 func (c *connections) drain(patience time.Duration) {
 	c.draining.Store(true)
 	for deadline := time.Now().Add(patience); c.busy() && time.Now().Before(deadline); {
@@ -57,8 +57,8 @@ func (c *connections) drain(patience time.Duration) {
 func (c *connections) busy() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, since := range c.idle {
-		if since.IsZero() || time.Since(since) < quiet {
+	for _, active := range c.active {
+		if active || time.Since(c.changed) < quiet {
 			return true
 		}
 	}
