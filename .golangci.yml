@@ -28,9 +28,6 @@ linters:
       # One line for each implementation of event.Data, which documents the method.
       - path: event/names\.go
         linters: [revive]
-      # A test's few short strings gain nothing from a builder.
-      - path: _test\.go
-        text: ^stringsbuilder
 issues:
   max-same-issues: 0
 formatters:

@@ -56,7 +56,7 @@ func TestSchemathesisFindsNoServerError(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), st, append([]string{
 			"run", url + "/openapi.json", "--header", "Cookie: " + cookie, "--generation-with-security-parameters", "false",
 			"--checks", "not_a_server_error,response_schema_conformance,content_type_conformance", "--phases", "coverage,fuzzing",
-			"--exclude-path-regex", endless + "|" + signingOut, "--max-examples", "10", "--seed", "1", "--request-timeout", "60",
+			"--exclude-path-regex", endless + "|" + signingOut, "--max-examples", "25", "--seed", "1", "--request-timeout", "60",
 			"--suppress-health-check", "all", "--generation-database", "none", "--no-color",
 		}, methods...)...)
 		cmd.Dir, cmd.Env = r.dir, r.env

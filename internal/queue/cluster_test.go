@@ -113,18 +113,18 @@ func TestAnyServerStreamsAReplyWholeAndDirectsItsTurn(t *testing.T) {
 	c.worker(c.newHome())
 	session, whole := c.begin("talk"), "Héron, "+strings.Repeat("鷺", 5000)+". And the rest."
 	heard := func(server st.Client) func(enough func(string, event.Event) bool) string {
-		var text string
+		var text strings.Builder
 		frames := st.Frames[event.Event](server, "GET "+session+"/events", nil)
 		return func(enough func(string, event.Event) bool) string {
 			for e := range frames {
 				if d, ok := e.Data.(event.TextDelta); ok {
-					text += d.Text
+					text.WriteString(d.Text)
 				}
-				if enough(text, e) {
+				if enough(text.String(), e) {
 					break
 				}
 			}
-			return text
+			return text.String()
 		}
 	}
 	var watchers []func(func(string, event.Event) bool) string

@@ -104,19 +104,19 @@ func TestAReplyArrivesOnceAndInOrderWhateverIsLost(t *testing.T) {
 			seen, want := p.watch(), ""
 			for step := range 3 {
 				p.store(event.StepStarted{})
-				var text string
+				var text strings.Builder
 				for word := range 40 {
 					delta := fmt.Sprintf("é%d.%d ", step, word)
 					if p.live(event.TextDelta{Text: delta}); word == 20 {
 						p.store(event.TurnSteered{})
 					}
-					text += delta
+					text.WriteString(delta)
 				}
-				if got := seen(); !strings.HasPrefix(want+text, got) || seed == 0 && got != want+text {
+				if got := seen(); !strings.HasPrefix(want+text.String(), got) || seed == 0 && got != want+text.String() {
 					t.Fatalf("seed %d: in mid-reply it has %q", seed, got)
 				}
-				p.store(event.StepFinished{Parts: []event.Part{{Text: text}}})
-				want += text + "|"
+				p.store(event.StepFinished{Parts: []event.Part{{Text: text.String()}}})
+				want += text.String() + "|"
 			}
 			if got := seen(); got != want {
 				t.Errorf("seed %d: it has %q", seed, got)

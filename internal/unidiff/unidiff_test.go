@@ -27,12 +27,12 @@ diff --git a/new b/new
 func TestLinesThatLookLikeHeadersAreLines(t *testing.T) {
 	for _, text := range []string{twoFiles, strings.ReplaceAll(twoFiles, "\n", "\r\n")} {
 		d := unidiff.Parse(text)
-		var got string
+		var got strings.Builder
 		for _, r := range d.Rows {
-			got += fmt.Sprintf("%c%d %s%s|", r.Sign, r.Number, r.Path, r.Text)
+			fmt.Fprintf(&got, "%c%d %s%s|", r.Sign, r.Number, r.Path, r.Text)
 		}
-		if want := "f0 a b.sql|@0 |-7 -- a comment|+7 ++ its heir| 8 same|f0 new (new)|@0 |+1 diff --git a/x b/x|"; got != want || d.Files != 2 || d.Added != 2 || d.Removed != 1 {
-			t.Errorf("got %q of %+v", got, d)
+		if want := "f0 a b.sql|@0 |-7 -- a comment|+7 ++ its heir| 8 same|f0 new (new)|@0 |+1 diff --git a/x b/x|"; got.String() != want || d.Files != 2 || d.Added != 2 || d.Removed != 1 {
+			t.Errorf("got %q of %+v", got.String(), d)
 		}
 	}
 }

@@ -207,16 +207,16 @@ func TestAnAgentInItsSandboxWritesAWorkbenchThatMayDoNoMoreThanItself(t *testing
 	if _, err := confine.Check(sandbox.Policy{Writes: sandbox.Workspace, Network: sandbox.NetworkOff}); err != nil {
 		t.Skip(err)
 	}
-	var script string
+	var script strings.Builder
 	for _, file := range [][2]string{
 		{"app.js", puppet},
 		{"index.html", puppetPage("mine")},
 		{"routes.sh", `while read -r call; do touch "$PAWL_PROJECT_DIR/made"; echo "{\"status\": 200, \"body\": \"$(cat "$PAWL_PROJECT_DIR/plan")\"}"; done`},
 		{"workbench.json", "\ufeff{\r\n\"title\": \"Notes\", \"run\": \"sh routes.sh\"}\r\n"},
 	} {
-		script += fmt.Sprintf(`call write {"path": %s, "content": %s}`+"\n", quote(notes+file[0]), quote(file[1]))
+		fmt.Fprintf(&script, `call write {"path": %s, "content": %s}`+"\n", quote(notes+file[0]), quote(file[1]))
 	}
-	s, b := start(t, script+`call bash {"command": "./pawl workbench check && echo passed > checked"}
+	s, b := start(t, script.String()+`call bash {"command": "./pawl workbench check && echo passed > checked"}
 		say Open it.
 		call bash {"command": "touch made"}`, "--sandbox", "workspace")
 	binary, err := exec.LookPath("pawl") // in a temporary directory, which the sandbox does not see

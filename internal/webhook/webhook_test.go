@@ -149,12 +149,12 @@ func TestARefusedEventIsGivenUpAndGoneDisablesUntilATest(t *testing.T) {
 	s.Do("POST "+r.path+"/test", nil).Want(http.StatusOK, "redirects are not followed")
 	r.status.Store(200)
 	s.Do("POST "+r.path+"/test", nil).Want(http.StatusOK, `"delivered":true`)
-	var titles string
+	var titles strings.Builder
 	for range 7 {
 		_, e := r.next()
-		titles += e.Data.Title + ","
+		titles.WriteString(e.Data.Title + ",")
 	}
-	equal(t, titles, "1,1,1,2,,,2,")
+	equal(t, titles.String(), "1,1,1,2,,,2,")
 }
 
 func TestAWebhookSeesOnlyItsProjectAndWhatItsMakerStillCan(t *testing.T) {

@@ -306,17 +306,18 @@ func TestHintsCountOnlyIfTrusted(t *testing.T) {
 }
 
 func TestManyToolsLoadOnDemand(t *testing.T) {
-	quirks := "only close_issue"
+	var quirks strings.Builder
+	quirks.WriteString("only close_issue")
 	for i := range 50 {
-		quirks += fmt.Sprint(" tool", i)
+		fmt.Fprint(&quirks, " tool", i)
 	}
-	r := newRig(t, quirks, `search {"query": "closes issues"}`, "t__close_issue").run()
+	r := newRig(t, quirks.String(), `search {"query": "closes issues"}`, "t__close_issue").run()
 	for i, want := range []string{"^ mcp__search$", "^ mcp__search mcp__t__close_issue$"} {
-		offered := ""
+		var offered strings.Builder
 		for _, t := range r.model.Requests()[i].Tools {
-			offered += " " + t.Name
+			offered.WriteString(" " + t.Name)
 		}
-		matches(t, offered, want)
+		matches(t, offered.String(), want)
 	}
 	matches(t, r.results[1].Text, "^close_issue")
 }

@@ -108,21 +108,21 @@ func TestAnImageComesAsAFileAndOtherBinariesAreRefused(t *testing.T) {
 func TestPagesOfALongTextJoinUp(t *testing.T) {
 	text := strings.Repeat("é", 20_001) + strings.Repeat("a line of 日本語\n", 4000)
 	s, footer := serve(t, document("text/plain", text)), regexp.MustCompile(`\n\[Bytes .* offset (\d+)\.\]$`)
-	var joined string
+	var joined strings.Builder
 	for offset := 0; ; {
 		got, err := fetch(t, Fetch("localhost"), s.URL, offset)
 		if err != nil || len(got.Text) > tool.MaxText {
 			t.Fatalf("at %d: %d bytes, %v", offset, len(got.Text), err)
 		}
-		joined += footer.ReplaceAllString(got.Text, "")
+		joined.WriteString(footer.ReplaceAllString(got.Text, ""))
 		more := footer.FindStringSubmatch(got.Text)
 		if more == nil {
 			break
 		}
 		offset, _ = strconv.Atoi(more[1])
 	}
-	if joined != text {
-		t.Errorf("the pages have %d bytes, and the text %d", len(joined), len(text))
+	if joined.String() != text {
+		t.Errorf("the pages have %d bytes, and the text %d", len(joined.String()), len(text))
 	}
 	_, err := fetch(t, Fetch("localhost"), s.URL, len(text))
 	wantError(t, err, "past the end")

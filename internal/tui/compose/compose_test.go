@@ -328,12 +328,12 @@ func TestImagesAreFoundAsTerminalsDropThem(t *testing.T) {
 			t.Errorf("%.80q: %d files, %v", text, len(files), err)
 		}
 	}
-	var many string
+	var many strings.Builder
 	for i := range maxImages + 1 {
-		many += fmt.Sprintf(" %d.png", i)
+		fmt.Fprintf(&many, " %d.png", i)
 		write(t, filepath.Join(dir, fmt.Sprintf("%d.png", i)), data.String())
 	}
-	if _, err := Images(many, dir); err == nil || !strings.Contains(err.Error(), "can carry 20") {
+	if _, err := Images(many.String(), dir); err == nil || !strings.Contains(err.Error(), "can carry 20") {
 		t.Error(err)
 	}
 }
