@@ -114,8 +114,8 @@ func TestAFileAndADirectoryCanTakeEachOthersPlace(t *testing.T) {
 		syncAll(a, b)
 		b.want(name, name)
 	}
-	if warned := append(a.warned, b.warned...); warned != nil {
-		t.Error(warned)
+	if a.warned != nil || b.warned != nil {
+		t.Error(a.warned, b.warned)
 	}
 }
 

@@ -246,9 +246,8 @@ func bringsSendersFirst(m moving) {
 		_, err := backend.Table[string]{DB: m.from.db.Backend(), Kind: kind}.Upsert(m.Context(), "ada", func(*string) error { return nil })
 		check(m, err)
 	}
-	check(m, pgtest.Exec(m.url, "ALTER TABLE pawl.events ADD CONSTRAINT refuse CHECK (false)"))
-	if _, err := m.try(m.snapshot()); err == nil {
-		m.Fatal("the move was not interrupted")
+	if _, err := m.try(&failing{m.snapshot(), 0}); !errors.Is(err, errInterrupted) {
+		m.Fatalf("the move ended in %v", err)
 	}
 	for _, kind := range kinds {
 		_, err := backend.Table[string]{DB: m.to.db.Backend(), Kind: kind}.Get(m.Context(), "ada")
