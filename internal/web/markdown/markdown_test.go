@@ -34,6 +34,20 @@ func TestMarkdownIsRenderedAndHTMLIsText(t *testing.T) {
 	}
 }
 
+func TestLittleTextCannotMakeAVastPage(t *testing.T) {
+	for _, text := range []string{
+		strings.Repeat("|a", 1000) + "\n" + strings.Repeat("|-", 1000) + "\n" + strings.Repeat("x\n", 1000),
+		"[a]: https://example.com/" + strings.Repeat("x", 10_000) + "\n\n" + strings.Repeat("[a] ![a] ", 500),
+	} {
+		if got := ui.HTML(markdown.Render(text)); len(got) > 2*len(text) {
+			t.Errorf("%d bytes of %.20q gave %d", len(text), text, len(got))
+		}
+	}
+	if table := "|a|b|\n|-|-|\n" + strings.Repeat("|1|2|\n", 5000); !strings.Contains(ui.HTML(markdown.Render(table)), "<table>") {
+		t.Error("a long table is shown as text")
+	}
+}
+
 func FuzzNothingRunsOrLoads(f *testing.F) {
 	for text := range samples {
 		f.Add(text)
