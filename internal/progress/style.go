@@ -88,7 +88,8 @@ func (s Style) Request(r event.RequestOpened) string {
 	}
 	if r.Preview != "" {
 		text += indent(s.Diff(r.Preview))
-	} else if rest := OtherArgs(r); rest != "" {
+	}
+	if rest := OtherArgs(r); rest != "" {
 		text += indent(plain.Visible(rest))
 	}
 	if r.Why != "" && !r.Plan {
@@ -107,9 +108,11 @@ func squeeze(text string) string {
 	return text
 }
 
-// OtherArgs returns the arguments that the subject does not show.
+// OtherArgs returns the arguments that neither the subject nor a whole diff shows.
 func OtherArgs(r event.RequestOpened) string {
-	if _, worded := computer.Marks(r); worded {
+	// No line of a diff begins with a bracket. One that does says what was left out.
+	isWhole := strings.HasPrefix(r.Preview, "--- ") && !strings.Contains(r.Preview, "\n[")
+	if _, worded := computer.Marks(r); worded || isWhole {
 		return ""
 	}
 	var args map[string]json.RawMessage

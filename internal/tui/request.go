@@ -191,7 +191,8 @@ func (m *model) body(d *dialog) []string {
 	}
 	if d.Preview != "" {
 		lines = append(lines, look.Paint("  ", conversation.Diff(t, d.Preview, width), unpainted)...)
-	} else if rest := progress.OtherArgs(d.RequestOpened); rest != "" {
+	}
+	if rest := progress.OtherArgs(d.RequestOpened); rest != "" {
 		lines = append(lines, fold(rest, unpainted)...)
 	}
 	if d.Why != "" {

@@ -7,6 +7,7 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/internal/plain"
 	"github.com/pawl-runtime/pawl/internal/progress"
 	"github.com/pawl-runtime/pawl/internal/resource"
 	"github.com/pawl-runtime/pawl/internal/web/markdown"
@@ -64,12 +65,8 @@ func approval(r store.Request) g.Node {
 	if r.Tool == "bash" {
 		language = "sh"
 	}
-	detail := g.Node(nil)
-	if rest := progress.OtherArgs(r.RequestOpened); r.Preview != "" {
-		detail = ui.Diff(r.Preview)
-	} else if rest != "" {
-		detail = ui.Code("", rest)
-	}
+	rest := progress.OtherArgs(r.RequestOpened)
+	subject := plain.Visible(r.Subject) // with its carriage returns, which change what a shell makes of a line
 	// A link can lead a path elsewhere than it seems to.
 	var elsewhere []string
 	for _, path := range r.Paths {
@@ -78,8 +75,8 @@ func approval(r store.Request) g.Node {
 		}
 	}
 	return g.Group{
-		g.If(r.Subject != "" && !strings.Contains(r.Preview, "\n+++ b/"+r.Subject+"\n"), ui.Code(language, r.Subject)),
-		detail,
+		g.If(r.Subject != "" && !strings.Contains(r.Preview, "\n+++ b/"+r.Subject+"\n"), ui.Code(language, subject)),
+		g.If(r.Preview != "", ui.Diff(r.Preview)), g.If(rest != "", ui.Code("", rest)),
 		g.If(r.By == "sandbox", ui.Notice(ui.Wait, ui.Text(ui.Sentence(r.Why)))),
 		ui.Facts(
 			g.If(r.By != "sandbox" && r.Why != "", ui.Fact("Why", ui.Text(ui.Sentence(r.Why)))),
