@@ -15,7 +15,7 @@ import (
 )
 
 func chart(v view) (page.Page, error) {
-	return page.Page{Body: g.Group{
+	return page.Page{Files: []string{"requests.css", "requests.js"}, Body: g.Group{
 		g.Map(v.Proposals(), func(hire crew.Hire) g.Node { return inbox.HireCard(page.Hire{Hire: hire, Team: v.Head}) }),
 		ui.Section("Agents", "What each has spent is this month's, with those under it.", nil, v.under("")),
 		g.If(v.Handbook != "", ui.Section("Handbook", "", nil, markdown.Render(v.Handbook))),

@@ -57,7 +57,7 @@ func (v view) frame(current string, p page.Page) page.Page {
 	if v.Paused {
 		pause = ui.Action("Resume", "POST "+v.api("/resume"))
 	}
-	p.Title, p.Files = v.Name, []string{"teams.css", "teams.js"}
+	p.Title, p.Files = v.Name, append(p.Files, "teams.css", "teams.js")
 	p.Header = h.Div(h.ID("team"), h.Class("row"), h.Data("follow", v.href("/follow")), h.Data("seq", ui.Itoa(v.Seq)),
 		g.If(v.Paused, ui.Badge(ui.Wait, "Paused")),
 		g.If(v.Proposals() != nil, h.A(h.Class("badge wait"), h.Href(v.href("/chart")), g.Text(plain.Count(len(v.Proposals()), "hire", "hires")+" to decide"))),
