@@ -49,12 +49,19 @@ func (s *Shelf) History(ctx context.Context, id string) (History, error) {
 		err = s.fetch(ctx, h)
 	}
 	// A backup has the store and not the state directory. The folder is then offered anew.
-	if live := h.Version(h.Live); live != nil {
-		if _, gone := os.Stat(s.Dir(id, *live)); errors.Is(gone, os.ErrNotExist) {
-			h.Live, h.Stamp, h.Digest = 0, "", ""
-		}
+	if s.isLost(id, h.Version(h.Live)) {
+		h.Live, h.Stamp, h.Digest = 0, "", ""
 	}
 	return h, err
+}
+
+// isLost reports whether there is a version, and its files are gone.
+func (s *Shelf) isLost(id string, v *Version) bool {
+	if v == nil {
+		return false
+	}
+	_, err := os.Stat(s.Dir(id, *v))
+	return errors.Is(err, os.ErrNotExist)
 }
 
 // Dir returns where a version's files are.
@@ -109,6 +116,9 @@ func (s *Shelf) Offer(ctx context.Context, o Offer) (History, error) {
 	}
 	h, err := s.change(ctx, id, func(h *History) error {
 		h.Stamp, h.Digest, h.Problem = stamp, v.Digest, ""
+		if before.Live == 0 && s.isLost(id, h.Version(h.Live)) {
+			h.Live = 0 // or the same files would be checked again and again
+		}
 		if problem == nil {
 			h.promote(v)
 		} else {
@@ -192,10 +202,15 @@ func errNoVersion(version int) error { return fmt.Errorf("version %d: %w", versi
 
 // Rollback makes a kept version live, until the files change.
 func (s *Shelf) Rollback(ctx context.Context, id string, version int) (History, error) {
+	if h, err := s.History(ctx, id); err != nil { // which fetches the files that other machines have kept
+		return h, err
+	}
 	return s.change(ctx, id, func(h *History) error {
 		v := h.Version(version)
 		if v == nil {
 			return errNoVersion(version)
+		} else if s.isLost(id, v) {
+			return fmt.Errorf("the files of %w", errNoVersion(version))
 		}
 		h.promote(*v)
 		if v.Digest == h.Digest {

@@ -47,6 +47,20 @@ func TestARunOfFailuresKeepsTheLastGoodVersionAndFillsNoDisk(t *testing.T) {
 	}
 }
 
+func TestAVersionWhoseFilesAreLostIsLiveNoLonger(t *testing.T) {
+	s, offer := newShelf(t)
+	h := offer("")
+	check(t, os.RemoveAll(s.Dir(h.ID, Version{})))
+	offer(`<script src="missing.js"></script>`)
+	h, err := s.History(t.Context(), h.ID)
+	if check(t, err); h.Live != 0 || h.Problem == "" || h.Stamp == "" {
+		t.Errorf("the refusal is not remembered: %+v", h)
+	}
+	if _, err := s.Rollback(t.Context(), h.ID, 1); err == nil {
+		t.Error("it rolled back to nothing")
+	}
+}
+
 func TestAWorkbenchIsForgottenOnlyAfterItsFolderHasBeenGoneForATime(t *testing.T) {
 	s, offer := newShelf(t)
 	id := offer("").ID
