@@ -81,7 +81,10 @@ func (s *session) whatIsAsked(r event.RequestOpened) []sdk.ToolCallContent {
 	}
 	content := diffs(r.Preview, s.dir, r.Paths)
 	if content == nil {
+		r.Preview = ""
 		content = append(content, verbatim(plain.Visible(strings.TrimSpace(r.Subject+"\n"+progress.OtherArgs(r)))))
+	} else if rest := progress.OtherArgs(r); rest != "" {
+		content = append(content, verbatim(plain.Visible(rest)))
 	}
 	if r.Why != "" {
 		content = append(content, verbatim(plain.Visible(r.Why)))
