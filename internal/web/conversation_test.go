@@ -243,6 +243,30 @@ func TestTheComposerShowsTheNetworkThatASandboxBrings(t *testing.T) {
 	network("off")
 }
 
+func TestAfterARewindSteeringIsShownIfTheModelHasIt(t *testing.T) {
+	s, b := start(t, "hang One\nhang Two\nsay Three.")
+	page := s.session("First")
+	api := "/v1/sessions/" + filepath.Base(page)
+	b.open(page)
+	for _, turn := range [][3]string{{"One", "Taken back", "Second"}, {"Two", "Still pending", ""}} {
+		b.once(turn[0])
+		s.call("POST "+api+"/steer", `{"text": `+quote(turn[1])+`}`)
+		s.call("POST "+api+"/cancel", "{}")
+		b.waitFor("#dock[data-status=cancelled]")
+		if turn[2] != "" {
+			s.call("POST "+api+"/turns", `{"prompt": `+quote(turn[2])+`}`)
+		}
+	}
+	s.call("POST "+api+"/rewind", "{}")
+	s.call("POST "+api+"/turns", `{"prompt": "Third"}`)
+	b.once("Three.")
+	for _, text := range []string{"Taken back", "Still pending"} {
+		if shown, sent := strings.Contains(b.text(".thread"), text), strings.Contains(read(s.home, "request3"), text); shown != sent || sent != (text == "Still pending") {
+			t.Errorf("%q: shown is %v, and sent is %v", text, shown, sent)
+		}
+	}
+}
+
 func TestRewindingAndForkingFromAMessage(t *testing.T) {
 	s, b := start(t, "say One.\ncall write {\"path\": \"new.txt\", \"content\": \"x\"}\nsay Two.", "--permissions", "all")
 	page := s.session("First")

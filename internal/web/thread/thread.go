@@ -102,7 +102,9 @@ func (t *Thread) Add(e event.Event) {
 		t.endTurn()
 		t.steering, t.rewound = nil, false
 	case event.SessionRewound:
-		t.rewound = true
+		if t.rewound = true; d.Conversation {
+			t.steering = nil // what is still pending follows: see [Read]
+		}
 
 	case event.TurnStarted:
 		t.began = e.Time

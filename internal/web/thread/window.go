@@ -42,7 +42,11 @@ func Read(ctx context.Context, db store.Store, session string, last, reach int64
 				t.undoings = append(t.undoings, e.Seq)
 			}
 			if d.Conversation {
-				next = min(next, d.To-1)
+				pending, err := undelivered(ctx, db, session, e.Seq)
+				if err != nil {
+					return nil, err
+				}
+				events, next = slices.Insert(events, len(events)-1, pending...), min(next, d.To-1)
 			}
 		}
 		_, turn := e.Data.(event.TurnQueued)
@@ -56,6 +60,21 @@ func Read(ctx context.Context, db store.Store, session string, last, reach int64
 		t.Add(e)
 	}
 	return t, nil
+}
+
+// undelivered returns, newest first, the steering and the recalls between the last step or prompt and a rewind, which leaves them pending.
+func undelivered(ctx context.Context, db store.Store, session string, rewind int64) (pending []event.Event, _ error) {
+	after := max(rewind-1-enough, 0)
+	events, err := db.Read(ctx, session, after, int(rewind-1-after))
+	for _, e := range slices.Backward(events) {
+		switch e.Data.(type) {
+		case event.TurnSteered, event.MessageRecalled:
+			pending = append(pending, e)
+		case event.TurnQueued, event.StepStarted, event.SessionForked, event.SessionImported:
+			return pending, err
+		}
+	}
+	return pending, err
 }
 
 func isRewind(ctx context.Context, db store.Store, session string, seq int64) bool {
