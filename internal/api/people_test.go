@@ -222,6 +222,7 @@ func TestALimitedKeyHasOneAgentAndItsOwnSessions(t *testing.T) {
 	ada.Do("POST /v1/keys", resource.NewKey{Name: "bot", Agent: "nobody"}).Want(422, "no agent named")
 	key, other := ada.Key(resource.NewKey{Agent: "clerk"}), ada.Key(resource.NewKey{Agent: "clerk"})
 
+	key.Do("POST /v1/sessions", resource.NewSession{Name: shop.ID + ":nightly"}).Want(403, "the project's own")
 	session := key.Session(`{"name": "own"}`)
 	for _, choice := range []string{`"permissions": "all"`, `"sandbox": "read-only"`, `"cwd": "."`, `"agent": "pawl"`, `"add_dirs": ["."]`} {
 		key.Do("POST /v1/sessions", "{"+choice+"}").Want(403)

@@ -58,7 +58,7 @@ func (h *Hub) Create(ctx context.Context, c access.Caller, source string, wish r
 		err = h.checkWorktree(c, settings)
 	}
 	if err == nil {
-		err = h.checkName(ctx, wish.Name)
+		err = h.checkName(ctx, c, settings.Owner.Project, wish.Name)
 	}
 	if err != nil {
 		return store.Session{}, err
@@ -89,7 +89,11 @@ func (h *Hub) settingsOfNew(ctx context.Context, c access.Caller, source, projec
 }
 
 // checkName also refuses one that is a session's id, by which the new session could not be found.
-func (h *Hub) checkName(ctx context.Context, name string) error {
+func (h *Hub) checkName(ctx context.Context, c access.Caller, project, name string) error {
+	// The project's members would find it by [Hub.Named], and write where the key can read.
+	if c.Limited() && strings.HasPrefix(name, project+":") {
+		return resource.Forbiddenf("names that begin with %s: are the project's own: choose another", project)
+	}
 	_, err := h.App.Session(name).Info(ctx)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -192,7 +196,7 @@ func (h *Hub) configure(ctx context.Context, c access.Caller, s store.Session, c
 
 // Fork makes a session of the caller's that begins with another's events up to a seq, or with all if that is 0.
 func (h *Hub) Fork(ctx context.Context, c access.Caller, s store.Session, source, name string, at int64) (store.Session, error) {
-	if err := h.checkName(ctx, name); err != nil {
+	if err := h.checkName(ctx, c, s.Settings.Owner.Project, name); err != nil {
 		return s, err
 	}
 	fork, err := h.App.Session(s.ID).Fork(ctx, name, at)
@@ -212,7 +216,7 @@ func (h *Hub) Fork(ctx context.Context, c access.Caller, s store.Session, source
 func (h *Hub) Import(ctx context.Context, c access.Caller, r io.Reader, wish resource.NewSession) (store.Session, error) {
 	settings, err := h.settingsOfNew(ctx, c, "import", wish.Project, wish.Choices)
 	if err == nil {
-		err = h.checkName(ctx, wish.Name)
+		err = h.checkName(ctx, c, settings.Owner.Project, wish.Name)
 	}
 	if err != nil {
 		return store.Session{}, err
