@@ -162,19 +162,39 @@ func TestKillingTheServerInMidCommandAndInMidAnswerLosesAndDoublesNothing(t *tes
 	}
 }
 
+// loseAnswer has the next message reach the server, and its answer not the page.
+func (b *tab) loseAnswer() {
+	eval[bool](b, `{
+		const real = window.fetch;
+		window.fetch = (url, init) => real(url, init).then((answer) => {
+			if (!init?.headers?.["Idempotency-Key"]) return answer;
+			window.fetch = real;
+			throw new TypeError("the answer is lost");
+		});
+		true;
+	}`)
+}
+
+func TestAFirstPromptWhoseAnswerWasLostMakesOneSessionAfterAReload(t *testing.T) {
+	s, b := start(t, "say Once.\nsay Twice.")
+	b.open("/")
+	b.loseAnswer()
+	b.fill(message, "Begin\r")
+	b.waitFor("#composer [role=alert]")
+	b.reload()
+	b.draftIs("Begin")
+	b.click("#send")
+	b.waitFor(".footer")
+	if said := b.text(".said, .prose"); said != "Begin\nOnce." || read(s.home, "request2") != "" {
+		t.Errorf("the conversation is:\n%s", said)
+	}
+}
+
 func TestAMessageWhoseAnswerWasLostArrivesOnce(t *testing.T) {
 	s, b := start(t, "gate Working.|\nsay Steered.")
 	b.open(s.session(""))
 	for _, text := range []string{"Begin", "Turn left"} { // a prompt that is repeated as steering, and then steering
-		eval[bool](b, `{
-			const real = window.fetch;
-			window.fetch = (url, init) => real(url, init).then((answer) => {
-				if (init?.method !== "POST") return answer;
-				window.fetch = real;
-				throw new TypeError("the answer is lost");
-			});
-			true;
-		}`)
+		b.loseAnswer()
 		b.fill(message, text+"\r")
 		b.waitFor("#composer [role=alert]")
 		b.once("Working.")

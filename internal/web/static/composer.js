@@ -51,18 +51,22 @@ export const original = (field) => (field instanceof HTMLInputElement ? field.de
 /** The session that was made for a first prompt which was then refused, and what it was made with. */
 let made = { id: "", wish: "" };
 
-/** Asks only for what the person has changed, so that the rest follows the agent and the server. */
-async function create() {
+/** Asks only for what the person has changed, so that the rest follows the agent and the server. @param {string} draft is its key */
+async function create(draft) {
   /** @type {{[name: string]: string | boolean}} */
   const wish = {};
   for (const field of choices()) if (field.value !== original(field)) wish[field.name] = field.value;
   if (wish.sandbox) wish.network = find("[name=network]", HTMLSelectElement, form).value; // or it might get another than is shown
   for (const [name, value] of new FormData(form)) if (value && form.querySelector(`#where [name=${name}]`)) wish[name] = name === "worktree" || String(value);
+  // If the answer to this draft was lost before a reload, its session may be at work already.
+  const [sent, id] = JSON.parse(sessionStorage.getItem("made") ?? "[]");
+  if (!made.id && sent === draft + JSON.stringify(wish)) return /** @type {string} */ (id);
   if (made.wish !== JSON.stringify(wish)) {
     if (made.id) await api(`DELETE /v1/sessions/${made.id}`).catch(() => {}); // or it stays, empty
     made = { id: "", wish: "" };
     made = { id: /** @type {{id: string}} */ (await api("POST /v1/sessions", wish)).id, wish: JSON.stringify(wish) };
   }
+  sessionStorage.setItem("made", JSON.stringify([draft + made.wish, made.id]));
   return made.id;
 }
 
@@ -81,8 +85,8 @@ async function steer(message, headers) {
 async function send(queue) {
   const [typed, files] = [text.value, attachments.files];
   if (!typed.trim() && !files.length) return text.focus();
-  const id = session || (await create());
   const once = { "Idempotency-Key": (key ||= saveText(session, typed)) };
+  const id = session || (await create(key));
   // Only a turn of its own can have files, or be a goal.
   if (queue || !isBusy() || files.length || goal.checked || !(await steer(typed, once))) {
     const prompt = { prompt: typed.trim() ? typed : "See the attached.", attachments: await attachments.encoded(), goal: goal.checked };
