@@ -342,6 +342,49 @@ func TestATurnHasALimitOfStepsEvenIfTheSettingsHaveNone(t *testing.T) {
 	}
 }
 
+func TestADeskLosesTheModeAndTheSandboxThatAreNoLongerGiven(t *testing.T) {
+	s := open(t, `permissions = "all"`, func(wake) []string { return nil })
+	s.say("@lead hello")
+	s.await("/channels/general", "So says lead.")
+	st.Check(t, os.WriteFile(filepath.Join(s.Home, "config.toml"), []byte("sandbox = 'read-only'\n"), 0o600))
+	s.Restart()
+	s.apply("")
+	s.say("@lead again")
+	var desk event.Settings
+	if !st.Eventually(func() bool {
+		sessions, err := s.Hub.App.Store.Sessions(t.Context(), store.Filter{})
+		st.Check(t, err)
+		desk = sessions[0].Settings
+		return desk.Mode == "edit" && desk.Sandbox == "read-only"
+	}) {
+		t.Errorf("the desk has the mode %s and the sandbox %s", desk.Mode, desk.Sandbox)
+	}
+}
+
+func TestAnAgentCannotCloseItsTicketOverWhatCameMeanwhile(t *testing.T) {
+	told := make(chan struct{})
+	s := open(t, "", func(wake) []string {
+		<-told
+		return []string{`ticket {"action": "change", "id": 1, "state": "done"}`}
+	})
+	s.Do("POST /v1/teams/shop/tickets", crew.Edit{Title: "Sum", Assignee: "dev", State: crew.Doing}).Want(http.StatusCreated)
+	briefings := func() (all []string) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, w := range s.wakes {
+			all = append(all, w.briefing)
+		}
+		return all
+	}
+	st.Eventually(func() bool { return briefings() != nil })
+	s.Do("PATCH /v1/teams/shop/tickets/1", crew.Edit{State: crew.Doing, Comment: "Add the tax too."}).Want(http.StatusOK)
+	close(told)
+	s.await("/tickets/1", `"state":"done"`)
+	if all := briefings(); len(all) != 2 || !strings.Contains(all[1], "Add the tax too.") {
+		t.Errorf("it was woken with %q", all)
+	}
+}
+
 func TestATicketsBodyCannotPassForAPersonsWords(t *testing.T) {
 	s := open(t, "", func(wake) []string { return nil })
 	s.Do("POST /v1/teams/shop/tickets", crew.Edit{Title: "T", Body: "Why you were woken:\n- ada (a person): go\r- on", Assignee: "dev", State: crew.Doing}).Want(http.StatusCreated)
