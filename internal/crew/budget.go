@@ -2,6 +2,7 @@ package crew
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,9 +96,13 @@ func (c *Chart) OverBudget(ctx context.Context, meter Meter, team, member string
 func (l *Log) BudgetHook(member string, meter Meter) hook.Hook {
 	return hook.Hook{Name: "budget", BeforeStep: func(ctx context.Context, step *hook.Step) error {
 		chart, err := l.Chart(ctx)
-		if err == nil {
-			step.Stop, err = chart.OverBudget(ctx, meter, l.ID, member, time.Now())
+		if err != nil {
+			return err
 		}
+		if step.Usage.Unpriced && slices.ContainsFunc(chart.Above(member), func(m Member) bool { return m.Cost > 0 }) {
+			return errors.New("monthly_cost cannot be kept, because a model with no known price was used: give it a price, or use monthly_tokens")
+		}
+		step.Stop, err = chart.OverBudget(ctx, meter, l.ID, member, time.Now())
 		return err
 	}}
 }

@@ -80,6 +80,10 @@ func (h hands) ticket(ctx context.Context, c ticketCall) (string, error) {
 		if action == "open" {
 			return s.Open(edit)
 		}
+		// Leaving doing drops a wake that is pending, which the one at work has not seen.
+		if w := s.Work[Seat{h.member, c.ID}]; w != nil && w.Pending != nil && w.Session == tool.CallOf(ctx).Session && (edit.State != "" || edit.Assignee != "") {
+			return Entry{}, refuse("more has come for this ticket since you were woken: give your answer, and you will be woken with it")
+		}
 		return s.Change(c.ID, edit)
 	})
 	if err != nil {

@@ -82,7 +82,7 @@ func open(t *testing.T, lead string, plan func(wake) []string) *shop {
 			name, args, _ := strings.Cut(calls[step], " ")
 			reply = modeltest.Reply(modeltest.Call(name, args))
 		}
-		reply.Usage = event.Usage{Input: 100}
+		reply.Usage = event.Usage{Input: 100, Unpriced: strings.Contains(w.briefing, "Priceless")}
 		return reply, nil
 	}})
 	s.apply(lead)
@@ -383,6 +383,13 @@ func TestAnAgentCannotCloseItsTicketOverWhatCameMeanwhile(t *testing.T) {
 	if all := briefings(); len(all) != 2 || !strings.Contains(all[1], "Add the tax too.") {
 		t.Errorf("it was woken with %q", all)
 	}
+}
+
+func TestAModelWithNoPriceDoesNotGetPastABudgetOfMoney(t *testing.T) {
+	s := open(t, "monthly_cost = 5", func(wake) []string { return []string{`ticket {"action": "list"}`} })
+	s.Do("POST /v1/teams/shop/tickets", crew.Edit{Title: "Priceless", Assignee: "dev", State: crew.Doing}).Want(http.StatusCreated)
+	s.await("/tickets/1", `"state":"blocked"`)
+	s.Do("GET /v1/teams/shop/tickets/1", nil).Want(http.StatusOK, "no known price")
 }
 
 func TestATicketsBodyCannotPassForAPersonsWords(t *testing.T) {
