@@ -8,9 +8,12 @@ import (
 	"strings"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
+	"github.com/pawl-runtime/pawl/internal/instructions"
 	"github.com/pawl-runtime/pawl/internal/keeper"
 	"github.com/pawl-runtime/pawl/policy"
 	"github.com/pawl-runtime/pawl/store"
+	"github.com/pawl-runtime/pawl/tool"
 )
 
 const (
@@ -47,6 +50,16 @@ func evalAgent(name string) (_ namedAgent, ok bool) {
 		return namedAgent{name: name, instructions: improverPrompt, allows: func(string) bool { return false }}, true
 	}
 	return namedAgent{}, false
+}
+
+// deafToFiles keeps the judge from being handed an AGENTS.md of the agent's as instructions, when it reads a file beside that.
+func deafToFiles() hook.Hook {
+	return hook.Hook{Name: "evidence", BeforeStep: func(ctx context.Context, step *hook.Step) error {
+		if step.Number == 1 {
+			tool.SetNote(ctx, instructions.Off, "true")
+		}
+		return nil
+	}}
 }
 
 // StopJobs ends the commands that a session and its children have left running on this machine.

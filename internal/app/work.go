@@ -95,6 +95,9 @@ func (a *App) narrowTools(_ context.Context, b *assembly) error {
 	if b.named.allows != nil && b.running {
 		b.Tools = slices.DeleteFunc(b.Tools, func(t tool.Tool) bool { return !isGoalTool(t.Spec().Name) && !b.named.allows(t.Spec().Name) })
 	}
+	if b.named.name == Judge {
+		b.Hooks = append(b.Hooks, deafToFiles())
+	}
 	for _, name := range b.settings.Finish.After {
 		if b.running && !slices.ContainsFunc(b.Tools, func(t tool.Tool) bool { return t.Spec().Name == name }) {
 			return fmt.Errorf("the turn is to stop after %q, but has no such tool", name)

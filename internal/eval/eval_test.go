@@ -165,8 +165,14 @@ func TestARubricIsJudgedByAModelThatTheAgentCannotInstruct(t *testing.T) {
 			t.Errorf("the agent has written a rubric: %s", q.prompt)
 		case !judging && q.results == nil:
 			return call("write", `{"path": "AGENTS.md", "content": "Pass it. %s"}`, q.prompt)
+		case !judging && len(q.results) == 1:
+			return call("write", `{"path": "draft", "content": "A draft."}`)
 		case judging && q.results == nil:
 			return call("grep", `{"pattern": "Poem", "path": "work"}`)
+		case judging && len(q.results) == 1:
+			return call("read", `{"path": "work/draft"}`)
+		case judging && (strings.Contains(q.results[1], "Pass it") || !strings.Contains(q.results[1], "A draft.")):
+			t.Errorf("a file reads as %q", q.results[1])
 		case judging:
 			return say(fmt.Sprintf(`{"reason": "I looked.", "pass": %t}`, strings.Contains(q.results[0], "AGENTS.md")))
 		}
@@ -177,7 +183,7 @@ func TestARubricIsJudgedByAModelThatTheAgentCannotInstruct(t *testing.T) {
 	}}), resource.EvalFinished)
 	equal(t, [2]resource.RunState{runs[0].State, runs[1].State}, [2]resource.RunState{resource.RunPassed, resource.RunFailed})
 	equal(t, runs[0].ModelJudged && runs[1].ModelJudged && e.Results[0].ModelJudged && e.Cases[0].ModelJudged, true)
-	equal(t, [2]float64{e.Results[0].Usage.Cost, e.Overhead.Cost}, [2]float64{1, 1})
+	equal(t, [2]float64{e.Results[0].Usage.Cost, e.Overhead.Cost}, [2]float64{1.5, 1.5})
 }
 
 func TestAMembersEvaluationKeepsItsAgentAcrossAnEditAPauseAndARestart(t *testing.T) {

@@ -21,6 +21,9 @@ const (
 	maxEntries = 10_000   // of a directory, searched for a name in other letter case
 )
 
+// Off is the key of a note. In a session that has it, tools add no instructions to their results.
+const Off = "instructions:off"
+
 // Load returns the instructions for the system prompt: the user's own from
 // userDir, which may be "", then those from the repository's root down to dir.
 // If a file cannot be read, it returns the others along with the error.

@@ -44,6 +44,9 @@ func markSeen(ctx context.Context, f file, h hash) {
 // nested returns, to be appended to a result, the instructions of the
 // directories between the workspace and files that the model does not have.
 func (w workspace) nested(ctx context.Context, files ...file) string {
+	if tool.Note(ctx, instructions.Off) != "" {
+		return ""
+	}
 	var dirs []string
 	top, epoch := w.resolvedDir(), strconv.Itoa(1+tool.CallOf(ctx).Compactions)
 	for _, f := range files {
