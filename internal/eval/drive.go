@@ -128,13 +128,16 @@ func (e *Evals) walk(ctx context.Context, id string) error {
 }
 
 // mayGoOn is asked before each thing that costs money.
-func (e *Evals) mayGoOn(ctx context.Context, id string) error {
+func (e *Evals) mayGoOn(ctx context.Context, id string, spent float64) error {
 	p, err := e.plans.Get(ctx, id)
 	if err != nil {
 		return err
 	}
 	if p.Paused != "" {
 		return errPaused
+	}
+	if p.Budget > 0 && spent >= p.Budget {
+		return fmt.Errorf("its budget of $%g is spent: resume it with a higher one", p.Budget)
 	}
 	_, err = e.actor(ctx, p)
 	return err
@@ -203,11 +206,7 @@ func (e *Evals) runAll(ctx context.Context, p plan) error {
 		if down[s.variant] {
 			continue
 		}
-		if err = e.mayGoOn(ctx, p.ID); err != nil {
-			break
-		}
-		if p.Budget > 0 && spent >= p.Budget {
-			err = fmt.Errorf("its budget of $%g is spent: resume it with a higher one", p.Budget)
+		if err = e.mayGoOn(ctx, p.ID, spent); err != nil {
 			break
 		}
 		busy++

@@ -134,6 +134,22 @@ func TestAnEvaluationPausesAtItsBudgetUntilThatIsRaised(t *testing.T) {
 	equal(t, e.Scored, 3)
 }
 
+func TestABudgetThatIsLoweredHoldsForAnEvaluationThatIsRunning(t *testing.T) {
+	t.Parallel()
+	begun, lowered := make(chan struct{}, 4), make(chan struct{})
+	s := st.Start(t, mind(func(context.Context, question) (event.Part, error) {
+		begun <- struct{}{}
+		<-lowered
+		return say("yes")
+	}))
+	path := begin(s.Client, resource.NewEval{Cases: []suite.Case{sayYes("a")}, Runs: 4, Parallel: 1, Budget: 100})
+	<-begun
+	s.Do("POST "+path+"/resume?budget=0.25", nil).Want(http.StatusOK)
+	close(lowered)
+	e, _ := await(t, s.Client, path, resource.EvalPaused)
+	equal(t, e.Scored, 1)
+}
+
 func TestALimitOrASlowCheckFailsARunAndARefusedCheckDoesNot(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, mind(func(_ context.Context, q question) (event.Part, error) {

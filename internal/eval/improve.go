@@ -134,9 +134,17 @@ type improver struct {
 	results []resource.EvalResult
 }
 
+func (m *improver) spent() float64 {
+	cost := m.Improve.Usage.Cost
+	for _, run := range m.scores {
+		cost += run.Usage.Cost + run.Overhead.Cost
+	}
+	return cost
+}
+
 func (e *Evals) improve(ctx context.Context, p plan) (err error) {
 	m, base := &improver{Evals: e, plan: p}, p.Variants[0]
-	if err := e.mayGoOn(ctx, p.ID); err != nil {
+	if err := e.mayGoOn(ctx, p.ID, 0); err != nil {
 		return err
 	} else if m.agent, err = e.hub.App.VersionedIn(ctx, base.Settings.Dir, base.Agent); err != nil {
 		return err
@@ -153,7 +161,9 @@ func (e *Evals) improve(ctx context.Context, p plan) (err error) {
 	case m.results[0].Passed == m.results[0].Scored:
 		err = m.conclude(ctx, "Nothing was changed: the agent passes all the practice cases, so there is no failure to learn from.")
 	default:
-		err = m.consult(ctx)
+		if err = e.mayGoOn(ctx, p.ID, m.spent()); err == nil {
+			err = m.consult(ctx)
+		}
 	}
 	_, errStore := e.plans.Update(context.WithoutCancel(ctx), p.ID, func(stored *plan) error {
 		stored.Variants, stored.Improve, stored.Finished = m.Variants, m.Improve, m.Finished
