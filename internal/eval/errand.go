@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
@@ -136,9 +137,10 @@ func (job errand) read(ctx context.Context, session *pawl.Session, attempt strin
 // A reader makes an account of a log.
 type reader struct {
 	account
-	last     event.Event
-	fault    model.Fault // of the last model call, if that failed
-	unstable bool        // a provider has kept it waiting
+	last  event.Event
+	fault model.Fault // of the last model call, if that failed
+	// Of the time that it has run, lost went to model calls that failed in passing, and to the waits after those.
+	ran, lost time.Duration
 }
 
 func (r *reader) fold(e event.Event) {
@@ -146,6 +148,11 @@ func (r *reader) fold(e event.Event) {
 	_, resumed := e.Data.(event.TurnResumed)
 	if _, waited := r.last.Data.(event.StepFailed); r.status == event.Running && !resumed && !waited {
 		r.seconds += max(e.Time.Sub(r.last.Time), 0).Seconds()
+	}
+	if gap := max(e.Time.Sub(r.last.Time), 0); r.status == event.Running && !resumed {
+		if r.ran += gap; isTransient(e.Data) || isTransient(r.last.Data) {
+			r.lost += gap
+		}
 	}
 	r.session, r.status, r.last = e.Session, r.status.After(e.Data), e
 
@@ -158,7 +165,6 @@ func (r *reader) fold(e event.Event) {
 		}
 	case event.StepFailed:
 		r.fault, r.usage = model.Fault(d.Fault), r.usage.Add(d.Usage)
-		r.unstable = r.unstable || r.fault == model.Transient
 	case event.StepFinished:
 		r.fault, r.usage = "", r.usage.Add(d.Usage)
 		for _, part := range d.Parts {
@@ -179,9 +185,14 @@ func (r *reader) fold(e event.Event) {
 	}
 }
 
+func isTransient(data event.Data) bool {
+	d, failed := data.(event.StepFailed)
+	return failed && model.Fault(d.Fault) == model.Transient
+}
+
 func (r *reader) paused(d event.TurnPaused) {
 	switch {
-	case d.Limit == "seconds" && r.unstable:
+	case d.Limit == "seconds" && r.lost > r.ran/10: // less would excuse an agent that loops, for one hiccup
 		r.setback = &setback{reason: "its time ran out while its provider was failing", general: true, passing: true}
 		r.spent = true
 	case d.Reason == event.Limit, d.Reason == event.Blocked:
