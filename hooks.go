@@ -278,7 +278,7 @@ func (d *driver) screenAnswer(ctx context.Context, a *hook.Answer) event.TurnChe
 			a.Feedback, a.Fail = "", err.Error()
 		}
 		if cmp.Or(a.Feedback, a.Pause, a.Fail) != "" {
-			return event.TurnChecked{By: nameOf(h), Feedback: d.clean(a.Feedback), Pause: d.clean(a.Pause), Fail: d.clean(a.Fail)}
+			return event.TurnChecked{By: nameOf(h), Feedback: d.clean(a.Feedback), Pause: d.clean(a.Pause), Outage: a.Outage, Fail: d.clean(a.Fail)}
 		}
 	}
 	return event.TurnChecked{}

@@ -21,6 +21,7 @@ type TurnChecked struct {
 	Text     *string `json:"text,omitempty"` // replaces the answer
 	Feedback string  `json:"feedback,omitempty"`
 	Pause    string  `json:"pause,omitempty"`
+	Outage   bool    `json:"outage,omitempty"` // is the reason of that pause
 	Fail     string  `json:"fail,omitempty"`
 	Stop     string  `json:"stop,omitempty"`
 }

@@ -130,6 +130,8 @@ type Answer struct {
 	Feedback string
 	// Pause, if set, is why the turn pauses. Any Feedback is what it resumes with.
 	Pause string
+	// Outage says that the Pause is for a failure that may pass, so that a server resumes the turn by itself.
+	Outage bool
 	// Fail, if set, is why the turn fails.
 	Fail string
 }

@@ -22,7 +22,7 @@ const (
 	// reminders is how often an answer with no report is sent back.
 	reminders = 3
 
-	noteKey = "resident:report"
+	noteKey, answeredKey = "resident:report", "resident:answered"
 
 	sayReport = "[This step has no report yet. End it with the report tool: wait, blocked or complete.]"
 )
@@ -126,6 +126,11 @@ func Hook() hook.Hook {
 	return hook.Hook{
 		Name: "resident",
 		BeforeStep: func(ctx context.Context, s *hook.Step) error {
+			// A claim is good for one answer: after a failed check, it must be made again. After a pause it need not.
+			if tool.Note(ctx, answeredKey) != "" {
+				tool.SetNote(ctx, answeredKey, "")
+				tool.SetNote(ctx, noteKey, "")
+			}
 			if r, ok := decode(tool.Note(ctx, noteKey)); ok && r.Outcome != Complete {
 				tool.SetNote(ctx, noteKey, "")
 				s.Stop = "the resident reported " + string(r.Outcome)
@@ -133,8 +138,8 @@ func Hook() hook.Hook {
 			return nil
 		},
 		BeforeFinish: func(ctx context.Context, a *hook.Answer) error {
-			// A claim is good for one answer: after a failed check, it must be made again.
-			switch _, claimed := decode(tool.SetNote(ctx, noteKey, "")); {
+			tool.SetNote(ctx, answeredKey, "true")
+			switch _, claimed := decode(tool.Note(ctx, noteKey)); {
 			case claimed:
 			case a.SentBack < reminders:
 				a.Feedback = sayReport

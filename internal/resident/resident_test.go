@@ -13,7 +13,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/diary"
@@ -185,6 +187,23 @@ func TestAClaimOfCompleteMustPassTheCheckOrElseAReview(t *testing.T) {
 	v, history := add(t, s.Client, `, "permissions": "all", "check": "false", "limits": {"steps": 6}`).await(resource.ResidentWaiting, 1)
 	if history[0].Outcome != diary.Failed || v.Summary != "" || !strings.Contains(v.Note, "the limit of 6 steps") {
 		t.Fatalf("%+v\n%+v", v, history)
+	}
+}
+
+func TestAnOutageOfTheJudgeFailsNoStep(t *testing.T) {
+	t.Parallel()
+	m := steps([]string{complete, "Done, with proof."})
+	var judged atomic.Int64
+	answer := m.Answer
+	m.Answer = func(ctx context.Context, req *model.Request) (model.Reply, error) {
+		if strings.Contains(textOf(*req), "Is the goal met?") && judged.Add(1) == 1 {
+			return model.Reply{}, &model.Error{Fault: model.Transient, Message: "not now", RetryAfter: time.Hour}
+		}
+		return answer(ctx, req)
+	}
+	add(t, st.Start(t, m).Client, "").await(resource.ResidentComplete, 1)
+	if len(m.Requests()) != 4 {
+		t.Errorf("the model was called %d times, want twice for the step and twice to judge it", len(m.Requests()))
 	}
 }
 

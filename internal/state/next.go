@@ -141,6 +141,8 @@ func (s *State) ruled() event.Data {
 	switch v := s.Turn.ruling(); {
 	case v.Fail != "":
 		return s.finish(event.Failed, v.Fail)
+	case v.Pause != "" && v.Outage:
+		return event.TurnPaused{Reason: event.Outage, Message: v.Pause}
 	case v.Pause != "":
 		return event.TurnPaused{Reason: event.Blocked, Message: v.Pause}
 	default:

@@ -87,6 +87,8 @@ func Judge(m model.Model) hook.Hook {
 		if err != nil {
 			tool.SetNote(ctx, note(ctx), met) // so that a resume comes straight back here
 			a.Pause = fmt.Sprintf("the judge, %s, gave no verdict: %v", m.Name(), err)
+			fault, known := errors.AsType[*model.Error](err)
+			a.Outage = known && fault.Fault == model.Transient
 		} else if !agrees(verdict) {
 			a.Feedback = "[A second model does not find the goal met. Mend that, then declare it again.]\n" + digest.Clip(verdict, 4000, " … ")
 		}
