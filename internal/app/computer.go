@@ -10,7 +10,7 @@ import (
 // addComputer leaves out the sessions that nobody is watching: there its calls would be denied, or wait until the screen is another.
 func (a *App) addComputer(_ context.Context, b *assembly) error {
 	if c, s := b.config.Computer, b.settings; c.On && !s.Unattended && backend.IsOwn(s.Owner) && s.Owner.Source != ScheduleSource {
-		b.Tools = append(b.Tools, computer.Tool(computer.Display(c.Display)))
+		b.Tools, b.Hooks = append(b.Tools, computer.Tool(computer.Display(c.Display))), append(b.Hooks, computer.Hook())
 	}
 	return nil
 }

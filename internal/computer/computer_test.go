@@ -44,8 +44,17 @@ func on(t *testing.T, x *xvfb.Server) *session {
 	return newSession(t, func(ctx context.Context) (computer.Desktop, error) { return x11.Open(ctx, x.Display, x.Authority) })
 }
 
-// do fails unless the result or the error holds a text.
+// do makes a call in a step of its own.
 func (s *session) do(actions, want string) tool.Result {
+	s.t.Helper()
+	if err := computer.Hook().BeforeStep(toolcall.With(s.t.Context(), s), nil); err != nil {
+		s.t.Fatal(err)
+	}
+	return s.also(actions, want)
+}
+
+// also makes a call in the same step, and fails unless the result or the error holds a text.
+func (s *session) also(actions, want string) tool.Result {
 	s.t.Helper()
 	result, err := s.tool.Run(toolcall.With(s.t.Context(), s), []byte(`{"actions": [`+actions+`]}`))
 	if !strings.Contains(fmt.Sprint(result.Text, err), want) {
@@ -125,10 +134,13 @@ func TestNothingIsDoneToAScreenThatTheModelHasNotJustSeen(t *testing.T) {
 		r := &retina{size: image.Pt(160, 100)}
 		s := newSession(t, r.open)
 		s.do(move, "had not seen the screen")
+		s.also(move, "had not seen the screen")
 		time.Sleep(time.Hour)
 		s.do(move, "minutes old")
+		s.also(move, "minutes old")
 		r.size = image.Pt(200, 100)
 		s.do(move, "changed its size")
+		s.also(move, "changed its size")
 		s.do(move+`, {"action": "click", "x": 400, "y": 0}`, "(400, 0) is outside")
 		if r.sent != nil {
 			t.Fatalf("it was sent %v", r.sent)

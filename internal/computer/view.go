@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pawl-runtime/pawl/event"
+	"github.com/pawl-runtime/pawl/hook"
 	"github.com/pawl-runtime/pawl/internal/media"
 	"github.com/pawl-runtime/pawl/tool"
 )
@@ -20,7 +21,8 @@ const (
 	// A provider shrinks a larger image itself, after which the model's places would be off.
 	maxLong, maxShort = 1280, 768
 
-	noteKey = "computer:view"
+	// A screenshot is taken by a call, and seen from the next step on.
+	takenKey, seenKey = "computer:taken", "computer:view"
 )
 
 // A view says how the last screenshot lies on the screen. It is a note, so it outlasts the wait for an approval.
@@ -31,13 +33,23 @@ type view struct {
 }
 
 func lastView(ctx context.Context) (v view) {
-	_ = json.Unmarshal([]byte(tool.Note(ctx, noteKey)), &v)
+	_ = json.Unmarshal([]byte(tool.Note(ctx, seenKey)), &v)
 	return v
 }
 
 func (v view) keep(ctx context.Context) {
 	note, _ := json.Marshal(v)
-	tool.SetNote(ctx, noteKey, string(note))
+	tool.SetNote(ctx, takenKey, string(note))
+}
+
+// Hook goes with [Tool]. Without it the second call of a step would be checked against the first's screenshot, which the model never saw.
+func Hook() hook.Hook {
+	return hook.Hook{Name: Name, BeforeStep: func(ctx context.Context, _ *hook.Step) error {
+		if taken := tool.Note(ctx, takenKey); taken != tool.Note(ctx, seenKey) {
+			tool.SetNote(ctx, seenKey, taken)
+		}
+		return nil
+	}}
 }
 
 func screenshot(ctx context.Context, desktop Desktop) (shot event.File, v view, err error) {
