@@ -10,12 +10,11 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
-	"github.com/yuin/goldmark/v2/parser"
+
+	"github.com/pawl-runtime/pawl/internal/prose"
 )
 
 const (
-	// Longer text is sent as code: some shapes take a parser time by the square of their size.
-	maxSize = 256 << 10
 	// A longer address is written out, since a link cannot be cut.
 	maxURL      = 250
 	maxLanguage = 20
@@ -35,11 +34,12 @@ type reader struct {
 
 func parse(markdown string, raw bool) []block {
 	markdown = strings.ReplaceAll(strings.TrimPrefix(strings.ToValidUTF8(markdown, "\uFFFD"), "\uFEFF"), "\r\n", "\n")
-	if len(markdown) > maxSize {
+	r := &reader{source: []byte(markdown), raw: raw}
+	tree, ok := prose.Parse(r.source)
+	if !ok {
 		return []block{{code: true, spans: []span{{text: markdown}}}}
 	}
-	r := &reader{source: []byte(markdown), raw: raw}
-	r.children(parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(r.source), 0, false)
+	r.children(tree, 0, false)
 	return r.blocks
 }
 

@@ -12,59 +12,23 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
-	"github.com/yuin/goldmark/v2/parser"
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"github.com/pawl-runtime/pawl/internal/prose"
 	"github.com/pawl-runtime/pawl/internal/web/ui"
 )
 
-// Text that is longer, or nested deeper, is shown as it is: some shapes take a parser time by the square of their size.
-const (
-	maxSize  = 256 << 10
-	maxDepth = 32
-	// A table's rows are padded to its width, and each use of a reference repeats its address. So little text can make a vast page.
-	maxCells, maxAddresses = 100_000, 4 * maxSize
-)
+// What is nested deeper than maxDepth is shown flat.
+const maxDepth = 32
 
 // Render returns a block of prose.
 func Render(text string) g.Node {
-	if len(text) <= maxSize && mostCells(text) <= maxCells {
-		s := source(text)
-		if tree := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(s); s.addresses(tree) <= maxAddresses {
-			return h.Div(h.Class("prose"), s.children(tree, 0))
-		}
+	s := source(text)
+	if tree, ok := prose.Parse(s); ok {
+		return h.Div(h.Class("prose"), s.children(tree, 0))
 	}
 	return h.Div(h.Class("prose"), ui.Code("", text))
-}
-
-// mostCells bounds those of the text's tables. Each ends at a blank line, if not before.
-func mostCells(text string) (cells int) {
-	width := 0
-	for line := range strings.Lines(text) {
-		if strings.Trim(line, " \t\r\n") == "" {
-			width = 0
-		}
-		width = max(width, strings.Count(line, "|"))
-		cells += width
-	}
-	return cells
-}
-
-// addresses adds up the bytes of all that links lead to, until that is too much.
-func (s source) addresses(tree ast.Node) (size int) {
-	_ = ast.Walk(tree, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if link, ok := n.(*ast.Link); ok && entering {
-			size += len(link.Destination.Value(s))
-		} else if image, ok := n.(*ast.Image); ok && entering {
-			size += len(image.Destination.Value(s))
-		}
-		if size > maxAddresses {
-			return ast.WalkStop, nil
-		}
-		return ast.WalkContinue, nil
-	})
-	return size
 }
 
 type source []byte
