@@ -119,8 +119,10 @@ func closed(markdown string) string { return "> " + strings.ReplaceAll(markdown,
 // literal returns Markdown for one line of text that is not Markdown.
 func literal(text string) string {
 	var out strings.Builder
-	for _, r := range plain.Line(text, maxReason) {
-		if strings.ContainsRune("\\`*_~[]<&", r) {
+	text = plain.Line(text, maxReason)
+	start := len(text) - len(strings.TrimLeft(text, "0123456789")) // where a sign could make a list, a heading or a quote of it
+	for i, r := range text {
+		if strings.ContainsRune("\\`*_~[]<&", r) || i == start && strings.ContainsRune(">#-+.)", r) {
 			out.WriteByte('\\')
 		}
 		out.WriteRune(r)

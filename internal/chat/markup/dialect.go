@@ -73,6 +73,9 @@ func (d Dialect) spans(spans []span, depth int) string {
 		if end < 0 {
 			end = len(spans)
 		}
+		if d == Markdown && m.style == link && strings.HasSuffix(out.String(), "!") {
+			out.WriteString("\u200b") // or it would be an image
+		}
 		out.WriteString(d.wrap(m, d.spans(spans[:end], depth+1)))
 		spans = spans[end:]
 	}

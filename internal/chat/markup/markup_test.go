@@ -23,13 +23,29 @@ func TestEachDialectGetsItsOwnMarkup(t *testing.T) {
 			`<pre><code class="language-go">if a &lt; b {}</code></pre>` + "\n\n<pre>" + table + "</pre>",
 		markup.Mrkdwn: "*Title*\n\n*a _b_ `c`* ~d~ 1 &lt; 2 * &lt;b&gt;x&lt;/b&gt; <https://example.com/?a=1&amp;b=2|site> file (src/x.go)\n\n" +
 			"• one\n    1. two\n• ☑ done\n\n> said\n> twice\n\n```\nif a &lt; b {}\n```\n\n```\n" + table + "\n```",
-		markup.Markdown: "**Title**\n\n**a *b* `c`** ~~d~~ 1 < 2 \\* <b>x</b> [site](https://example.com/?a=1&b=2) file (src/x.go)\n\n" +
+		markup.Markdown: "**Title**\n\n**a *b* `c`** ~~d~~ 1 < 2 \\* <\u200bb>x<\u200b/b> [site](https://example.com/?a=1&b=2) file (src/x.go)\n\n" +
 			"- one\n    1. two\n- ☑ done\n\n> said\n> twice\n\n```go\nif a < b {}\n```\n\n```\n" + table + "\n```",
 		markup.Plain: "Title\n\na b `c` d 1 < 2 * <b>x</b> site (https://example.com/?a=1&b=2) file (src/x.go)\n\n" +
 			"• one\n    1. two\n• ☑ done\n\n> said\n> twice\n\n```go\nif a < b {}\n```\n\n```\n" + table + "\n```",
 	} {
 		if got := markup.Split(sample, dialect, 4000); len(got) != 1 || got[0].Text != want {
 			t.Errorf("dialect %d:\n got %q\nwant %q", dialect, got, want)
+		}
+	}
+}
+
+func TestAnItemOfAListThatHasNoTextKeepsItsNumber(t *testing.T) {
+	for text, want := range map[string]string{"The answer is:\n\n42.": "42.", "1. 2024. or so": "1."} {
+		if got := markup.Split(text, markup.Plain, 4000); !strings.Contains(got[0].Text, want) {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
+func TestAPlatformThatReadsMarkdownGetsNoImageAndNoTag(t *testing.T) {
+	for _, text := range []string{"!![a](https://example.com/a)", "<div>\n![a](https://example.com/a)\n</div>", `Hi <img src="https://example.com/a">`} {
+		if got := markup.Split(text, markup.Markdown, 4000)[0].Text; strings.Contains(got, "![") || strings.Contains(got, "<img") {
+			t.Errorf("%q gives %q", text, got)
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (r *reader) children(parent ast.Node, depth int, quoted bool) {
 		case *ast.ThematicBreak:
 			r.prose([]span{{text: "———"}}, quoted)
 		case *ast.HTMLBlock:
-			r.prose([]span{{text: n.Value.Str(r.source)}}, quoted)
+			r.prose([]span{{text: r.html(n.Value.Str(r.source))}}, quoted)
 		case *ast.CodeBlock:
 			language, _ := n.Language(r.source)
 			r.code(language, n.Value.Str(r.source))
@@ -74,6 +74,14 @@ func (r *reader) prose(spans []span, quoted bool) {
 	r.lead, r.tight = "", false
 }
 
+// html breaks up with zero-width spaces what a platform that parses it again could take for a tag or an image.
+func (r *reader) html(text string) string {
+	if !r.raw {
+		return text
+	}
+	return strings.NewReplacer("<", "<\u200b", "![", "!\u200b[").Replace(text)
+}
+
 func (r *reader) code(language, text string) {
 	if r.lead != "" {
 		r.prose(nil, false)
@@ -85,6 +93,9 @@ func (r *reader) code(language, text string) {
 }
 
 func (r *reader) list(list *ast.List, depth int, quoted bool) {
+	if r.lead != "" {
+		r.prose(nil, quoted)
+	}
 	number := list.Start
 	for item := range list.Children() {
 		bullet := "• "
@@ -99,7 +110,9 @@ func (r *reader) list(list *ast.List, depth int, quoted bool) {
 			bullet += "☑ "
 		}
 		r.lead, r.tight = strings.Repeat("    ", min(depth, maxIndent))+bullet, depth > 0 || number > list.Start
-		r.children(item, depth+1, quoted)
+		if r.children(item, depth+1, quoted); r.lead != "" { // such as an answer that is just "42."
+			r.prose(nil, quoted)
+		}
 		number++
 	}
 	r.lead, r.tight = "", false
@@ -167,7 +180,7 @@ func (r *reader) inline(parent ast.Node, marks []mark) (spans []span) {
 		case *ast.CodeSpan:
 			add(n.Value.Value(r.source), with(marks, mark{style: code}))
 		case *ast.RawHTML:
-			add(n.Value.Str(r.source), marks)
+			add(r.html(n.Value.Str(r.source)), marks)
 		case *ast.AutoLink: // apps make links of these themselves
 			add(n.Label.Value(r.source), marks)
 		case *ast.Link:
