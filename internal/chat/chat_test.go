@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/chat/chattest"
@@ -94,6 +95,37 @@ func TestTheNextMessageAnswersAQuestionOnce(t *testing.T) {
 	r.Await(ada, "Done")
 	equal(t, r.prompts(), "Paint")
 	r.server.Do("GET "+r.session+"/log", nil).Want(http.StatusOK, `"answer","text":"green"`, `"answer","text":"It is calm"`)
+}
+
+func TestWithTwoQuestionsOpenAnAnswerMustNameOne(t *testing.T) {
+	r := onTelegram(t, modeltest.Script(reply(call("ask", `{"question": "How many?", "options": ["> 100", "2024."]}`), call("ask", `{"question": "Why?"}`)), answer("Done")))
+	r.Say(ada, "Paint")
+	r.Await(ada, "1. &gt; 100\n2. 2024.")
+	r.Await(ada, "Why?")
+	r.Say(ada, "Seven")
+	r.Await(ada, "Several questions are open")
+	r.Say(ada, "answer "+r.number("Why?")+" It is calm")
+	r.Say(ada, "Eight")
+	r.Await(ada, "Done")
+	equal(t, r.prompts(), "Paint")
+	r.server.Do("GET "+r.session+"/log", nil).Want(http.StatusOK, `"answer","text":"It is calm"`, `"answer","text":"Eight"`)
+}
+
+func TestAMessageThatWasWrittenBeforeAQuestionIsNoAnswerToIt(t *testing.T) {
+	for name, fake := range map[string]func(testing.TB) *chattest.Fake{
+		"Telegram": chattest.Telegram, "Slack": chattest.Slack, "Feishu": chattest.Feishu, "QQ": chattest.QQ,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := start(t, fake(t), modeltest.Script(reply(call("ask", `{"question": "Delete the branch?"}`))))
+			r.Say(ada, "Tidy up")
+			r.Await(ada, "Delete the branch?")
+			r.Age(-time.Minute)
+			r.Say(ada, "Yes, and the README")
+			r.Await(ada, "That is queued")
+			equal(t, r.prompts(), "Tidy up|Yes, and the README")
+		})
+	}
 }
 
 func TestAMessageTooOldForItsReceiptIsKnownByItsKey(t *testing.T) {

@@ -17,7 +17,11 @@ import (
 	"github.com/pawl-runtime/pawl/store"
 )
 
-const maxOpen = 100 // requests that can be named
+const (
+	maxOpen = 100 // requests that can be named
+	// several is the subject of plain text while more than one question is open.
+	several = "several"
+)
 
 // numberOf returns what a person calls a request. An approval must name it, so that
 // none that was meant for one call, or was sent twice, can reach the next.
@@ -51,17 +55,19 @@ func parseCommand(m connector.Message) command {
 }
 
 // subject returns the request or the turn that a message is about. Plain text is about the question that its sender was asked.
-func (v visit) subject(c command, asked string) string {
+func (v visit) subject(c command, asked []string) string {
 	if c.verb == "stop" && v.session.Status.Open() {
 		return v.session.Turn
 	}
 	meant := slices.DeleteFunc(slices.Clone(v.open), func(r store.Request) bool {
 		if c.verb == "" {
-			return r.ID != asked || v.Text == "" || len(v.Files) > 0
+			return !slices.Contains(asked, r.ID) || v.Text == "" || len(v.Files) > 0
 		}
 		return numberOf(r.ID) != c.number
 	})
-	if len(meant) != 1 {
+	if len(meant) > 1 && c.verb == "" {
+		return several
+	} else if len(meant) != 1 {
 		return ""
 	}
 	return meant[0].ID
@@ -86,6 +92,8 @@ func (v visit) obey(ctx context.Context, c command, about string) (reply string,
 		return "No turn is paused.", nil
 	case c.verb == "resume":
 		return "", v.hub.Resume(ctx, v.caller, v.session, nil)
+	case about == several:
+		return "Several questions are open, so name one: `answer NUMBER TEXT`. " + v.status(), nil
 	case c.number == "" && about == "":
 		return "Give the request's number after that word. " + v.status(), nil
 	case about == "":

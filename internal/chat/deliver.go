@@ -134,6 +134,9 @@ func (c *courier) sendEvent(ctx context.Context, caller access.Caller, session s
 	case event.RequestOpened:
 		c.asking.RLock()
 		defer c.asking.RUnlock()
+		if d.Kind == event.Question {
+			c.read.Asked = time.Now().UTC()
+		}
 	}
 	for c.read.Seq < e.Seq {
 		after, id := c.read, fmt.Sprint(session.ID, "/", e.Seq, "/", c.read.Part)

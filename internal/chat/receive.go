@@ -107,7 +107,7 @@ func (b *bridge) take(ctx context.Context, r record, m connector.Message, key st
 		if s == nil {
 			return resource.NotFound("sender", m.Sender)
 		} else if s.hear(m); r.receipt(key) == nil { // before the turn begins, so that its reply finds the window open
-			r.addReceipt(receipt{Key: key, About: v.subject(c, s.Cursor.Question)})
+			r.addReceipt(receipt{Key: key, About: v.subject(c, s.Cursor.askedBefore(m))})
 		}
 		return nil
 	})

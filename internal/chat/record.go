@@ -159,8 +159,19 @@ type cursor struct {
 	Worked bool `json:"worked,omitempty"`
 	// Paused is the reason that the sender was last given, if the turn has got no further since.
 	Paused event.PauseReason `json:"paused,omitempty"`
-	// Question is the last that the sender was asked.
-	Question string `json:"question,omitempty"`
+	// Questions are the open ones that the sender has been asked, and Asked is when the latest was sent.
+	Questions []string  `json:"questions,omitempty"`
+	Asked     time.Time `json:"asked,omitzero"`
+}
+
+// askedBefore returns the questions that a message can be an answer to. One that was
+// written earlier, and held up with them by an outage, is about something else.
+func (c cursor) askedBefore(m connector.Message) []string {
+	const skew = 5 * time.Second // between the platform's clock and ours
+	if !m.Time.IsZero() && m.Time.Add(skew).Before(c.Asked) {
+		return nil
+	}
+	return c.Questions
 }
 
 // pass moves past an event. A turn that no chat began, such as a schedule's, is everyone's.
@@ -173,11 +184,13 @@ func (c *cursor) pass(bot, sender string, e event.Event) {
 		c.Worked = true
 	case event.StepFinished, event.TurnHurried:
 		c.Paused = ""
+	case event.RequestResolved:
+		c.Questions = slices.DeleteFunc(slices.Clone(c.Questions), func(id string) bool { return id == d.ID })
 	case event.TurnPaused:
 		c.Paused = d.Reason
 	case event.RequestOpened:
 		if d.Kind == event.Question && !c.Other {
-			c.Question = d.ID
+			c.Questions = append(slices.Clip(c.Questions), d.ID)
 		}
 	}
 }

@@ -141,8 +141,9 @@ func (f *feishu) deliver(s *socket) {
 	}
 	inner, _ := json.Marshal(content)
 	event, _ := json.Marshal(object{"schema": "2.0", "header": object{"event_type": "im.message.receive_v1"}, "event": object{
-		"sender":  object{"sender_type": "user", "sender_id": object{"open_id": m.from}},
-		"message": object{"message_id": fmt.Sprint("om_", m.id), "chat_id": "oc_" + m.from, "chat_type": chat, "message_type": kind, "content": string(inner)},
+		"sender": object{"sender_type": "user", "sender_id": object{"open_id": m.from}},
+		"message": object{"message_id": fmt.Sprint("om_", m.id), "chat_id": "oc_" + m.from, "chat_type": chat, "message_type": kind,
+			"create_time": fmt.Sprint(m.time.UnixMilli()), "content": string(inner)},
 	}})
 	field := func(tag byte, value string) string {
 		return string(binary.AppendUvarint([]byte{tag}, uint64(len(value)))) + value

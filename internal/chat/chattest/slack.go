@@ -104,7 +104,7 @@ func (f *slack) hear(_ *socket, frame []byte) {
 func (f *slack) deliver(s *socket) {
 	m := f.stream[s.next]
 	event := object{
-		"type": "message", "user": m.from, "channel": "D" + m.from, "channel_type": "im", "ts": fmt.Sprintf("1700000000.%06d", m.id),
+		"type": "message", "user": m.from, "channel": "D" + m.from, "channel_type": "im", "ts": fmt.Sprintf("%d.%06d", m.time.Unix(), m.id),
 		"text": strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(m.text),
 	}
 	if m.group {

@@ -80,7 +80,7 @@ func (f *telegram) getUpdates(r *http.Request) (int, any) {
 	updates := []object{}
 	for i, m := range f.stream[f.acked:min(len(f.stream), f.acked+100)] {
 		from := json.Number(m.from)
-		message := object{"message_id": m.id, "from": object{"id": from, "first_name": "Person " + m.from}, "chat": object{"id": from, "type": "private"}}
+		message := object{"message_id": m.id, "date": m.time.Unix(), "from": object{"id": from, "first_name": "Person " + m.from}, "chat": object{"id": from, "type": "private"}}
 		if m.group {
 			message["chat"] = object{"id": -100, "type": "supergroup"}
 		}

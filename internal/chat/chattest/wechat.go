@@ -133,7 +133,8 @@ func (f *wechat) getUpdates(r *http.Request, body wechatRequest) object {
 				items = append(items, object{"type": 4, "file_item": object{"media": media, "file_name": file.Name}})
 			}
 		}
-		message := object{"message_id": 1<<63 + uint64(m.id), "from_user_id": m.from, "message_type": 1, "item_list": items, "context_token": fmt.Sprint(m.from, "/", m.id)}
+		message := object{"message_id": 1<<63 + uint64(m.id), "from_user_id": m.from, "message_type": 1, "create_time_ms": m.time.UnixMilli(),
+			"item_list": items, "context_token": fmt.Sprint(m.from, "/", m.id)}
 		if m.group {
 			message["group_id"] = "g1"
 		}

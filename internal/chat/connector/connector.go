@@ -71,10 +71,18 @@ type Message struct {
 	Sender, Name string
 	// Address is what an answer needs to reach the sender. Only the connector reads it.
 	Address string
-	// Time is when it was sent. It is needed only where replies have a window.
+	// Time is when it was sent, by the platform's clock, or zero if that is not known.
 	Time  time.Time
 	Text  string
 	Files []Attachment
+}
+
+// UnixMilli returns a [Message.Time]. A platform that states none gives 0.
+func UnixMilli(n int64) time.Time {
+	if n <= 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(n).UTC()
 }
 
 // An Attachment is not fetched until its sender is known to be paired.

@@ -113,6 +113,7 @@ type event struct {
 			Chat     string `json:"chat_id"`
 			ChatType string `json:"chat_type"`
 			Type     string `json:"message_type"`
+			Created  string `json:"create_time"` // in milliseconds
 			Content  string
 		}
 	}
@@ -125,7 +126,8 @@ func (b *bot) receive(ctx context.Context, payload []byte, inbox connector.Inbox
 	if e.Header.Type != "im.message.receive_v1" || m.ChatType != "p2p" || e.Event.Sender.Type != "user" {
 		return nil
 	}
-	in := connector.Message{ID: m.ID, Sender: e.Event.Sender.ID.Open, Address: m.Chat}
+	created, _ := strconv.ParseInt(m.Created, 10, 64)
+	in := connector.Message{ID: m.ID, Sender: e.Event.Sender.ID.Open, Address: m.Chat, Time: connector.UnixMilli(created)}
 	attach := func(name, fileKey, imageKey string) {
 		kind, key := "file", fileKey
 		if key == "" { // a video has both, the image being its cover

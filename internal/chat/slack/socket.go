@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -90,7 +91,8 @@ func (b bot) receive(ctx context.Context, payload []byte, inbox connector.Inbox)
 	if m.Type != "message" || m.ChannelType != "im" || m.BotID != "" || !slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype) {
 		return nil
 	}
-	in := connector.Message{ID: m.TS, Sender: m.User, Address: m.Channel, Text: asTyped(m.Text)}
+	seconds, _ := strconv.ParseFloat(m.TS, 64)
+	in := connector.Message{ID: m.TS, Sender: m.User, Address: m.Channel, Text: asTyped(m.Text), Time: connector.UnixMilli(int64(1000 * seconds))}
 	for _, f := range m.Files {
 		in.Files = append(in.Files, connector.Attachment{Name: f.Name, Fetch: func(ctx context.Context) ([]byte, error) { return b.fetch(ctx, f) }})
 	}

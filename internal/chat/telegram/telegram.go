@@ -83,6 +83,7 @@ type file struct {
 
 type message struct {
 	ID   int64 `json:"message_id"`
+	Date int64 // in seconds
 	From user
 	Chat struct {
 		ID   int64
@@ -126,7 +127,7 @@ func (b bot) Listen(ctx context.Context, _ string, inbox connector.Inbox) error 
 func (b bot) read(m message) connector.Message {
 	in := connector.Message{
 		ID: strconv.FormatInt(m.ID, 10), Sender: strconv.FormatInt(m.From.ID, 10), Name: m.From.name(),
-		Address: strconv.FormatInt(m.Chat.ID, 10), Text: cmp.Or(m.Text, m.Caption),
+		Address: strconv.FormatInt(m.Chat.ID, 10), Text: cmp.Or(m.Text, m.Caption), Time: connector.UnixMilli(1000 * m.Date),
 	}
 	attach := func(f file, name string) {
 		if f.ID != "" {

@@ -103,6 +103,7 @@ type message struct {
 	Type     int         `json:"message_type"`
 	State    int         `json:"message_state"`
 	Context  string      `json:"context_token,omitempty"`
+	Created  int64       `json:"create_time_ms,omitempty"`
 	Items    []item      `json:"item_list"`
 }
 
@@ -156,7 +157,7 @@ func (b bot) Listen(ctx context.Context, mark string, inbox connector.Inbox) err
 }
 
 func (b bot) read(m message) connector.Message {
-	in := connector.Message{ID: cmp.Or(m.ID.String(), m.ClientID), Sender: m.From, Address: m.Context}
+	in := connector.Message{ID: cmp.Or(m.ID.String(), m.ClientID), Sender: m.From, Address: m.Context, Time: connector.UnixMilli(m.Created)}
 	attach := func(c content, name string) {
 		if c.Media.Query+c.Media.URL != "" && c.Text == "" {
 			in.Files = append(in.Files, connector.Attachment{Name: cmp.Or(c.Name, name), Fetch: func(ctx context.Context) ([]byte, error) { return b.fetch(ctx, c) }})
