@@ -1,8 +1,11 @@
 package chat_test
 
 import (
+	"database/sql"
+	"fmt"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -126,6 +129,21 @@ func TestAMessageThatWasWrittenBeforeAQuestionIsNoAnswerToIt(t *testing.T) {
 			equal(t, r.prompts(), "Tidy up|Yes, and the README")
 		})
 	}
+}
+
+func TestAMessageThatKeepsFailingIsGivenUpAndHoldsUpNoOther(t *testing.T) {
+	r := onTelegram(t, modeltest.Script(answer("Two")))
+	r.tamper(`"receipts":\[`, fmt.Sprintf(`"receipts":[{"key":"chat:%s:%s:2","failed":"2020-01-01T00:00:00Z"},`, path.Base(r.bot), ada))
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(r.server.Home, "pawl.db")+"?_pragma=busy_timeout(30000)")
+	st.Check(t, err)
+	defer db.Close()
+	_, err = db.Exec("CREATE TRIGGER fault BEFORE INSERT ON events WHEN NEW.data LIKE '%First%' BEGIN SELECT RAISE(ABORT, 'disk full'); END")
+	st.Check(t, err)
+	r.Say(ada, "First")
+	r.Say(ada, "Second")
+	r.Await(ada, "That was not taken")
+	r.Await(ada, "Two")
+	equal(t, r.prompts(), "Second")
 }
 
 func TestAMessageTooOldForItsReceiptIsKnownByItsKey(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/pawl-runtime/pawl/event"
 	"github.com/pawl-runtime/pawl/internal/access"
@@ -30,7 +31,7 @@ func (b *bridge) Keep(ctx context.Context, mark string) error {
 }
 
 // Receive implements [connector.Inbox]. A message that cannot be taken is answered with the reason. Only
-// a fault of the server's own is returned, which has the platform deliver the message again.
+// a fault of the server's own is returned, for a time, which has the platform deliver the message again.
 func (b *bridge) Receive(ctx context.Context, m connector.Message) error {
 	m.Text, m.Name = strings.TrimSpace(m.Text), plain.Line(m.Name, 64)
 	key := keyOf(b.id, m.Sender, m.ID)
@@ -47,7 +48,7 @@ func (b *bridge) Receive(ctx context.Context, m connector.Message) error {
 	defer sleep.Wake(b.changed)
 	reply, err := b.take(ctx, r, m, key)
 	if err != nil {
-		if resource.ProblemOf(err).Status >= http.StatusInternalServerError {
+		if resource.ProblemOf(err).Status >= http.StatusInternalServerError && b.isPatient(ctx, key) {
 			return err
 		}
 		reply = "That was not taken: " + literal(shown(b.config, err))
@@ -63,6 +64,19 @@ func (b *bridge) Receive(ctx context.Context, m connector.Message) error {
 		return nil
 	})
 	return err
+}
+
+// isPatient reports whether a message that fails is worth another try. It holds up all that come after it.
+func (b *bridge) isPatient(ctx context.Context, key string) (patient bool) {
+	_, err := b.update(ctx, func(r *record) error {
+		t := r.receipt(key)
+		if t != nil && t.Failed.IsZero() {
+			t.Failed = time.Now().UTC()
+		}
+		patient = t == nil || time.Since(t.Failed) < time.Minute
+		return nil
+	})
+	return patient || err != nil
 }
 
 func (b *bridge) admit(ctx context.Context, r record, m connector.Message) error {

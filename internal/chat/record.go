@@ -73,6 +73,8 @@ type receipt struct {
 	// About is a request or a turn, or empty.
 	About string `json:"about,omitempty"`
 	Done  bool   `json:"done,omitempty"`
+	// Failed is when acting on it first met a fault of the server's.
+	Failed time.Time `json:"failed,omitzero"`
 }
 
 func (r *record) receipt(key string) *receipt {

@@ -13,6 +13,7 @@ import (
 	"github.com/pawl-runtime/pawl/internal/chat/markup"
 	"github.com/pawl-runtime/pawl/internal/digest"
 	"github.com/pawl-runtime/pawl/internal/plain"
+	"github.com/pawl-runtime/pawl/internal/progress"
 )
 
 // This file is what the bridge says, in Markdown.
@@ -90,6 +91,9 @@ func request(d event.RequestOpened) string {
 	}
 	if d.Preview != "" {
 		parts = append(parts, markup.Fence("diff", plain.Visible(digest.Clip(d.Preview, maxPreview, "\n[… the web app shows the rest …]\n"))))
+		if rest := progress.OtherArgs(d); rest != "" && len(d.Preview) <= maxPreview { // as for a binary file
+			parts = append(parts, markup.Fence("", plain.Visible(digest.Clip(rest, maxPreview, "\n[… the web app shows the rest …]\n"))))
+		}
 	} else if args := argumentsOf(d); args != "" {
 		parts = append(parts, markup.Fence("json", plain.Visible(args)))
 	}
