@@ -40,6 +40,14 @@ func TestWindingDownFinishesTheCallUnderWayAndStartsNoOther(t *testing.T) {
 // windDownWithChildAtWork returns when the parent has nothing more under way, and its child's call is held up by g.
 func windDownWithChildAtWork(t *testing.T, g gate) (_ *process, wound <-chan error) {
 	own := newGate()
+	p, wound := windDownFamily(t, own, g)
+	close(own.open)
+	synctest.Wait()
+	return p, wound
+}
+
+// windDownFamily returns while the parent's call is held up by own, and its child's by g.
+func windDownFamily(t *testing.T, own, g gate) (_ *process, wound <-chan error) {
 	p := newWorld(t).start(family(cast(map[string][]model.Reply{
 		"Go.":  {reply(background("slow")), reply(call("look", "")), done},
 		"slow": {reply(call("pay", "")), done},
@@ -50,9 +58,21 @@ func windDownWithChildAtWork(t *testing.T, g gate) (_ *process, wound <-chan err
 	ended := make(chan error, 1)
 	go func() { ended <- p.WindDown(ctx) }()
 	synctest.Wait()
-	close(own.open)
-	synctest.Wait()
 	return p, ended
+}
+
+func TestWindingDownKeepsTheResultOfAParentWhoseChildLetGoFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		own, g := newGate(), newGate()
+		p, wound := windDownFamily(t, own, g)
+		close(g.open)
+		synctest.Wait()
+		close(own.open)
+		check(t, <-wound)
+		results := logged[event.ToolFinished](p)
+		equal(t, results[len(results)-1].Text, "passed")
+		equal(t, len(logged[event.TurnReleased](p)), 1)
+	})
 }
 
 func TestWindingDownLetsAChildFinishItsCallToo(t *testing.T) {

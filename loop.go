@@ -93,7 +93,10 @@ func (d *driver) loop() error {
 		return err
 	}
 	for {
-		action, err := d.next() // with an error there is no action
+		action, err := d.next()            // with an error there is no action
+		if errors.Is(err, errHandedOver) { // by a child, while the outcome of this turn's own effect may be staged
+			return errors.Join(err, d.log.flush(false))
+		}
 		if cause := d.mustLetGo(action); cause != nil {
 			return errors.Join(cause, d.log.flush(false))
 		}
