@@ -95,7 +95,11 @@ func send[T any](ctx context.Context, h *Hub, c access.Caller, e errand) (out T,
 	if err != nil {
 		return out, true, err
 	}
-	line, err := h.Reach(ctx, c, p, Directory)
+	need := Directory
+	if e.Call == "Written" { // which reads checkpoints
+		need = Traces
+	}
+	line, err := h.Reach(ctx, c, p, need)
 	if line == nil {
 		return out, err != nil, err
 	}
