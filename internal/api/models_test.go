@@ -145,6 +145,7 @@ func TestAConnectionCanBeSentBackAsItWasShown(t *testing.T) {
 	st.Check(t, os.WriteFile(file, []byte(written), 0o600))
 	lacks(t, s.Do("GET /v1/connections/own", nil).Want(http.StatusOK, "https://hidden@model.test/v1?hidden").Text, "tern")
 	s.Do("PUT /v1/connections/own", `{"base_url": "https://hidden@model.test/v1?hidden", "headers": {"A": ""}, "tools": false}`).Want(http.StatusOK)
+	s.Do("PUT /v1/connections/own", `{"base_url": "https://hidden@model.test/v2?hidden", "carry": true}`).Want(422, "give all of it anew")
 	after, _ := os.ReadFile(file)
 	equal(t, string(after), written+"tools = false\n")
 

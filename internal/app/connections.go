@@ -42,7 +42,10 @@ func (a *App) PutConnection(name string, c Connection) error {
 			return err
 		}
 		from, _ := a.providersWith(settings.Providers).Status(name)
-		e, kept := c.over(old)
+		e, kept, err := c.over(old)
+		if err != nil {
+			return settingsError{err}
+		}
 		settings.Providers[name] = e
 		to, err := a.providersWith(settings.Providers).Status(name)
 		if err != nil {
@@ -67,7 +70,7 @@ func (a *App) PutConnection(name string, c Connection) error {
 }
 
 // over returns the entry that replaces old, and whether a secret of that is in it.
-func (c Connection) over(old provider.Entry) (e provider.Entry, kept bool) {
+func (c Connection) over(old provider.Entry) (e provider.Entry, kept bool, err error) {
 	e = c.Entry
 	e.APIKeyStored = c.Key != ""
 	if c.KeepCredential {
@@ -81,15 +84,15 @@ func (c Connection) over(old provider.Entry) (e provider.Entry, kept bool) {
 		e.OAuth = new(*o)
 		e.OAuth.ClientSecret = was.ClientSecret
 	}
-	if e.BaseURL != old.BaseURL && e.BaseURL == provider.Shown(old.BaseURL) {
-		e.BaseURL, kept = old.BaseURL, true
+	if e.BaseURL, err = provider.Restored(e.BaseURL, old.BaseURL); err != nil {
+		return e, false, err
 	}
-	if e.Proxy == provider.Shown(old.Proxy) {
-		e.Proxy = old.Proxy
+	if e.Proxy, err = provider.Restored(e.Proxy, old.Proxy); err != nil {
+		return e, false, err
 	}
 	headers, keptHeader := keepValues(e.Headers, old.Headers)
 	e.Headers = headers
-	return e, kept || keptHeader
+	return e, kept || keptHeader || e.BaseURL != c.Entry.BaseURL, nil
 }
 
 // keepValues takes from old the values that are left empty, or all of them for a nil map, and reports whether it took any.

@@ -99,8 +99,9 @@ func (a *App) PutMCPServer(name string, s config.MCPServer) error {
 		if err := checkName("server", name); err != nil && !had {
 			return err
 		}
-		if s.URL != "" && s.URL == provider.Shown(old.URL) {
-			s.URL = old.URL
+		var err error
+		if s.URL, err = provider.Restored(s.URL, old.URL); err != nil {
+			return settingsError{err}
 		}
 		var keptEnv, keptHeader bool
 		s.Env, keptEnv = keepValues(orEmpty(s.Env), old.Env)

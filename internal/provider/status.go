@@ -130,6 +130,18 @@ func Shown(address string) string {
 	return address
 }
 
+// Restored returns the address that one from an answer stands for. One that was changed but
+// still has what [Shown] put in is refused, since saving that would lose the secret.
+func Restored(given, old string) (string, error) {
+	switch {
+	case given == Shown(old):
+		return old, nil
+	case Shown(old) != old && (strings.Contains(given, "://hidden@") || strings.Contains(given, "?hidden")):
+		return "", errors.New("the address changes, and a part of it is hidden: give all of it anew")
+	}
+	return given, nil
+}
+
 // Knows reports whether a model's name is one of a provider in the set. The model itself may not exist.
 func (s Set) Knows(name string) error {
 	provider, id, _ := strings.Cut(name, "/")
