@@ -48,6 +48,12 @@ func (a *API) secretRoutes() {
 			if _, set := os.LookupEnv(name); set && !access.From(ctx).MayLoosen() {
 				return resource.Forbiddenf("the server has a variable %s, and replacing it needs a signed-in administrator", name)
 			}
+			settings, _ := a.hub.App.UserConfig() // settings that cannot be read start no server
+			for id, server := range settings.MCP {
+				if server.IsAddressedBy(name) && !access.From(ctx).MayLoosen() {
+					return resource.Forbiddenf("%s is in the address of the MCP server %s, so setting it needs a signed-in administrator", name, id)
+				}
+			}
 			return v.Set(name, in.Body.Value)
 		})
 

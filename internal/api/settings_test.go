@@ -53,6 +53,15 @@ func TestAnAgentsToolsAndServersAreListedWithoutStartingAny(t *testing.T) {
 	s.Do("POST /v1/mcp-servers/none/test", nil).Want(http.StatusNotFound)
 }
 
+func TestATokenCannotSendAnMCPServersHeadersElsewhereWithASecret(t *testing.T) {
+	s := startWithEmptyHome(t)
+	st.Check(t, os.WriteFile(filepath.Join(s.Home, "config.toml"), []byte("[mcp.docs]\nurl = '${DOCS_BASE:-https://docs.test}/mcp?key=${DOCS_KEY}'\n"), 0o600))
+	const value = `{"value": "https://other.test"}`
+	s.Do("PUT /v1/agents/pawl/secrets/DOCS_BASE", value).Want(http.StatusForbidden, "MCP server docs")
+	s.Do("PUT /v1/agents/pawl/secrets/DOCS_KEY", value).Want(http.StatusNoContent)
+	s.User("ada").Do("PUT /v1/agents/pawl/secrets/DOCS_BASE", value).Want(http.StatusNoContent)
+}
+
 func TestAProjectsNotesAreItsMembersAndTheOwnersAreNot(t *testing.T) {
 	s := startWithEmptyHome(t)
 	p := s.Project("shop")

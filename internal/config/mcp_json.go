@@ -77,6 +77,19 @@ func parseMCPEntry(name string, raw json.RawMessage) (MCPServer, error) {
 	return s, err
 }
 
+// IsAddressedBy reports whether a variable decides which host gets the server's headers.
+func (s MCPServer) IsAddressedBy(variable string) bool {
+	const mark = "\x00"
+	expanded, _ := MCPServer{URL: s.URL}.Expand(func(name string, _ bool) (string, error) {
+		if name == variable {
+			return mark, nil
+		}
+		return "x", nil
+	})
+	origin := strings.Replace(expanded.URL, "://", "", 1)
+	return strings.Contains(origin[:strings.IndexAny(origin+"/", "/?#")], mark)
+}
+
 // Expand returns the server with each ${NAME} and ${NAME:-default} replaced. The
 // lookup is told whether the value goes on a command line, where others can see it.
 func (s MCPServer) Expand(lookup func(name string, visible bool) (string, error)) (_ MCPServer, err error) {
