@@ -79,7 +79,11 @@ func (a *API) modelRoutes() {
 				return resource.Page[provider.Card]{}, err
 			}
 			cards, err := providers.Served(ctx, param(ctx, "name"))
-			return whole(cards, providerProblem(err))
+			err = providerProblem(err)
+			if p, failed := errors.AsType[*resource.Problem](err); failed && !access.From(ctx).Admin {
+				p.Detail = "the provider gave no list of models: an administrator can test it, and see why" // which may name its address
+			}
+			return whole(cards, err)
 		})
 
 	route(a, op{admins(), "POST /v1/providers/{name}/test", "testProvider", "Test a provider, or one of its models"}, http.StatusOK,

@@ -198,4 +198,6 @@ func TestTheCatalogIsFilteredAndPaged(t *testing.T) {
 	equal(t, len(seen) > 2, true)
 	member.Do("GET /v1/models?provider=nobody", nil).Want(http.StatusOK, `"items":[]`)
 	lacks(t, member.Do("GET /v1/providers", nil).Want(http.StatusOK, `"needs_key"`).Text, "base_url")
+	st.Check(t, os.WriteFile(filepath.Join(s.Home, "config.toml"), []byte("[providers.own]\nbase_url = 'https://model.test'\napi_key_command = 'echo tern >&2; false'\n"), 0o600))
+	lacks(t, member.Do("GET /v1/providers/own/models", nil).Want(http.StatusUnprocessableEntity, "an administrator").Text, "tern")
 }
