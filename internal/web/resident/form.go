@@ -62,7 +62,8 @@ func fields(w resource.NewResident, zone g.Node) g.Node {
 			ui.Field("Mode", "What would need your approval is denied.", ui.Select("permissions", w.Permissions, []ui.Option{
 				{Value: "plan", Label: "Plan: change nothing"}, {Value: "edit", Label: "Edit: work freely in the sandbox"}, {Value: "all", Label: "All: use any tool"},
 			})),
-			line("Check", "A command that must succeed for it to be complete. Without one, a model reviews the claim.", "check", w.Check, "", h.Class("mono"))),
+			ui.Field("Check", "A command that must succeed for it to be complete. Without one, a model reviews the claim.",
+				ui.TextArea("check", w.Check, h.Class("mono"), h.Rows("2"), h.SpellCheck("false")))),
 		pair(
 			number("Steps a day", "daily.steps", w.Daily.Steps, "48", "1"),
 			number("Tokens a day", "daily.tokens", w.Daily.Tokens, "2000000", "1"),

@@ -108,7 +108,7 @@ func ticket(v view) (page.Page, error) {
 		),
 		ui.Dialog("edit-ticket", "Edit the ticket", ui.Form("PATCH "+path,
 			ui.Field("Title", "", ui.Input("title", t.Title, h.Required(), h.MaxLength("200"))),
-			ui.Field("What is wanted", "", ui.TextArea("body", t.Body)),
+			ui.Field("What is wanted", "", ui.TextArea("body", t.Body, g.If(t.Body != "", h.Required()))), // an empty one would mean no change
 			ui.Field("Part of ticket", "-1 takes it from its parent.", ui.Input("parent", strings.TrimPrefix(ui.Itoa(t.Parent), "0"), h.Type("number"), h.Min("-1"), ui.As("number"))),
 			ui.Buttons(ui.Submit("Save"), ui.Cancel()),
 		)),
