@@ -7,7 +7,9 @@ package feed
 
 import (
 	"context"
+	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -72,14 +74,15 @@ func (f *Feed) Publish(events ...event.Event) {
 // An entry is an event in few bytes, since a reply has a fragment for each word and a server has many replies.
 type entry struct {
 	*run
-	text string
-	at   time.Duration // after the run's time
+	from, to uint16 // in the run's text
+	micros   uint32 // after the run's time
 }
 
-// A run is an event, or the first of fragments that differ only in their text and time.
+// A run is an event, and the fragments after it that differ only in their text and time.
 type run struct {
 	event.Event
 	after int64 // the seq of the stored event before it
+	text  strings.Builder
 }
 
 func fragment(d event.Data) (text string, reasoning, ok bool) {
@@ -91,25 +94,40 @@ func fragment(d event.Data) (text string, reasoning, ok bool) {
 }
 
 func (f *Feed) add(e event.Event) {
-	text, reasoning, ok := fragment(e.Data)
-	if n := len(f.events); ok && n > 0 {
-		last := f.events[n-1].run
-		if _, was, ok := fragment(last.Data); ok && was == reasoning && last.Turn == e.Turn {
-			f.events = append(f.events, entry{last, text, e.Time.Sub(last.Time)})
+	if n := len(f.events); n > 0 {
+		if next, ok := f.events[n-1].extend(e); ok {
+			f.events = append(f.events, next)
 			return
 		}
 	}
-	f.events = append(f.events, entry{&run{e, f.head}, text, 0})
+	f.events = append(f.events, entry{run: &run{Event: e, after: f.head}})
+}
+
+// extend adds a fragment to the run, if it is of that kind and an entry can hold it exactly.
+func (r *run) extend(e event.Event) (_ entry, ok bool) {
+	text, reasoning, isFragment := fragment(e.Data)
+	_, was, wasFragment := fragment(r.Data)
+	from, gap := r.text.Len(), e.Time.Sub(r.Time)
+	micros := uint32(gap.Microseconds())
+	if !isFragment || !wasFragment || was != reasoning || r.Turn != e.Turn ||
+		text == "" || from+len(text) > math.MaxUint16 || time.Duration(micros)*time.Microsecond != gap {
+		return entry{}, false
+	}
+	r.text.WriteString(text)
+	return entry{r, uint16(from), uint16(r.text.Len()), micros}, true
 }
 
 func (n entry) event() event.Event {
-	e := n.Event
-	if _, reasoning, ok := fragment(e.Data); reasoning {
-		e.Data = event.ReasoningDelta{Text: n.text}
-	} else if ok {
-		e.Data = event.TextDelta{Text: n.text}
+	e, text := n.Event, n.text.String()[n.from:n.to]
+	if text == "" { // it is the run's first
+		return e
 	}
-	e.Time = e.Time.Add(n.at)
+	if _, reasoning, _ := fragment(e.Data); reasoning {
+		e.Data = event.ReasoningDelta{Text: text}
+	} else {
+		e.Data = event.TextDelta{Text: text}
+	}
+	e.Time = e.Time.Add(time.Duration(n.micros) * time.Microsecond)
 	return e
 }
 
