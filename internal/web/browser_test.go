@@ -69,6 +69,10 @@ func (b *tab) another() *tab {
 	listener.Go(func() {
 		for m, err := range console {
 			if err == nil && (m.Type == "error" || m.IsException()) {
+				// Once the test is over, its server may be killed before its tabs are closed.
+				if b.t.Context().Err() != nil && regexp.MustCompile(serverAway).MatchString(m.Text) {
+					continue
+				}
 				next.mu.Lock()
 				next.errors = append(next.errors, m.Text+" at "+m.URL)
 				next.mu.Unlock()
