@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/pawl-runtime/pawl"
 	"github.com/pawl-runtime/pawl/event"
@@ -432,29 +433,32 @@ func TestAParentLeavesAloneAChildThatAPersonHasTakenOver(t *testing.T) {
 }
 
 func TestChildrenQueueAndPauseWhileTheirParentIsInACall(t *testing.T) {
-	parent, child := newGate(), newGate()
-	m := cast(map[string][]model.Reply{
-		"Go.":  {reply(background("once"), background("once"), background("once")), reply(call("hold", "")), done},
-		"once": {reply(call("work", "")), done},
-	})
-	a := family(m, simple("hold", parent.pass), simple("work", child.pass))
-	a.Children.AtOnce = 1
-	p := newWorld(t).start(a)
-	turn := p.prompt("Go.")
-	_, _ = <-parent.reached, <-child.reached
-	child.open <- struct{}{}
-	<-child.reached // the second, though the parent has not moved
-	check(t, p.session.Pause(ctx))
-	for e, err := range turn.Events(ctx) {
-		if check(t, err); e.Data.Type() == "turn.pausing" {
-			break
+	synctest.Test(t, func(t *testing.T) {
+		parent, child := newGate(), newGate()
+		m := cast(map[string][]model.Reply{
+			"Go.":  {reply(background("once"), background("once"), background("once")), reply(call("hold", "")), done},
+			"once": {reply(call("work", "")), done},
+		})
+		a := family(m, simple("hold", parent.pass), simple("work", child.pass))
+		a.Children.AtOnce = 1
+		p := newWorld(t).start(a)
+		turn := p.prompt("Go.")
+		_, _ = <-parent.reached, <-child.reached
+		child.open <- struct{}{}
+		<-child.reached // the second, though the parent has not moved
+		check(t, p.session.Pause(ctx))
+		for e, err := range turn.Events(ctx) {
+			if check(t, err); e.Data.Type() == "turn.pausing" {
+				break
+			}
 		}
-	}
-	asked := len(m.Requests())
-	close(child.open)
-	close(parent.open)
-	p.wait(turn, event.Paused)
-	equal(t, len(m.Requests()), asked)
+		synctest.Wait() // the event can be read before the turn's holder has acted on it
+		asked := len(m.Requests())
+		close(child.open)
+		close(parent.open)
+		p.wait(turn, event.Paused)
+		equal(t, len(m.Requests()), asked)
+	})
 }
 
 func TestTheAnswersOfBackgroundChildrenAreCutToFitAndSeen(t *testing.T) {
